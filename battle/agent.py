@@ -1,0 +1,105 @@
+"""The one interface that every agent goes through."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Literal, TypeVar
+
+from pydantic import JsonValue
+
+from battle.observation import Observation
+
+Cause = Literal["timeout", "malformed", "illegal", "http_error"]
+Amount = TypeVar("Amount", int, float)
+
+
+@dataclass(frozen=True, slots=True)
+class Usage:
+    """What an answer consumed. None is unknown, which is not zero."""
+
+    model: str | None = None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cached_tokens: int | None = None
+    reasoning_tokens: int | None = None
+    cost_usd: float | None = None
+
+    @property
+    def tokens(self) -> int | None:
+        # Cached and reasoning tokens are parts of these two.
+        return _add(self.input_tokens, self.output_tokens)
+
+
+def add_usage(one: Usage | None, other: Usage | None) -> Usage | None:
+    if one is None or other is None:
+        return one or other
+    return Usage(
+        other.model or one.model,
+        _add(one.input_tokens, other.input_tokens),
+        _add(one.output_tokens, other.output_tokens),
+        _add(one.cached_tokens, other.cached_tokens),
+        _add(one.reasoning_tokens, other.reasoning_tokens),
+        _add(one.cost_usd, other.cost_usd),
+    )
+
+
+def _add(one: Amount | None, other: Amount | None) -> Amount | None:
+    return None if one is None and other is None else (one or 0) + (other or 0)
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    action: str
+    thought: str | None = None
+    weights: dict[str, float] | None = None
+    usage: Usage | None = None
+    memory: JsonValue = None
+    # An answer without `memory` keeps the old one; an explicit null clears it.
+    sets_memory: bool = False
+
+
+Agent = Callable[[Observation], Awaitable[Answer]]
+
+
+@dataclass(frozen=True, slots=True)
+class Ending:
+    """What a player is told when its game is over."""
+
+    game_id: str
+    format: str
+    side: str
+    result: Literal["win", "loss", "draw"]
+    winner: str | None
+    end: str
+    turns: int
+    log: list[str]
+
+
+@dataclass(frozen=True, slots=True)
+class Player:
+    """An agent, with the name that it plays under."""
+
+    name: str
+    version: str | None
+    agent: Agent
+    # A built-in agent is deterministic and free, so it needs neither clock nor journal.
+    builtin: bool = False
+    on_end: Callable[[Ending], Awaitable[None]] | None = None
+
+
+class AgentFault(Exception):
+    """An unusable answer. The message is told to the agent and its owner, and nobody else."""
+
+    def __init__(self, cause: Cause, message: str, usage: Usage | None = None) -> None:
+        super().__init__(message)
+        self.cause = cause
+        self.usage = usage
+
+
+class Unreachable(Exception):
+    """The agent cannot be asked at all: its game stops, to be resumed from the journal."""
+
+    side: str | None = None
+
+
+class GaveUp(Exception):
+    """Raised in place of an answer to forfeit the game. The message is the public cause."""

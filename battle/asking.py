@@ -1,0 +1,118 @@
+"""Gets one decision from one agent: the deadline, the second asking and the autopilot."""
+
+import asyncio
+import time
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from pydantic import JsonValue
+
+from battle.agent import Agent, AgentFault, Answer, Cause, Usage, add_usage
+from battle.observation import Observation
+
+ASKINGS = 2
+# A deadline that fires this late means that we were frozen, and the answer may have been on time.
+STALL_SECONDS = 2.0
+MOST_ACTIONS_IN_AN_ERROR = 16
+
+
+@dataclass(frozen=True, slots=True)
+class Decision:
+    """As the game log shows it."""
+
+    side: str
+    turn: int
+    action: str
+    source: Literal["agent", "forced", "autopilot"]
+    latency_ms: float
+    cause: Cause | None = None
+    thought: str | None = None
+    weights: dict[str, float] | None = None
+    usage: Usage | None = None
+    # The simulator's reason, if it refused this action and the player was asked again.
+    refused: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """A decision with its private parts: all that is needed never to ask it again."""
+
+    decision: Decision
+    memory: JsonValue = None
+    fault: str | None = None
+
+
+async def ask_builtin(agent: Agent, observation: Observation) -> Outcome:
+    """With no deadline and no autopilot: if our own bot fails, the failure is ours."""
+    started = time.monotonic()
+    answer = await agent(observation)
+    _require_legal(answer, observation)
+    return _answered(observation, answer, time.monotonic() - started, answer.usage, None)
+
+
+async def ask(agent: Agent, observation: Observation) -> Outcome:
+    started = time.monotonic()
+    deadline = observation.deadline_ms / 1000
+    question, usage, fault = observation, None, None
+    try:
+        async with asyncio.timeout(deadline):
+            for _ in range(ASKINGS):
+                try:
+                    answer = await agent(question)
+                    _require_legal(answer, observation)
+                except AgentFault as error:
+                    fault, usage = error, add_usage(usage, error.usage)
+                    left_ms = max(1, round(1000 * (started + deadline - time.monotonic())))
+                    question = replace(observation, error=str(fault), deadline_ms=left_ms)
+                else:
+                    usage = add_usage(usage, answer.usage)
+                    return _answered(observation, answer, time.monotonic() - started, usage, fault)
+    except TimeoutError:
+        if time.monotonic() - started > deadline + STALL_SECONDS:
+            return await ask(agent, observation)
+        fault = AgentFault("timeout", f"No answer came within the deadline of {deadline:.3g} s.")
+    assert fault is not None
+    decision = Decision(
+        observation.side,
+        observation.turn,
+        observation.random_action().id,
+        "autopilot",
+        _milliseconds(time.monotonic() - started),
+        cause=fault.cause,
+        usage=usage,
+    )
+    return Outcome(decision, observation.memory, str(fault))
+
+
+def _answered(
+    observation: Observation,
+    answer: Answer,
+    seconds: float,
+    usage: Usage | None,
+    first_fault: AgentFault | None,
+) -> Outcome:
+    decision = Decision(
+        observation.side,
+        observation.turn,
+        answer.action,
+        "agent",
+        _milliseconds(seconds),
+        thought=answer.thought,
+        weights=answer.weights,
+        usage=usage,
+    )
+    memory = answer.memory if answer.sets_memory else observation.memory
+    return Outcome(decision, memory, str(first_fault) if first_fault else None)
+
+
+def _require_legal(answer: Answer, observation: Observation) -> None:
+    ids = [action.id for action in observation.actions]
+    if answer.action not in ids:
+        listed = ", ".join(map(repr, ids[:MOST_ACTIONS_IN_AN_ERROR]))
+        more = ", ..." if len(ids) > MOST_ACTIONS_IN_AN_ERROR else ""
+        message = f"{answer.action[:80]!r} is not the id of a legal action. Use one of: "
+        raise AgentFault("illegal", message + listed + more, answer.usage)
+
+
+def _milliseconds(seconds: float) -> float:
+    return round(1000 * seconds, 2)

@@ -1,0 +1,65 @@
+// Game data as a format's own dex gives it, so that Python holds no copy of its own.
+'use strict';
+
+const MULTIPLIER_BY_CODE = [1, 2, 0.5, 0];
+
+const byId = (entries, describe) => Object.fromEntries(entries.map(e => [e.id, describe(e)]));
+const describeEffect = effect => ({ name: effect.name, description: effect.shortDesc ?? '' });
+
+function describeMove(move) {
+  const hits = move.multihit ?? 1;
+  return {
+    ...describeEffect(move),
+    id: move.id,
+    type: move.type,
+    category: move.category,
+    power: move.basePower,
+    power_varies: !!move.basePowerCallback,
+    fixed_damage: move.damage || null,
+    hits: Array.isArray(hits) ? hits : [hits, hits],
+    accuracy: move.accuracy === true ? null : move.accuracy,
+    priority: move.priority,
+    target: move.target,
+    attack_stat: move.overrideOffensiveStat ?? (move.category === 'Special' ? 'spa' : 'atk'),
+    defence_stat: move.overrideDefensiveStat ?? (move.category === 'Special' ? 'spd' : 'def'),
+    uses_targets_attack: move.overrideOffensivePokemon === 'target',
+    boosts: move.boosts ?? {},
+    self_boosts: move.self?.boosts ?? move.selfBoost?.boosts ?? {},
+    status: move.status || null,
+    side_condition: move.sideCondition ?? null,
+    heal: move.heal ? move.heal[0] / move.heal[1] : 0,
+    drain: move.drain ? move.drain[0] / move.drain[1] : 0,
+    recoil: move.recoil ? move.recoil[0] / move.recoil[1] : 0,
+    protects: !!move.stallingMove && move.id !== 'endure',
+    self_destructs: !!move.selfdestruct,
+    flags: Object.keys(move.flags),
+  };
+}
+
+module.exports = ({ Dex }) => ({
+  describeDex(format) {
+    const dex = Dex.forFormat(format);
+    const types = dex.types.all();
+    const against = type => Object.fromEntries(
+      Object.entries(type.damageTaken).map(([source, code]) => [source, MULTIPLIER_BY_CODE[code]]));
+    return {
+      moves: byId(dex.moves.all().filter(m => !m.placeholderFor), describeMove),
+      species: byId(dex.species.all(), s => ({
+        name: s.name,
+        base_species: s.baseSpecies,
+        types: s.types,
+        base_stats: s.baseStats,
+        abilities: Object.values(s.abilities),
+      })),
+      items: byId(dex.items.all(), i => ({ ...describeEffect(i), mega_formes: i.megaStone ?? {} })),
+      abilities: byId(dex.abilities.all(), describeEffect),
+      damage_taken: Object.fromEntries(types.map(t => [t.name, against(t)])),
+    };
+  },
+
+  describeFormat(id) {
+    const format = Dex.formats.get(id);
+    if (!format.exists || format.effectType !== 'Format') return null;
+    return { id: format.id, name: format.name, game_type: format.gameType, generated: !!format.team };
+  },
+});

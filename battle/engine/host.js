@@ -1,0 +1,69 @@
+// Holds many Showdown battles and speaks JSON lines on stdin and stdout:
+// {id, op, ...arguments} in, {id, result} or {id, error} out.
+'use strict';
+
+const path = require('node:path');
+const readline = require('node:readline');
+
+const showdown = path.join(process.argv[2], 'node_modules', 'pokemon-showdown', 'dist', 'sim');
+const sim = require(showdown);
+const { describeDex, describeFormat } = require('./data.js')(sim);
+
+// Stdout carries the protocol and nothing else.
+console.log = console.error;
+
+/** A stock BattleStream whose output is collected at once, not read as a stream. */
+class Table extends sim.BattleStream {
+  constructor() {
+    super({ noCatch: true, keepAlive: true });
+  }
+
+  pushMessage(type, data) {
+    if (type === 'update') {
+      this.update.log.push(...data.split('\n'));
+    } else if (type === 'sideupdate') {
+      const side = data.slice(0, 2);
+      const line = data.slice(3);
+      if (line.startsWith('|request|')) this.update.requests[side] = line.slice(9);
+      if (line.startsWith('|error|')) this.update.refusals[side] = line.slice(7);
+    }
+  }
+
+  feed(lines) {
+    this.update = { log: [], requests: {}, refusals: {} };
+    for (const line of lines) this._write(line);
+    const { ended, turn, winner, sides } = this.battle;
+    return { ...this.update, ended, turn, winner: sides.find(s => s?.name === winner)?.id ?? null };
+  }
+}
+
+const tables = new Map();
+
+const operations = {
+  write({ table, lines }) {
+    if (!tables.has(table)) tables.set(table, new Table());
+    return tables.get(table).feed(lines);
+  },
+  drop({ table }) {
+    tables.delete(table);
+    return null;
+  },
+  generate: ({ format, seed }) => sim.Teams.pack(sim.Teams.generate(format, { seed })),
+  dex: ({ format }) => describeDex(format),
+  format: ({ format }) => describeFormat(format),
+};
+
+function answer(line) {
+  const { id, op, ...args } = JSON.parse(line);
+  try {
+    return JSON.stringify({ id, result: operations[op](args) });
+  } catch (error) {
+    return JSON.stringify({ id, error: String(error.stack ?? error) });
+  }
+}
+
+const input = readline.createInterface({ input: process.stdin });
+input.on('line', line => process.stdout.write(answer(line) + '\n'));
+// Explicit, or a pending timer would keep the process alive after its worker was killed.
+input.on('close', () => process.exit(0));
+process.stdout.on('error', () => process.exit(0));

@@ -1,0 +1,149 @@
+"""The game loop."""
+
+import asyncio
+import json
+from dataclasses import dataclass, replace
+
+from battle.agent import Player
+from battle.asking import Decision
+from battle.channels import ALL_SEEING, channel
+from battle.contestant import Contestant
+from battle.deal import SIDES, Deal, derive
+from battle.journal import Journal
+from battle.log import End, Forfeit, GameLog, LoggedPlayer
+from battle.rules import Rules
+from battle.simulator import Simulator, Update
+
+GAMES_IN_A_MATCH = 2
+
+
+@dataclass(frozen=True, slots=True)
+class Fixture:
+    """One game to be played. `players` is in seat order."""
+
+    match_id: str
+    game_id: str
+    rules: Rules
+    deal: Deal
+    secret: str
+    players: tuple[Player, ...]
+
+
+def match_fixtures(
+    match_id: str, secret: str, rules: Rules, deal: Deal, first: Player, second: Player
+) -> list[Fixture]:
+    """Both games of a match: one deal, with the players changing seats and so teams."""
+    return [
+        Fixture(match_id, f"{match_id}-{number}", rules, deal, derive(secret, number), players)
+        for number, players in enumerate([(first, second), (second, first)], 1)
+    ]
+
+
+async def play_game(
+    simulator: Simulator, fixture: Fixture, journal: Journal | None = None
+) -> GameLog:
+    """Plays from the start; whatever `journal` already holds is not asked again."""
+    journal = journal or Journal()
+    dex = await simulator.dex(fixture.rules.format)
+    contestants = [
+        Contestant(side, player, fixture.game_id, fixture.secret, fixture.rules, dex)
+        for side, player in zip(SIDES, fixture.players, strict=True)
+    ]
+    with simulator.table() as table:
+        game = _Game(simulator, table, contestants)
+        update = await game.start(fixture)
+        end: End | None = None
+        while not update.ended:
+            if update.turn >= fixture.rules.turn_cap:
+                end, update = "turn_cap", await game.stop(winners=[])
+                break
+            decisions = await _decide_together(contestants, update.turn, journal)
+            if any(contestant.forfeit for contestant in contestants):
+                game.decisions += decisions
+                winners = [c.side for c in contestants if not c.forfeit]
+                end, update = "forfeit", await game.stop(winners)
+            else:
+                update = await game.choose(decisions)
+    log = game.finish(fixture, update, end or ("win" if update.winner else "tie"))
+    await asyncio.gather(*(contestant.tell_result(log) for contestant in contestants))
+    return log
+
+
+async def _decide_together(
+    contestants: list[Contestant], turn: int, journal: Journal
+) -> list[Decision]:
+    """No choice reaches the simulator, or the other player, until all are made."""
+    asked = [contestant for contestant in contestants if contestant.actions]
+    # Built-in agents think first, so that it is not on an outside agent's clock.
+    made = [await c.decide(turn, journal) for c in asked if c.player.builtin]
+    if outside := [c.decide(turn, journal) for c in asked if not c.player.builtin]:
+        # If one fails, the other's answer is still awaited and journalled: it is being paid for.
+        for result in await asyncio.gather(*outside, return_exceptions=True):
+            if isinstance(result, BaseException):
+                raise result
+            made.append(result)
+    return sorted((decision for decision in made if decision), key=lambda d: d.side)
+
+
+class _Game:
+    """A battle on the simulator, and our own record of it.
+
+    Showdown's `inputLog` is not used: it rewrites choices, and some games do not replay from it.
+    """
+
+    def __init__(self, simulator: Simulator, table: int, contestants: list[Contestant]) -> None:
+        self.decisions: list[Decision] = []
+        self._simulator = simulator
+        self._table = table
+        self._contestants = contestants
+        self._input_log: list[str] = []
+        self._log: list[str] = []
+
+    async def start(self, fixture: Fixture) -> Update:
+        options = {"formatid": fixture.rules.format, "seed": fixture.deal.seed}
+        lines = [f">start {json.dumps(options)}"]
+        for side, team in zip(SIDES, fixture.deal.teams, strict=True):
+            # Fixed names: an agent's own would reach its opponent's prompt.
+            lines.append(f">player {side} {json.dumps({'name': side.upper(), 'team': team})}")
+        return await self._write(lines, {})
+
+    async def choose(self, decisions: list[Decision]) -> Update:
+        update = await self._write([], {d.side: d.action for d in decisions})
+        for decision in decisions:
+            refusal = update.refusals.get(decision.side)
+            self.decisions.append(replace(decision, refused=refusal) if refusal else decision)
+        return update
+
+    async def stop(self, winners: list[str]) -> Update:
+        return await self._write([f">forcewin {winners[0]}" if winners else ">forcetie"], {})
+
+    async def _write(self, commands: list[str], choices: dict[str, str]) -> Update:
+        lines = {side: f">{side} {choice}" for side, choice in choices.items()}
+        update = await self._simulator.write(self._table, [*commands, *lines.values()])
+        self._input_log += commands
+        self._input_log += [line for side, line in lines.items() if side not in update.refusals]
+        self._log += channel(update.log, ALL_SEEING)
+        for contestant in self._contestants:
+            contestant.see(update, choices.get(contestant.side))
+        return update
+
+    def finish(self, fixture: Fixture, last: Update, end: End) -> GameLog:
+        return GameLog(
+            schema=1,
+            game_id=fixture.game_id,
+            match_id=fixture.match_id,
+            format=fixture.rules.format,
+            engine=fixture.rules.engine,
+            fingerprint=fixture.rules.fingerprint,
+            rules=fixture.rules,
+            players=[
+                LoggedPlayer(c.side, c.player.name, c.player.version) for c in self._contestants
+            ],
+            winner=last.winner,
+            end=end,
+            turns=last.turn,
+            input_log=self._input_log,
+            log=self._log,
+            decisions=self.decisions,
+            forfeits=[Forfeit(c.side, c.forfeit) for c in self._contestants if c.forfeit],
+        )

@@ -1,0 +1,81 @@
+"""Finds Node, and installs the pinned simulator into the user's cache folder on first use."""
+
+import hashlib
+import json
+import shutil
+import subprocess
+import sys
+import tempfile
+from functools import cache
+from pathlib import Path
+
+from filelock import FileLock
+from platformdirs import user_cache_path
+
+from battle.errors import UserError
+
+ENGINE_SOURCE = Path(__file__).parent / "engine"
+ENGINE_VERSION: str = json.loads((ENGINE_SOURCE / "package.json").read_bytes())["dependencies"][
+    "pokemon-showdown"
+]
+OLDEST_NODE = 20
+GET_NODE = f"Install Node.js {OLDEST_NODE} or newer, with npm (https://nodejs.org), and try again."
+
+
+@cache
+def find_node() -> str:
+    node = shutil.which("node")
+    if node is None:
+        raise UserError(f"The battle simulator needs Node.js, and `node` is not on PATH. {GET_NODE}")
+    version = subprocess.run([node, "--version"], capture_output=True, text=True).stdout.strip()
+    major = version.removeprefix("v").partition(".")[0]
+    if not major.isdigit() or int(major) < OLDEST_NODE:
+        raise UserError(f"{node} is Node.js {version or 'of an unknown version'}. {GET_NODE}")
+    return node
+
+
+def install_engine() -> Path:
+    """Returns the folder that holds the simulator's node_modules."""
+    find_node()
+    pins = hashlib.sha256((ENGINE_SOURCE / "package-lock.json").read_bytes()).hexdigest()[:12]
+    folder = user_cache_path("pokeladder") / f"showdown-{ENGINE_VERSION}-{pins}"
+    if _is_installed(folder):
+        return folder
+    try:
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(f"{folder}.lock"):
+            if not _is_installed(folder):
+                _install(folder)
+    except OSError as error:
+        raise UserError(
+            f"Could not install the simulator into {folder}: {error.strerror or error}. "
+            "It needs 160 MB there; XDG_CACHE_HOME chooses another place."
+        ) from error
+    return folder
+
+
+def _is_installed(folder: Path) -> bool:
+    return (folder / "node_modules/pokemon-showdown/dist/sim/index.js").exists()
+
+
+def _install(folder: Path) -> None:
+    npm = shutil.which("npm")
+    if npm is None:
+        raise UserError(f"Installing the simulator needs `npm`, which is not on PATH. {GET_NODE}")
+    print(f"Installing Pokémon Showdown {ENGINE_VERSION} (once, 160 MB)...", file=sys.stderr)
+    # Built aside and renamed, so that an interrupted install is never taken for a whole one.
+    with tempfile.TemporaryDirectory(dir=folder.parent, prefix="installing-") as scratch:
+        staged = Path(scratch) / "engine"
+        staged.mkdir()
+        for name in ("package.json", "package-lock.json"):
+            shutil.copyfile(ENGINE_SOURCE / name, staged / name)
+        command = [npm, "ci", "--omit=optional", "--ignore-scripts", "--no-audit", "--no-fund"]
+        done = subprocess.run(command, cwd=staged, capture_output=True, errors="replace")
+        if done.returncode != 0 or not _is_installed(staged):
+            said = "\n".join(done.stderr.strip().splitlines()[-8:])
+            raise UserError(
+                "npm could not install the simulator. Check that it can reach its registry "
+                f"(`npm ping`), then run this command again. npm said:\n{said}"
+            )
+        shutil.rmtree(folder, ignore_errors=True)
+        staged.rename(folder)

@@ -1,0 +1,16 @@
+"""Outside agents' answers, kept so that an interrupted game resumes without asking again."""
+
+from battle.asking import Outcome
+
+
+class Journal:
+    """Keeps one game's answers in memory. A subclass may also keep them somewhere durable."""
+
+    def __init__(self, outcomes: dict[tuple[str, int], Outcome] | None = None) -> None:
+        self.outcomes = outcomes or {}
+
+    def recall(self, side: str, number: int) -> Outcome | None:
+        return self.outcomes.get((side, number))
+
+    async def record(self, side: str, number: int, outcome: Outcome) -> None:
+        self.outcomes[side, number] = outcome

@@ -1,0 +1,70 @@
+"""One question to one agent."""
+
+import hashlib
+import json
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from random import Random
+
+from pydantic import JsonValue
+
+from battle.actions import Action, Phase, Request, phase_of
+from battle.dex import Dex
+from battle.position import build_state
+from battle.state import State
+from battle.text import describe_position
+from battle.tracker import Tracker
+
+
+@dataclass(frozen=True)
+class Observation:
+    """Built from one player's own channel and request, and nothing else.
+
+    `state` and `text` are computed when first read, which must be before the game moves on
+    (see `detached`).
+    """
+
+    game_id: str
+    number: int
+    format: str
+    side: str
+    turn: int
+    deadline_ms: int
+    actions: list[Action]
+    log: list[str]
+    request: Request
+    memory: JsonValue
+    tracker: Tracker = field(repr=False)
+    # Seeds built-in agents and the autopilot. It tells nothing of the dice, and is never sent.
+    random_seed: str = field(repr=False)
+    error: str | None = None
+
+    @property
+    def dex(self) -> Dex:
+        return self.tracker.dex
+
+    @property
+    def phase(self) -> Phase:
+        return phase_of(self.request)
+
+    @cached_property
+    def decision_id(self) -> str:
+        # Covers the question itself, so that an id repeats only when the question does.
+        question = [self.game_id, self.side, self.number, self.log, self.request]
+        return hashlib.sha256(json.dumps(question).encode()).hexdigest()[:24]
+
+    @cached_property
+    def state(self) -> State:
+        self.tracker.catch_up(self.log)
+        return build_state(self.tracker, self.request)
+
+    @cached_property
+    def text(self) -> str:
+        return describe_position(self.state, self.phase, self.log, self.dex)
+
+    def detached(self) -> "Observation":
+        """A copy that can still be read after the game has moved on."""
+        return replace(self, tracker=Tracker(self.dex))
+
+    def random_action(self) -> Action:
+        return Random(self.random_seed).choice(self.actions)

@@ -1,0 +1,185 @@
+"""Builds `state` from what the tracker has been shown and the player's own request."""
+
+from typing import Any
+
+from battle.actions import Request
+from battle.dex import Dex, SpeciesData, to_id
+from battle.history import SideHistory, Sighting, Stint, parse_details, parse_health
+from battle.state import Move, Pokemon, Seat, State
+from battle.tracker import Tracker
+
+POSITIONS = "abc"
+UNKNOWN_STATS = dict.fromkeys(("hp", "atk", "def", "spa", "spd", "spe"), 0)
+
+
+def build_state(tracker: Tracker, request: Request) -> State:
+    side = request["side"]["id"]
+    foe = "p2" if side == "p1" else "p1"
+    seats = (_own_seat(tracker, request), _foe_seat(tracker, foe))
+    field = tuple(tracker.field.values())
+    return State(tracker.turn, tracker.weather, tracker.terrain, field, seats)
+
+
+def _own_seat(tracker: Tracker, request: Request) -> Seat:
+    side = request["side"]["id"]
+    history = tracker.sides[side]
+    active, bench = [], []
+    for index, entry in enumerate(request["side"]["pokemon"]):
+        stint = history.stints.get(POSITIONS[index]) if entry["active"] else None
+        offered = request["active"][index]["moves"] if stint and "active" in request else []
+        pokemon = _own_pokemon(tracker, index + 1, entry, stint, offered)
+        (active if stint else bench).append(pokemon)
+    return Seat(
+        side=side,
+        relation="self",
+        active=tuple(active),
+        bench=tuple(bench),
+        team_size=len(active) + len(bench),
+        remaining=sum(not pokemon.fainted for pokemon in active + bench),
+        conditions=tuple(history.conditions.values()),
+        gimmicks_used=tuple(history.gimmicks_used),
+    )
+
+
+def _own_pokemon(
+    tracker: Tracker,
+    slot: int,
+    entry: dict[str, Any],
+    stint: Stint | None,
+    offered: list[dict[str, Any]],
+) -> Pokemon:
+    dex = tracker.dex
+    species, level, _ = parse_details(entry["details"])
+    hp, max_hp, status = parse_health(entry["condition"])
+    item = dex.items.get(entry["item"])
+    ability = dex.abilities.get(entry.get("ability", entry["baseAbility"]))
+    facts = Sighting(
+        species=species,
+        level=level,
+        hp_percent=100 * hp / max_hp if max_hp else 0.0,
+        status=status,
+        item=item.name if item else entry["item"],
+        ability=ability.name if ability else None,
+        tera_type=entry.get("teraType"),
+        terastallized=bool(entry.get("terastallized")),
+    )
+    pp = {move["id"]: (move.get("pp"), move.get("maxpp")) for move in offered}
+    # After Transform the request still holds the stats that it had before.
+    transformed = stint is not None and "Transform" in stint.volatiles
+    return _pokemon(
+        tracker,
+        facts,
+        stint,
+        slot=slot,
+        stats=None if transformed else entry["stats"],
+        hp=hp,
+        max_hp=max_hp,
+        ability=facts.ability,
+        moves=_moves(dex, entry["moves"], pp),
+    )
+
+
+def _foe_seat(tracker: Tracker, side: str) -> Seat:
+    history = tracker.sides[side]
+    stints = [stint for _, stint in sorted(history.stints.items())]
+    on_field = [id(stint.pokemon) for stint in stints]
+    bench = [pokemon for pokemon in history.team if id(pokemon) not in on_field]
+    return Seat(
+        side=side,
+        relation="foe",
+        active=tuple(_foe_pokemon(tracker, history, stint.pokemon, stint) for stint in stints),
+        bench=tuple(_foe_pokemon(tracker, history, pokemon, None) for pokemon in bench),
+        team_size=history.team_size,
+        remaining=history.team_size - history.fainted,
+        conditions=tuple(history.conditions.values()),
+        gimmicks_used=tuple(history.gimmicks_used),
+    )
+
+
+def _foe_pokemon(
+    tracker: Tracker, history: SideHistory, facts: Sighting, stint: Stint | None
+) -> Pokemon:
+    moves, ability = facts.moves, facts.ability
+    if stint and "Transform" in stint.volatiles:
+        moves = stint.moves_used
+    if stint and stint.ability is not None:
+        ability = stint.ability or None
+    return _pokemon(
+        tracker,
+        facts,
+        stint,
+        ability=ability,
+        moves=_moves(tracker.dex, moves, {}),
+        may_be_disguised=stint is not None and _has_spare_illusion(tracker.dex, history),
+    )
+
+
+def _has_spare_illusion(dex: Dex, history: SideHistory) -> bool:
+    on_field = [id(stint.pokemon) for stint in history.stints.values()]
+    return any(
+        pokemon.hp_percent > 0
+        and id(pokemon) not in on_field
+        and "Illusion" in _species(dex, pokemon.species).abilities
+        for pokemon in history.team
+    )
+
+
+def _pokemon(
+    tracker: Tracker,
+    facts: Sighting,
+    stint: Stint | None,
+    *,
+    ability: str | None,
+    moves: tuple[Move, ...],
+    slot: int | None = None,
+    stats: dict[str, int] | None = None,
+    hp: int | None = None,
+    max_hp: int | None = None,
+    may_be_disguised: bool = False,
+) -> Pokemon:
+    now = stint or Stint(facts, None, entered_turn=-2)
+    own_species = _species(tracker.dex, facts.species)
+    species = _species(tracker.dex, now.forme) if now.forme else own_species
+    original_types = (now.types or species.types) + ((now.added_type,) if now.added_type else ())
+    tera_type = facts.tera_type if facts.terastallized and facts.tera_type != "Stellar" else None
+    return Pokemon(
+        slot=slot,
+        species=species.name,
+        level=facts.level,
+        types=(tera_type,) if tera_type else original_types,
+        original_types=original_types,
+        base_stats=species.base_stats | {"hp": own_species.base_stats["hp"]},
+        stats=stats,
+        hp_percent=max(0.1, round(facts.hp_percent, 1)) if facts.hp_percent else 0.0,
+        hp=hp,
+        max_hp=max_hp,
+        fainted=facts.hp_percent == 0,
+        status=facts.status,
+        boosts={stat: stages for stat, stages in now.boosts.items() if stages},
+        volatiles=tuple(now.volatiles),
+        item=facts.item,
+        ability=ability,
+        tera_type=facts.tera_type,
+        terastallized=facts.terastallized,
+        moves=moves,
+        just_entered=now.entered_turn >= tracker.turn - 1 and now.last_move is None,
+        last_move=now.last_move,
+        may_be_disguised=may_be_disguised,
+    )
+
+
+def _species(dex: Dex, name: str) -> SpeciesData:
+    return dex.species.get(to_id(name)) or SpeciesData(name, name, (), UNKNOWN_STATS, ())
+
+
+def _moves(
+    dex: Dex, ids: list[str] | tuple[str, ...], pp: dict[str, tuple[int | None, int | None]]
+) -> tuple[Move, ...]:
+    return tuple(
+        Move(
+            *(move.id, move.name, move.type, move.category, move.power, move.accuracy),
+            *(move.priority, *pp.get(move.id, (None, None))),
+        )
+        for move in map(dex.move, ids)
+        if move
+    )

@@ -1,0 +1,120 @@
+"""One long-lived Node process that holds many battles."""
+
+import asyncio
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import count
+from typing import Any, Self
+
+from pydantic import TypeAdapter
+
+from battle.dex import Dex
+from battle.errors import SimulatorError
+from battle.install import ENGINE_SOURCE, find_node, install_engine
+
+LONGEST_REPLY_BYTES = 64 * 2**20
+_DEX = TypeAdapter(Dex)
+
+
+@dataclass(frozen=True, slots=True)
+class Update:
+    """What the simulator said in answer to some input lines. `log` holds every side's secrets."""
+
+    log: list[str]
+    requests: dict[str, str]
+    refusals: dict[str, str]
+    ended: bool
+    turn: int
+    winner: str | None
+
+
+class Simulator:
+    def __init__(self, process: asyncio.subprocess.Process) -> None:
+        self._process = process
+        self._ids = count()
+        self._waiting: dict[int, asyncio.Future[Any]] = {}
+        self._dexes: dict[str, Dex] = {}
+        self._dex_lock = asyncio.Lock()
+        self._reader = asyncio.create_task(self._read())
+
+    @classmethod
+    async def start(cls) -> Self:
+        engine = await asyncio.to_thread(install_engine)
+        process = await asyncio.create_subprocess_exec(
+            find_node(),
+            ENGINE_SOURCE / "host.js",
+            engine,
+            stdin=asyncio.subprocess.PIPE,
+            stdout=asyncio.subprocess.PIPE,
+            limit=LONGEST_REPLY_BYTES,
+            # Out of Ctrl-C's reach: it ends when its stdin closes, after its games have stopped.
+            start_new_session=True,
+        )
+        return cls(process)
+
+    @property
+    def pid(self) -> int:
+        return self._process.pid
+
+    @property
+    def alive(self) -> bool:
+        return not self._reader.done()
+
+    async def aclose(self) -> None:
+        assert self._process.stdin
+        self._process.stdin.close()
+        await self._reader
+        await self._process.wait()
+
+    async def call(self, op: str, **arguments: object) -> Any:
+        if not self.alive:
+            raise SimulatorError("the simulator has stopped")
+        reply = asyncio.get_running_loop().create_future()
+        self._waiting[self._send(op, arguments)] = reply
+        return await reply
+
+    async def dex(self, format_id: str) -> Dex:
+        async with self._dex_lock:
+            if format_id not in self._dexes:
+                data = await self.call("dex", format=format_id)
+                self._dexes[format_id] = _DEX.validate_python(data)
+        return self._dexes[format_id]
+
+    @contextmanager
+    def table(self) -> Iterator[int]:
+        """A place for one battle, freed on leaving."""
+        table = next(self._ids)
+        try:
+            yield table
+        finally:
+            if self.alive:
+                self._send("drop", {"table": table})
+
+    async def write(self, table: int, lines: list[str]) -> Update:
+        return Update(**await self.call("write", table=table, lines=lines))
+
+    def _send(self, op: str, arguments: dict[str, object]) -> int:
+        assert self._process.stdin
+        call_id = next(self._ids)
+        line = json.dumps({"id": call_id, "op": op, **arguments})
+        self._process.stdin.write(line.encode() + b"\n")
+        return call_id
+
+    async def _read(self) -> None:
+        assert self._process.stdout
+        try:
+            while (line := await self._process.stdout.readline()).endswith(b"\n"):
+                message = json.loads(line)
+                reply = self._waiting.pop(message["id"], None)
+                if reply is None or reply.cancelled():
+                    continue
+                if "error" in message:
+                    reply.set_exception(SimulatorError(message["error"]))
+                else:
+                    reply.set_result(message["result"])
+        finally:
+            for reply in self._waiting.values():
+                if not reply.done():
+                    reply.set_exception(SimulatorError("the simulator has stopped"))

@@ -1,0 +1,93 @@
+"""The position as one player knows it. These classes are the JSON Schema of `state`."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True, slots=True)
+class Move:
+    """`power` is 0 when it varies or does not apply; `accuracy` is null if it cannot miss."""
+
+    id: str
+    name: str
+    type: str
+    category: str
+    power: int
+    accuracy: int | None
+    priority: int
+    pp: int | None
+    max_pp: int | None
+
+
+@dataclass(frozen=True, slots=True)
+class Pokemon:
+    """Null means not known. `item` is "" when it is known to hold nothing.
+
+    A foe is given as it appears, with its revealed moves only. `may_be_disguised` is set while
+    its side is known to have an Illusion user that could be standing in for it.
+    """
+
+    slot: int | None
+    species: str
+    level: int
+    types: tuple[str, ...]
+    original_types: tuple[str, ...]
+    base_stats: dict[str, int]
+    stats: dict[str, int] | None
+    hp_percent: float
+    hp: int | None
+    max_hp: int | None
+    fainted: bool
+    status: str | None
+    boosts: dict[str, int]
+    volatiles: tuple[str, ...]
+    item: str | None
+    ability: str | None
+    tera_type: str | None
+    terastallized: bool
+    moves: tuple[Move, ...]
+    just_entered: bool
+    last_move: str | None
+    may_be_disguised: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Condition:
+    """Something in force on the field or on one side of it."""
+
+    name: str
+    since_turn: int
+    layers: int = 1
+
+
+@dataclass(frozen=True, slots=True)
+class Seat:
+    """One player's Pokémon. A foe's `bench` holds only those that have been shown."""
+
+    side: str
+    relation: Literal["self", "ally", "foe"]
+    active: tuple[Pokemon, ...]
+    bench: tuple[Pokemon, ...]
+    team_size: int
+    remaining: int
+    conditions: tuple[Condition, ...]
+    gimmicks_used: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class State:
+    """`seats` begins with the player's own and ends with a foe's."""
+
+    turn: int
+    weather: Condition | None
+    terrain: Condition | None
+    field: tuple[Condition, ...]
+    seats: tuple[Seat, ...]
+
+    @property
+    def own(self) -> Seat:
+        return self.seats[0]
+
+    @property
+    def foe(self) -> Seat:
+        return self.seats[-1]

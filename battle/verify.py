@@ -1,0 +1,108 @@
+"""Replays a game log on the simulator, and says where the two differ."""
+
+import json
+import re
+from itertools import zip_longest
+
+from battle.channels import ALL_SEEING, channel
+from battle.deal import SIDES
+from battle.errors import SimulatorError
+from battle.install import ENGINE_VERSION
+from battle.log import GameLog
+from battle.simulator import Simulator, Update
+
+# BattleStream also takes `>eval`, so a stranger's log is held to the lines that we write.
+CHOICE = re.compile(r">(p[12]) ([a-z0-9, -]+)")
+ENDING = re.compile(r">forcewin p[12]|>forcetie")
+
+
+async def verify_log(simulator: Simulator, log: GameLog) -> str | None:
+    """The first difference found, or None if the game replays exactly."""
+    if log.engine != ENGINE_VERSION:
+        return f"it was played on Showdown {log.engine}, and this install has {ENGINE_VERSION}"
+    stated = (log.format, log.engine, log.fingerprint)
+    if stated != (log.rules.format, log.rules.engine, log.rules.fingerprint):
+        return "its format, engine or fingerprint is not that of its rules"
+    if problem := _check_input(log):
+        return problem
+    try:
+        with simulator.table() as table:
+            replay = await simulator.write(table, log.input_log)
+    except SimulatorError as error:
+        if not simulator.alive:
+            raise
+        return f"the simulator cannot play its input log: {str(error).splitlines()[0]}"
+    return _check_replay(log, replay) or _check_ending(log, replay) or _check_decisions(log)
+
+
+def _check_input(log: GameLog) -> str | None:
+    opening = [(">start ", {"formatid", "seed"})]
+    opening += [(f">player {side} ", {"name", "team"}) for side in SIDES]
+    if len(log.input_log) <= len(opening):
+        return "its input log is cut short"
+    for number, line in enumerate(log.input_log, 1):
+        if number <= len(opening):
+            options = _options(line, *opening[number - 1])
+            allowed = options is not None and options.get("formatid", log.format) == log.format
+        else:
+            is_last = number == len(log.input_log)
+            allowed = bool(CHOICE.fullmatch(line) or (is_last and ENDING.fullmatch(line)))
+        if not allowed:
+            return f"line {number} of its input log is not one that this game could hold"
+    return None
+
+
+def _options(line: str, command: str, keys: set[str]) -> dict[str, str] | None:
+    if not line.startswith(command) or "\n" in line:
+        return None
+    try:
+        options = json.loads(line.removeprefix(command))
+    except (ValueError, RecursionError):
+        return None
+    if not isinstance(options, dict) or options.keys() != keys:
+        return None
+    return options if all(isinstance(value, str) for value in options.values()) else None
+
+
+def _check_replay(log: GameLog, replay: Update) -> str | None:
+    lines = zip_longest(log.log, channel(replay.log, ALL_SEEING))
+    for number, (logged, replayed) in enumerate(lines, 1):
+        if logged != replayed:
+            return f"line {number} of its log is {logged!r}, but the replay gives {replayed!r}"
+    for side, refusal in replay.refusals.items():
+        return f"the simulator refuses one of {side}'s choices: {refusal}"
+    if not replay.ended:
+        return "its input log stops before the game ends"
+    if replay.winner != log.winner:
+        return f"its winner is {log.winner}, but the replay gives {replay.winner or 'a draw'}"
+    if replay.turn != log.turns:
+        return f"it states {log.turns} turns, but the replay gives {replay.turn}"
+    return None
+
+
+def _check_ending(log: GameLog, replay: Update) -> str | None:
+    if not ENDING.fullmatch(log.input_log[-1]):
+        expected = "win" if replay.winner else "tie"
+    elif replay.winner is None and replay.turn >= log.rules.turn_cap:
+        expected = "turn_cap"
+    else:
+        expected = "forfeit"
+    if log.end != expected:
+        return f"its end is {log.end!r}, but the replay gives {expected!r}"
+    losers = [side for side in SIDES if side != log.winner] if expected == "forfeit" else []
+    if [forfeit.side for forfeit in log.forfeits] != losers:
+        return "its list of forfeits does not fit its end"
+    if tuple(player.side for player in log.players) != SIDES:
+        return f"its players are not {' and '.join(SIDES)}"
+    return None
+
+
+def _check_decisions(log: GameLog) -> str | None:
+    choices = [match.groups() for match in map(CHOICE.fullmatch, log.input_log) if match]
+    for side in SIDES:
+        played = [choice for chooser, choice in choices if chooser == side]
+        decided = [d.action for d in log.decisions if d.side == side and not d.refused]
+        # The round in which someone forfeits is decided but not played.
+        if decided != played and not (log.end == "forfeit" and decided[:-1] == played):
+            return f"{side}'s decisions are not the choices in its input log"
+    return None

@@ -1,0 +1,1 @@
+"""The agents: reference bots, and the client for HTTP endpoints."""

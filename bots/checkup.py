@@ -1,0 +1,87 @@
+"""Tries an endpoint on sample decisions, and says what to mend."""
+
+import secrets
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from battle.agent import Answer, Player, Unreachable
+from battle.asking import Outcome, ask
+from battle.deal import make_deal
+from battle.game import match_fixtures, play_game
+from battle.observation import Observation
+from battle.rules import Rules
+from battle.simulator import Simulator
+from bots.endpoint import Endpoint
+from bots.reference import reference_player
+
+NO_COST = (
+    "No cost was reported, so the leaderboard will show it as unknown. "
+    'Add "usage": {"cost_usd": ...} to each answer, with 0 if it is free.'
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    step: str
+    verdict: Literal["ok", "warning", "failed"]
+    message: str
+
+
+@dataclass(frozen=True, slots=True)
+class Checkup:
+    findings: list[Finding]
+    version: str | None = None
+
+    @property
+    def passed(self) -> bool:
+        return all(finding.verdict != "failed" for finding in self.findings)
+
+
+async def check_endpoint(simulator: Simulator, endpoint: Endpoint, rules: Rules) -> Checkup:
+    try:
+        hello = await endpoint.hello()
+    except Unreachable as error:
+        advice = "The agent must be running at that URL, and answer a POST with a 2xx status."
+        return Checkup([Finding("hello", "failed", f"{error} {advice}")])
+    version = f"version {hello.version}" if hello.version else "no version"
+    findings = [Finding("hello", "ok", f"Answered, with {version}.")]
+    memory, priced = None, False
+    for sample in await sample_decisions(simulator, rules):
+        try:
+            outcome = await ask(endpoint.decide, replace(sample, memory=memory))
+        except Unreachable as error:
+            return Checkup([*findings, Finding(sample.phase, "failed", str(error))], hello.version)
+        findings.append(_judge(sample, outcome))
+        if findings[-1].verdict == "failed":
+            return Checkup(findings, hello.version)
+        memory, usage = outcome.memory, outcome.decision.usage
+        priced = priced or (usage is not None and usage.cost_usd is not None)
+    if not priced:
+        findings.append(Finding("usage", "warning", NO_COST))
+    return Checkup(findings, hello.version)
+
+
+def _judge(sample: Observation, outcome: Outcome) -> Finding:
+    decision = outcome.decision
+    if decision.source == "autopilot":
+        return Finding(sample.phase, "failed", outcome.fault or "")
+    answered = f"Chose {decision.action!r} in {decision.latency_ms:,.0f} ms"
+    if outcome.fault:
+        return Finding(sample.phase, "warning", f"{answered}, when asked again. {outcome.fault}")
+    return Finding(sample.phase, "ok", f"{answered}.")
+
+
+async def sample_decisions(simulator: Simulator, rules: Rules) -> list[Observation]:
+    """The first decision of each phase, from a real game between built-in agents."""
+    samples: dict[str, Observation] = {}
+
+    async def sampler(observation: Observation) -> Answer:
+        if observation.phase not in samples:
+            samples[observation.phase] = observation.detached()
+        return Answer(observation.random_action().id)
+
+    deal = await make_deal(simulator, rules, "sample", "sample")
+    players = Player("sample", None, sampler, builtin=True), reference_player("max-damage")
+    fixtures = match_fixtures(f"check-{secrets.token_hex(6)}", "sample", rules, deal, *players)
+    await play_game(simulator, fixtures[0])
+    return list(samples.values())

@@ -1,0 +1,24 @@
+"""The reference bots. They see what any endpoint sees, and they keep no memory."""
+
+from collections.abc import Callable
+
+from battle.actions import Action
+from battle.agent import Answer, Player
+from battle.observation import Observation
+from bots.reference import max_damage, minimax
+
+REFERENCE_BOTS: dict[str, Callable[[Observation], Action]] = {
+    "random": Observation.random_action,
+    "max-damage": max_damage.choose,
+    "minimax": minimax.choose,
+}
+DEFAULT_ANCHOR = "max-damage"
+
+
+def reference_player(bot: str, name: str | None = None) -> Player:
+    choose = REFERENCE_BOTS[bot]
+
+    async def agent(observation: Observation) -> Answer:
+        return Answer(choose(observation).id)
+
+    return Player(name or bot, None, agent, builtin=True)

@@ -1,0 +1,71 @@
+"""The approximate damage formula that the reference bots share."""
+
+from dataclasses import dataclass
+
+from battle.dex import Dex, MoveData
+from battle.state import Pokemon
+
+AVERAGE_ROLL = 0.925
+STAB = 1.5
+# For a move whose power the dex does not list, such as Low Kick.
+UNLISTED_POWER = 60
+# Two to five hits come 35%, 35%, 15% and 15% of the time.
+AVERAGE_OF_TWO_TO_FIVE = 3.1
+
+
+@dataclass(slots=True)
+class Fighter:
+    """A Pokémon as the formula needs it. `hp` is a fraction of `stats["hp"]`."""
+
+    level: int
+    types: tuple[str, ...]
+    original_types: tuple[str, ...]
+    stats: dict[str, int]
+    boosts: dict[str, int]
+    hp: float
+
+    def stat(self, name: str) -> float:
+        stage = self.boosts.get(name, 0)
+        return self.stats[name] * ((2 + stage) / 2 if stage >= 0 else 2 / (2 - stage))
+
+
+def fighter(pokemon: Pokemon) -> Fighter:
+    """With its true stats where they are known, and otherwise estimated."""
+    stats = estimate_stats(pokemon.base_stats, pokemon.level) | (pokemon.stats or {})
+    stats["hp"] = pokemon.max_hp or stats["hp"]
+    hp = pokemon.hp_percent / 100
+    return Fighter(pokemon.level, pokemon.types, pokemon.original_types, stats, pokemon.boosts, hp)
+
+
+def estimate_stats(base_stats: dict[str, int], level: int) -> dict[str, int]:
+    """For 31 IVs, 84 EVs and a neutral nature: what random battles give nearly everything."""
+    return {
+        stat: (2 * base + 31 + 21) * level // 100 + (level + 10 if stat == "hp" else 5)
+        for stat, base in base_stats.items()
+    }
+
+
+def accuracy(move: MoveData) -> float:
+    return 1.0 if move.accuracy is None else move.accuracy / 100
+
+
+def damage(dex: Dex, move: MoveData, attacker: Fighter, defender: Fighter) -> float:
+    """The share of the defender's full HP that a hit takes on average; it may be over 1."""
+    if move.category == "Status":
+        return 0.0
+    effectiveness = dex.effectiveness(move.type, defender.types)
+    if move.fixed_damage and effectiveness:
+        points = attacker.level if move.fixed_damage == "level" else move.fixed_damage
+        return points / defender.stats["hp"]
+    power = move.power or (UNLISTED_POWER if move.power_varies else 0)
+    if not power:
+        return 0.0
+    attack = (defender if move.uses_targets_attack else attacker).stat(move.attack_stat)
+    base = (2 * attacker.level / 5 + 2) * power * attack / defender.stat(move.defence_stat) / 50 + 2
+    hits = AVERAGE_OF_TWO_TO_FIVE if move.hits == (2, 5) else move.hits[0]
+    stab = _stab(move.type, attacker)
+    return base * AVERAGE_ROLL * hits * stab * effectiveness / defender.stats["hp"]
+
+
+def _stab(move_type: str, attacker: Fighter) -> float:
+    return STAB if move_type in attacker.types or move_type in attacker.original_types else 1.0

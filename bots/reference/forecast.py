@@ -1,0 +1,182 @@
+"""One turn played out by the approximate formula, and a score for the position that it leaves.
+
+Chance is carried as weights, not branches: a 90% accurate knockout leaves its target 0.1 `alive`,
+and what that target then does counts for a tenth.
+"""
+
+from dataclasses import dataclass, field, replace
+from math import log2
+
+from battle.dex import Dex, MoveData
+from battle.state import Pokemon, Seat
+from bots.reference.damage import Fighter, accuracy, damage, fighter
+
+OURS, THEIRS = 0, 1
+
+ALIVE_WORTH = 1.0
+FULL_HP_WORTH = 0.9
+STATUS_COST = {"slp": 0.25, "frz": 0.25, "brn": 0.18, "par": 0.18, "tox": 0.18, "psn": 0.12}
+MATCHUP_WORTH = 0.08
+BOOST_WORTH = 0.05
+HAZARD_WORTH_PER_RESERVE = 0.03
+SWITCH_PENALTY = 0.1
+TERA_PENALTY = 0.1
+
+MOST_LAYERS = {"stealthrock": 1, "spikes": 3, "toxicspikes": 2, "stickyweb": 1}
+SPIKES_DAMAGE = (0, 1 / 8, 1 / 6, 1 / 4)
+CHANCE_TO_MOVE = {"slp": 0.35, "frz": 0.2, "par": 0.75}
+FIRST_TURN_ONLY = ("fakeout", "firstimpression")
+# Moves that spend two turns on one hit.
+SLOW_FLAGS = frozenset({"charge", "recharge", "futuremove"})
+
+
+@dataclass(slots=True)
+class Unit(Fighter):
+    status: str | None = None
+    guts: bool = False
+    just_entered: bool = True
+    alive: float = 1.0
+    # The worth of the boosts and the status that this turn gives it.
+    gained: float = 0.0
+
+
+def unit(pokemon: Pokemon) -> Unit:
+    base = fighter(pokemon)
+    return Unit(
+        *(base.level, base.types, base.original_types, base.stats, base.boosts, base.hp),
+        status=pokemon.status,
+        guts=pokemon.ability == "Guts",
+        just_entered=pokemon.just_entered,
+        alive=0.0 if pokemon.fainted else 1.0,
+    )
+
+
+@dataclass(frozen=True, slots=True)
+class Order:
+    """What one active Pokémon does: a move, a switch, or with neither, nothing."""
+
+    move: MoveData | None = None
+    tera_type: str | None = None
+    incoming: Unit | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Camp:
+    active: Unit
+    reserves: int
+    hazards: dict[str, int] = field(default_factory=dict)
+
+
+def camp(seat: Seat) -> Camp:
+    layers = {c.name.lower().replace(" ", ""): c.layers for c in seat.conditions}
+    reserves = seat.remaining - sum(not pokemon.fainted for pokemon in seat.active)
+    return Camp(unit(seat.active[0]), reserves, layers)
+
+
+def hit(dex: Dex, move: MoveData, attacker: Unit, defender: Unit) -> float:
+    """`damage`, with what minimax knows beyond max-damage."""
+    if move.id in FIRST_TURN_ONLY and not attacker.just_entered:
+        return 0.0
+    share = damage(dex, move, attacker, defender)
+    if move.category == "Physical" and attacker.status:
+        share *= 1.5 if attacker.guts else 0.5 if attacker.status == "brn" else 1.0
+    return share / 2 if move.flags & SLOW_FLAGS else share
+
+
+def entry_damage(dex: Dex, entering: Unit, hazards: dict[str, int]) -> float:
+    rocks = dex.effectiveness("Rock", entering.types) / 8 if "stealthrock" in hazards else 0.0
+    return rocks + (0 if "Flying" in entering.types else SPIKES_DAMAGE[hazards.get("spikes", 0)])
+
+
+def play_out(
+    dex: Dex, camps: tuple[Camp, Camp], orders: tuple[Order, Order], trick_room: bool
+) -> float:
+    """How much better for us the position is after this turn. Only differences matter."""
+    units, gains = [], [0.0, 0.0]
+    for side, order in enumerate(orders):
+        leaving = camps[side].active
+        acting = replace(order.incoming or leaving)
+        gains[side] -= _lasting_worth(acting)
+        if order.incoming:
+            gains[side] -= SWITCH_PENALTY + _boost_worth(leaving)
+            _wound(acting, entry_damage(dex, acting, camps[side].hazards), 1.0)
+        if order.tera_type:
+            gains[side] -= TERA_PENALTY
+            acting.types = acting.types if order.tera_type == "Stellar" else (order.tera_type,)
+        units.append(acting)
+
+    moves = [(side, order.move) for side, order in enumerate(orders) if order.move]
+    # On a speed tie we assume the worst: the foe goes first.
+    moves.sort(key=lambda m: (m[1].priority, _speed(units[m[0]], trick_room), m[0]), reverse=True)
+    for side, move in moves:
+        gains[side] += _use(dex, move, units[side], units[1 - side], camps[1 - side])
+
+    ours, theirs = (gains[side] + _lasting_worth(units[side]) for side in (OURS, THEIRS))
+    return ours - theirs + _matchup(dex, units[OURS], units[THEIRS])
+
+
+def _speed(mover: Unit, trick_room: bool) -> float:
+    speed = mover.stat("spe") * (0.5 if mover.status == "par" else 1.0)
+    return -speed if trick_room else speed
+
+
+def _use(dex: Dex, move: MoveData, user: Unit, target: Unit, foes: Camp) -> float:
+    """Applies a move. Returns the worth of any hazard that it lays."""
+    chance = user.alive * CHANCE_TO_MOVE.get(user.status or "", 1.0) * accuracy(move)
+    if move.self_destructs:
+        _wound(user, 1.0, 1.0)
+    if move.category != "Status":
+        share = hit(dex, move, user, target)
+        dealt = min(share, target.hp) * target.stats["hp"] / user.stats["hp"]
+        _wound(target, share, chance)
+        _wound(user, dealt * (move.recoil - move.drain), chance)
+        _boost(user, move.self_boosts, chance if share else 0.0)
+        return 0.0
+    _wound(user, -move.heal, chance)
+    _boost(user if move.target in ("self", "allies") else target, move.boosts, chance)
+    if move.status and not target.status and _can_afflict(dex, move, target):
+        target.gained -= STATUS_COST[move.status] * chance
+    hazard = move.side_condition or ""
+    if foes.hazards.get(hazard, 0) < MOST_LAYERS.get(hazard, 0):
+        return HAZARD_WORTH_PER_RESERVE * foes.reserves * chance
+    return 0.0
+
+
+def _can_afflict(dex: Dex, move: MoveData, target: Unit) -> bool:
+    barriers = [move.status or ""]
+    barriers += ["powder"] if "powder" in move.flags else []
+    barriers += [move.type] if move.id == "thunderwave" else []
+    return all(dex.effectiveness(barrier, target.types) for barrier in barriers)
+
+
+def _wound(victim: Unit, share: float, chance: float) -> None:
+    """`hp` stays the HP that it has if it is still standing. A negative share heals."""
+    if share >= victim.hp:
+        victim.alive *= 1 - chance
+    else:
+        victim.hp = min(1.0, victim.hp - share * chance)
+
+
+def _boost(boosted: Unit, changes: dict[str, int], chance: float) -> None:
+    for stat, change in changes.items():
+        stage = boosted.boosts.get(stat, 0)
+        boosted.gained += BOOST_WORTH * chance * (max(-6, min(6, stage + change)) - stage)
+
+
+def _boost_worth(boosted: Unit) -> float:
+    return BOOST_WORTH * sum(boosted.boosts.values())
+
+
+def _lasting_worth(counted: Unit) -> float:
+    worth = ALIVE_WORTH + FULL_HP_WORTH * counted.hp - STATUS_COST.get(counted.status or "", 0.0)
+    return counted.alive * (worth + _boost_worth(counted) + counted.gained)
+
+
+def _matchup(dex: Dex, ours: Unit, theirs: Unit) -> float:
+    edge = _type_edge(dex, ours, theirs) - _type_edge(dex, theirs, ours)
+    return MATCHUP_WORTH * edge * ours.alive * theirs.alive
+
+
+def _type_edge(dex: Dex, attacker: Unit, defender: Unit) -> float:
+    best = max((dex.effectiveness(t, defender.types) for t in attacker.original_types), default=1)
+    return log2(max(best, 0.25))
