@@ -8,7 +8,7 @@ run: install
 	exec $(BIN)/pokeladder up --port $(PORT)
 
 test: install
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses=2 --dist=loadfile
 
 lint: install
 	$(BIN)/ruff check .

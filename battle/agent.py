@@ -98,7 +98,8 @@ class AgentFault(Exception):
 class Unreachable(Exception):
     """The agent cannot be asked at all: its game stops, to be resumed from the journal."""
 
-    side: str | None = None
+    # Set by the game that it stopped.
+    side = ""
 
 
 class GaveUp(Exception):

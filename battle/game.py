@@ -29,12 +29,16 @@ class Fixture:
     players: tuple[Player, ...]
 
 
+def game_id(match_id: str, number: int) -> str:
+    return f"{match_id}-{number}"
+
+
 def match_fixtures(
     match_id: str, secret: str, rules: Rules, deal: Deal, first: Player, second: Player
 ) -> list[Fixture]:
     """Both games of a match: one deal, with the players changing seats and so teams."""
     return [
-        Fixture(match_id, f"{match_id}-{number}", rules, deal, derive(secret, number), players)
+        Fixture(match_id, game_id(match_id, number), rules, deal, derive(secret, number), players)
         for number, players in enumerate([(first, second), (second, first)], 1)
     ]
 

@@ -26,7 +26,9 @@ GET_NODE = f"Install Node.js {OLDEST_NODE} or newer, with npm (https://nodejs.or
 def find_node() -> str:
     node = shutil.which("node")
     if node is None:
-        raise UserError(f"The battle simulator needs Node.js, and `node` is not on PATH. {GET_NODE}")
+        raise UserError(
+            f"The battle simulator needs Node.js, and `node` is not on PATH. {GET_NODE}"
+        )
     version = subprocess.run([node, "--version"], capture_output=True, text=True).stdout.strip()
     major = version.removeprefix("v").partition(".")[0]
     if not major.isdigit() or int(major) < OLDEST_NODE:

@@ -14,3 +14,9 @@ class Journal:
 
     async def record(self, side: str, number: int, outcome: Outcome) -> None:
         self.outcomes[side, number] = outcome
+
+    def last_faults(self) -> dict[str, str]:
+        """By side, what was last wrong with an answer."""
+        return {
+            side: outcome.fault for (side, _), outcome in self.outcomes.items() if outcome.fault
+        }

@@ -1,5 +1,6 @@
 """Builds `state` from what the tracker has been shown and the player's own request."""
 
+from dataclasses import replace
 from typing import Any
 
 from battle.actions import Request
@@ -23,7 +24,8 @@ def build_state(tracker: Tracker, request: Request) -> State:
 def _own_seat(tracker: Tracker, request: Request) -> Seat:
     side = request["side"]["id"]
     history = tracker.sides[side]
-    active, bench = [], []
+    active: list[Pokemon] = []
+    bench: list[Pokemon] = []
     for index, entry in enumerate(request["side"]["pokemon"]):
         stint = history.stints.get(POSITIONS[index]) if entry["active"] else None
         offered = request["active"][index]["moves"] if stint and "active" in request else []
@@ -63,6 +65,9 @@ def _own_pokemon(
         tera_type=entry.get("teraType"),
         terastallized=bool(entry.get("terastallized")),
     )
+    if stint and facts.ability == "Illusion" and stint.pokemon.species != species:
+        # The log tells the types of the disguise.
+        stint = replace(stint, types=None)
     pp = {move["id"]: (move.get("pp"), move.get("maxpp")) for move in offered}
     # After Transform the request still holds the stats that it had before.
     transformed = stint is not None and "Transform" in stint.volatiles

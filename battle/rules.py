@@ -4,6 +4,8 @@ import hashlib
 import json
 from dataclasses import asdict, dataclass
 
+from pydantic import TypeAdapter
+
 from battle.install import ENGINE_VERSION
 
 DEFAULT_FORMAT = "gen9randombattle"
@@ -26,3 +28,6 @@ class Rules:
             if value
         }
         return hashlib.sha256(json.dumps(in_force, sort_keys=True).encode()).hexdigest()[:16]
+
+
+parse_rules = TypeAdapter(Rules).validate_python

@@ -50,7 +50,7 @@ class Simulator:
             stdout=asyncio.subprocess.PIPE,
             limit=LONGEST_REPLY_BYTES,
             # Out of Ctrl-C's reach: it ends when its stdin closes, after its games have stopped.
-            start_new_session=True,
+            process_group=0,
         )
         return cls(process)
 

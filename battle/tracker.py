@@ -132,7 +132,7 @@ class Tracker:
         real.ability = "Illusion"
         if disguise.item != (before.item if before else None):
             real.item = disguise.item
-        stint.pokemon = real
+        stint.pokemon, stint.types = real, None
 
     def _on_swap(self, event: Event) -> None:
         stints = self.sides[event.args[0][:2]].stints
@@ -304,13 +304,14 @@ class Tracker:
         self._subject(event).pokemon.item = ""
 
     def _on_ability(self, event: Event) -> None:
-        stint = self._subject(event)
+        stint, ability = self._subject(event), event.args[1]
         if "from" in event.tags and "fail" not in event.tags:
-            stint.ability = event.args[1]
-        elif stint.ability is not None:
-            stint.ability = event.args[1]
-        elif not (stint.pokemon.ability or "").startswith("As One"):
-            stint.pokemon.ability = event.args[1]
+            stint.ability = ability
+        elif stint.ability is None:
+            # By prefix: "As One" announces "As One (Glastrier)", and is followed by its halves.
+            possible = self.dex.species[to_id(stint.pokemon.species)].abilities
+            known = stint.pokemon.ability or ability
+            stint.pokemon.ability = next((a for a in possible if a.startswith(ability)), known)
 
     def _on_endability(self, event: Event) -> None:
         self._subject(event).volatiles["Gastro Acid"] = None
@@ -336,7 +337,9 @@ class Tracker:
     def _on_sidestart(self, event: Event) -> None:
         conditions, name = self.sides[event.args[0][:2]].conditions, effect_name(event.args[1])
         old = conditions.get(name)
-        conditions[name] = replace(old, layers=old.layers + 1) if old else Condition(name, self.turn)
+        conditions[name] = (
+            replace(old, layers=old.layers + 1) if old else Condition(name, self.turn)
+        )
 
     def _on_sideend(self, event: Event) -> None:
         self.sides[event.args[0][:2]].conditions.pop(effect_name(event.args[1]), None)

@@ -42,7 +42,7 @@ class Guard:
             networks = tuple(ip_network(network, strict=False) for network in listed)
         except ValueError as error:
             raise UserError(
-                f"{ALLOWED_NETWORKS} must list addresses or networks such as 192.168.1.0/24: {error}"
+                f"{ALLOWED_NETWORKS} must list networks such as 192.168.1.0/24: {error}"
             ) from None
         return cls(networks + (LOOPBACK if loopback else ()))
 

@@ -177,7 +177,9 @@ def _weights(stated: object, legal: Collection[str]) -> dict[str, float] | None:
 def _memory(memory: Any) -> Any:
     level = [memory]
     for _ in range(DEEPEST_MEMORY):
-        nests = [x.values() if isinstance(x, dict) else x for x in level if isinstance(x, dict | list)]
+        nests = [
+            x.values() if isinstance(x, dict) else x for x in level if isinstance(x, dict | list)
+        ]
         level = [inner for nest in nests for inner in nest]
     if any(isinstance(x, dict | list) for x in level):
         raise _malformed(f'"memory" is nested more than {DEEPEST_MEMORY} deep.')

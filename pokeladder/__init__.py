@@ -1,0 +1,1 @@
+"""Pokéladder's command line. No Python name is public: see docs/compatibility.md."""

@@ -1,0 +1,1 @@
+"""The statistics. Pure functions of results; nothing here knows what game was played."""

@@ -1,0 +1,1 @@
+"""What runs: claim a match, play it, store it."""

@@ -42,9 +42,10 @@ module.exports = ({ Dex }) => ({
     const types = dex.types.all();
     const against = type => Object.fromEntries(
       Object.entries(type.damageTaken).map(([source, code]) => [source, MULTIPLIER_BY_CODE[code]]));
+    const withCosmeticFormes = s => [s, ...(s.cosmeticFormes ?? []).map(f => dex.species.get(f))];
     return {
       moves: byId(dex.moves.all().filter(m => !m.placeholderFor), describeMove),
-      species: byId(dex.species.all(), s => ({
+      species: byId(dex.species.all().flatMap(withCosmeticFormes), s => ({
         name: s.name,
         base_species: s.baseSpecies,
         types: s.types,

@@ -1,0 +1,17 @@
+"""The bundle format: a zip of a ladder's rules, its game logs and their results table."""
+
+from battle.log import GameLog
+
+LADDER = "ladder.json"
+RESULTS = "results.csv"
+GAMES = "games.jsonl"
+RESULT_COLUMNS = ("player_a", "player_b", "winner", "match", "game")
+
+
+def entrant_label(name: str, version: str | None) -> str:
+    return f"{name}@{version}" if version else name
+
+
+def result_row(log: GameLog) -> list[str]:
+    labels = {player.side: entrant_label(player.name, player.version) for player in log.players}
+    return [*labels.values(), labels.get(log.winner or "", "draw"), log.match_id, log.game_id]

@@ -1,0 +1,141 @@
+"""An agent's life: registered, checked, entered, out of reach, back again."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import asdict
+from datetime import timedelta
+
+from django.contrib.auth.models import User
+from django.db import IntegrityError, transaction
+from django.utils import timezone
+
+from battle.errors import UserError
+from bots.checkup import Checkup
+from bots.reference import REFERENCE_BOTS
+from ladder.models import DEFAULT_GAMES_AT_ONCE, LONGEST_NAME, Agent, Entrant, Ladder
+from ladder.schedule import queue_placement
+
+NEW_VERSIONS_A_DAY = 5
+# `draw` is a result in results tables; the rest are kept for built-in agents.
+RESERVED_NAMES = frozenset({"draw", "heuristic", "lookahead", *REFERENCE_BOTS})
+# Begins with a letter or a digit, so that no spreadsheet takes it for a formula.
+NAME = re.compile(r"[^\W_][\w .+()-]*")
+SOONEST_RETRY = timedelta(seconds=2)
+LATEST_RETRY = timedelta(minutes=5)
+
+
+def clean_name(typed: str) -> str:
+    name = " ".join(unicodedata.normalize("NFKC", typed).split())
+    if not NAME.fullmatch(name) or len(name) > LONGEST_NAME:
+        raise UserError(
+            f"A name is up to {LONGEST_NAME} letters, digits, spaces and _ . + - ( ), "
+            "and begins with a letter or a digit."
+        )
+    if name.lower() in RESERVED_NAMES:
+        raise UserError(f"The name {name!r} is reserved. Choose another.")
+    return name
+
+
+def register(
+    name: str,
+    ladders: Iterable[Ladder],
+    *,
+    url: str = "",
+    bot: str = "",
+    owner: User | None = None,
+    games_at_once: int = DEFAULT_GAMES_AT_ONCE,
+) -> Agent:
+    """It becomes an entrant once it has passed a check, which a worker will make."""
+    agent = Agent(name=clean_name(name), url=url, bot=bot, owner=owner, games_at_once=games_at_once)
+    agent.contact_at = timezone.now()
+    with transaction.atomic():
+        try:
+            agent.save()
+        except IntegrityError:
+            raise UserError(f"An agent called {agent.name!r} is already registered.") from None
+        agent.ladders.set(ladders)
+    return agent
+
+
+@transaction.atomic
+def request_check(agent: Agent) -> None:
+    _set_status(_lock(agent.pk), Agent.Status.CHECKING)
+
+
+@transaction.atomic
+def record_checkup(agent_id: int, url: str, checkup: Checkup) -> None:
+    agent = _lock(agent_id)
+    if agent.url != url:
+        return  # Changed while we were checking; the new one gets its own check.
+    agent.findings = [asdict(finding) for finding in checkup.findings]
+    agent.save(update_fields=["findings"])
+    if checkup.passed:
+        record_hello(agent_id, checkup.version, checked=True)
+    else:
+        _set_status(agent, Agent.Status.FAILED_CHECK)
+
+
+@transaction.atomic
+def record_hello(agent_id: int, version: str | None, *, checked: bool = False) -> None:
+    """The agent is up, and runs `version`; with none, the one that it last named."""
+    agent = _lock(agent_id)
+    if not checked and not _has_passed_its_check(agent):
+        return
+    version = agent.version if version is None else version
+    if agent.status == Agent.Status.READY and version == agent.version and not checked:
+        return
+    if _is_one_version_too_many(agent, version):
+        _set_status(agent, Agent.Status.TOO_MANY_VERSIONS)
+        return
+    agent.version = version
+    agent.save(update_fields=["version"])
+    _set_status(agent, Agent.Status.READY)
+    agent.entrants.exclude(version=version).update(superseded=True)
+    agent.entrants.filter(version=version).update(superseded=False)
+    for ladder in agent.ladders.all():
+        entrant, created = Entrant.objects.get_or_create(
+            agent=agent, ladder=ladder, version=version
+        )
+        if created:
+            queue_placement(entrant)
+
+
+@transaction.atomic
+def record_unreachable(agent_id: int, problem: str) -> None:
+    agent = _lock(agent_id)
+    if _has_passed_its_check(agent):
+        _set_status(agent, Agent.Status.UNREACHABLE, problem)
+
+
+def resume(agent: Agent) -> None:
+    agent.entrants.filter(paused=True).update(paused=False, forfeits_in_a_row=0)
+
+
+def _lock(agent_id: int) -> Agent:
+    return Agent.objects.select_for_update(no_key=True).get(pk=agent_id)
+
+
+def _has_passed_its_check(agent: Agent) -> bool:
+    return agent.status not in (Agent.Status.CHECKING, Agent.Status.FAILED_CHECK)
+
+
+def _is_one_version_too_many(agent: Agent, version: str) -> bool:
+    if agent.entrants.filter(version=version).exists():
+        return False
+    today = agent.entrants.filter(created_at__gt=timezone.now() - timedelta(days=1))
+    return today.values("version").distinct().count() >= NEW_VERSIONS_A_DAY
+
+
+def _set_status(agent: Agent, status: Agent.Status, problem: str = "") -> None:
+    now = timezone.now()
+    if agent.status != status:
+        agent.status, agent.status_since = status, now
+    agent.problem = problem
+    if status in (Agent.Status.UNREACHABLE, Agent.Status.TOO_MANY_VERSIONS):
+        # The longer it has been away, the less often we knock.
+        delay = min(max((now - agent.status_since) / 10, SOONEST_RETRY), LATEST_RETRY)
+        agent.contact_at = now + delay
+    else:
+        agent.contact_at = now if status == Agent.Status.CHECKING else None
+    agent.save(update_fields=["status", "status_since", "problem", "contact_at"])

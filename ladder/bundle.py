@@ -1,0 +1,85 @@
+"""A ladder's rules, games and results table as one zip, written as it is sent."""
+
+import csv
+import io
+import json
+import zipfile
+from collections.abc import Iterator
+from dataclasses import asdict
+
+from battle.bundle import GAMES, LADDER, RESULT_COLUMNS, RESULTS, entrant_label
+from ladder.models import Game, Ladder
+
+GAMES_A_QUERY = 200
+
+
+class _Outbox(io.RawIOBase):
+    """A file that cannot seek, so that zipfile streams."""
+
+    def __init__(self) -> None:
+        self._written = bytearray()
+
+    def write(self, data: bytes, /) -> int:  # type: ignore[override]
+        self._written += data
+        return len(data)
+
+    def take(self) -> bytes:
+        data, self._written = bytes(self._written), bytearray()
+        return data
+
+
+def stream_bundle(ladder: Ladder) -> Iterator[bytes]:
+    """Holds the games that were public when `ladder` was read, however long it takes to send."""
+    members = {
+        LADDER: iter([json.dumps(_description(ladder), indent=2).encode()]),
+        RESULTS: _results(ladder),
+        GAMES: (b"".join(g.log_json + b"\n" for g in games) for games in _batches(ladder)),
+    }
+    outbox = _Outbox()
+    with zipfile.ZipFile(outbox, "w", zipfile.ZIP_DEFLATED) as bundle:
+        for name, chunks in members.items():
+            with bundle.open(name, "w", force_zip64=True) as member:
+                for chunk in chunks:
+                    member.write(chunk)
+                    yield outbox.take()
+    yield outbox.take()
+
+
+def _description(ladder: Ladder) -> dict[str, object]:
+    return {
+        "schema": 1,
+        "slug": ladder.slug,
+        "name": ladder.name,
+        "rules": asdict(ladder.rules),
+        "fingerprint": ladder.rules.fingerprint,
+        "anchor": str(ladder.anchor),
+        "games": ladder.games,
+    }
+
+
+def _batches(ladder: Ladder, *fields: str) -> Iterator[list[Game]]:
+    """Short queries, since an open cursor would block SQLite's writers."""
+    games = Game.objects.filter(ladder=ladder).order_by("number")
+    if fields:
+        games = games.select_related("p1__agent", "p2__agent", "match").only(*fields)
+    for start in range(0, ladder.games, GAMES_A_QUERY):
+        last = min(start + GAMES_A_QUERY, ladder.games)
+        yield list(games.filter(number__gt=start, number__lte=last))
+
+
+def _results(ladder: Ladder) -> Iterator[bytes]:
+    yield _csv([RESULT_COLUMNS])
+    names = ("p1__version", "p1__agent__name", "p2__version", "p2__agent__name")
+    for games in _batches(ladder, "winner", "match__key", *names):
+        rows = []
+        for game in games:
+            p1, p2 = (entrant_label(e.agent.name, e.version) for e in (game.p1, game.p2))
+            winner = {"p1": p1, "p2": p2, "": "draw"}[game.winner]
+            rows.append((p1, p2, winner, game.match.key, game.id))
+        yield _csv(rows)
+
+
+def _csv(rows: list[tuple[str, str, str, str, str]]) -> bytes:
+    text = io.StringIO()
+    csv.writer(text).writerows(rows)
+    return text.getvalue().encode()

@@ -1,0 +1,50 @@
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from django import forms
+
+from battle.errors import UserError
+from bots.guard import LONGEST_URL, Guard
+from ladder.agents import clean_name
+from ladder.models import DEFAULT_GAMES_AT_ONCE, LONGEST_NAME, MOST_GAMES_AT_ONCE, Ladder
+
+
+@contextmanager
+def shown_on_the_form() -> Iterator[None]:
+    try:
+        yield
+    except UserError as error:
+        raise forms.ValidationError(str(error)) from None
+
+
+class EndpointForm(forms.Form):
+    url = forms.CharField(
+        label="URL",
+        max_length=LONGEST_URL,
+        widget=forms.URLInput({"placeholder": "http://127.0.0.1:8001/"}),
+        help_text="The ladder POSTs each decision here. Only you can see it.",
+    )
+    games_at_once = forms.IntegerField(
+        min_value=1,
+        max_value=MOST_GAMES_AT_ONCE,
+        initial=DEFAULT_GAMES_AT_ONCE,
+        help_text="Choose 1 if your server takes one request at a time: queueing is on its clock.",
+    )
+
+    def clean_url(self) -> str:
+        url: str = self.cleaned_data["url"]
+        with shown_on_the_form():
+            Guard.from_environment().check_url(url)
+        return url
+
+
+class RegistrationForm(EndpointForm):
+    name = forms.CharField(max_length=LONGEST_NAME, help_text="As shown on the leaderboard.")
+    ladders = forms.ModelMultipleChoiceField(
+        Ladder.objects.all(), widget=forms.CheckboxSelectMultiple
+    )
+    field_order = ["name", "url", "ladders", "games_at_once"]
+
+    def clean_name(self) -> str:
+        with shown_on_the_form():
+            return clean_name(self.cleaned_data["name"])

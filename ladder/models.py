@@ -1,0 +1,285 @@
+import secrets
+import zlib
+
+from django.conf import settings
+from django.core.validators import MaxValueValidator, MinValueValidator
+from django.db import models
+from django.db.models.functions import Lower
+from django.urls import reverse
+from django.utils import timezone
+
+from battle.bundle import entrant_label
+from battle.install import ENGINE_VERSION
+from battle.rules import DEFAULT_FORMAT, Rules
+from bots.endpoint import new_signing_secret
+from bots.guard import LONGEST_URL
+from bots.protocol import LONGEST_VERSION
+
+LONGEST_NAME = 40
+DEFAULT_GAMES_AT_ONCE = 4
+MOST_GAMES_AT_ONCE = 500
+DEFAULT_RULES = Rules()
+
+
+def new_secret() -> str:
+    return secrets.token_hex(32)
+
+
+def new_match_key() -> str:
+    # The letter keeps a spreadsheet from reading a key such as 12e4 as a number.
+    return "m" + secrets.token_hex(8)[1:]
+
+
+def installed_engine() -> str:
+    return ENGINE_VERSION
+
+
+class Ladder(models.Model):
+    """A set of rules and the games played under them. Ratings compare only within it."""
+
+    slug = models.SlugField(unique=True)
+    name = models.CharField(max_length=100)
+    format = models.CharField(max_length=100, default=DEFAULT_FORMAT)
+    engine = models.CharField(max_length=20, default=installed_engine, editable=False)
+    deadline_seconds = models.FloatField(
+        default=DEFAULT_RULES.deadline_seconds,
+        validators=[MinValueValidator(0.1), MaxValueValidator(3600)],
+    )
+    bank_seconds = models.FloatField(null=True, blank=True, validators=[MinValueValidator(1)])
+    turn_cap = models.PositiveIntegerField(
+        default=DEFAULT_RULES.turn_cap, validators=[MinValueValidator(2), MaxValueValidator(1000)]
+    )
+    anchor = models.ForeignKey(
+        "Entrant", models.PROTECT, null=True, blank=True, related_name="anchored_ladders"
+    )
+    # Yields the list of teams on which every entrant meets the reference bots.
+    deal_secret = models.CharField(max_length=64, default=new_secret, editable=False)
+    games = models.PositiveBigIntegerField(default=0, editable=False)
+    # Ratings are stale while `revision` is ahead of `fitted_revision`.
+    revision = models.PositiveBigIntegerField(default=0, editable=False)
+    fitted_revision = models.PositiveBigIntegerField(default=0, editable=False)
+
+    class Meta:
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return self.name
+
+    def get_absolute_url(self) -> str:
+        return reverse("leaderboard", args=[self.slug])
+
+    @property
+    def rules(self) -> Rules:
+        return Rules(
+            self.format, self.engine, self.deadline_seconds, self.bank_seconds, self.turn_cap
+        )
+
+
+class Agent(models.Model):
+    """An endpoint, or a built-in bot."""
+
+    class Status(models.TextChoices):
+        CHECKING = "checking"
+        FAILED_CHECK = "failed_check"
+        READY = "ready"
+        UNREACHABLE = "unreachable"
+        TOO_MANY_VERSIONS = "too_many_versions"
+
+    name = models.CharField(max_length=LONGEST_NAME)
+    owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, blank=True)
+    ladders = models.ManyToManyField(Ladder, related_name="agents")
+    bot = models.CharField(max_length=LONGEST_NAME, blank=True)
+    is_reference = models.BooleanField(default=False)
+    url = models.CharField("URL", max_length=LONGEST_URL, blank=True)
+    signing_secret = models.CharField(max_length=64, default=new_signing_secret)
+    games_at_once = models.PositiveSmallIntegerField(
+        default=DEFAULT_GAMES_AT_ONCE,
+        validators=[MinValueValidator(1), MaxValueValidator(MOST_GAMES_AT_ONCE)],
+    )
+    version = models.CharField(max_length=LONGEST_VERSION, blank=True)
+    status = models.CharField(max_length=20, choices=Status, default=Status.CHECKING)
+    status_since = models.DateTimeField(default=timezone.now)
+    # When a worker should next check it or try its hello.
+    contact_at = models.DateTimeField(null=True, blank=True, db_index=True)
+    # For its owner alone: why it cannot be reached, and what its last check found.
+    problem = models.TextField(blank=True)
+    findings = models.JSONField(default=list, blank=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(Lower("name"), name="one_agent_a_name")]
+
+    def __str__(self) -> str:
+        return self.name
+
+    def get_absolute_url(self) -> str:
+        return reverse("agent", args=[self.pk])
+
+
+class Entrant(models.Model):
+    """One version of one agent on one ladder: the thing that has a rating."""
+
+    agent = models.ForeignKey(Agent, models.PROTECT, related_name="entrants")
+    ladder = models.ForeignKey(Ladder, models.PROTECT, related_name="entrants")
+    version = models.CharField(max_length=LONGEST_VERSION, blank=True)
+    created_at = models.DateTimeField(default=timezone.now)
+    superseded = models.BooleanField(default=False)
+    paused = models.BooleanField(default=False)
+    forfeits_in_a_row = models.PositiveIntegerField(default=0)
+    # For its owner alone.
+    last_fault = models.TextField(blank=True)
+
+    rating = models.FloatField(null=True, blank=True)
+    low = models.FloatField(null=True, blank=True)
+    high = models.FloatField(null=True, blank=True)
+
+    # Running totals over finished matches. Forced decisions count in none of them.
+    wins = models.PositiveBigIntegerField(default=0)
+    losses = models.PositiveBigIntegerField(default=0)
+    draws = models.PositiveBigIntegerField(default=0)
+    decisions = models.PositiveBigIntegerField(default=0)
+    autopilots = models.PositiveBigIntegerField(default=0)
+    cost_usd = models.FloatField(default=0)
+    priced_decisions = models.PositiveBigIntegerField(default=0)
+    tokens = models.PositiveBigIntegerField(default=0)
+    counted_decisions = models.PositiveBigIntegerField(default=0)
+    latencies = models.JSONField(default=dict, blank=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint("agent", "ladder", "version", name="one_entrant_a_version")
+        ]
+
+    def __str__(self) -> str:
+        return entrant_label(self.agent.name, self.version)
+
+    def get_absolute_url(self) -> str:
+        return reverse("entrant", args=[self.pk])
+
+    @property
+    def games(self) -> int:
+        return self.wins + self.losses + self.draws
+
+
+class Pair(models.Model):
+    """Running totals between two entrants, from the side of the one with the lower id."""
+
+    ladder = models.ForeignKey(Ladder, models.PROTECT, related_name="pairs")
+    entrant = models.ForeignKey(Entrant, models.PROTECT, related_name="+")
+    opponent = models.ForeignKey(Entrant, models.PROTECT, related_name="+")
+    wins = models.PositiveBigIntegerField(default=0)
+    losses = models.PositiveBigIntegerField(default=0)
+    draws = models.PositiveBigIntegerField(default=0)
+
+    class Meta:
+        constraints = [models.UniqueConstraint("entrant", "opponent", name="one_total_a_pair")]
+
+    def __str__(self) -> str:
+        return f"{self.entrant} against {self.opponent}"
+
+
+class Match(models.Model):
+    """Two games on one deal, the entrants changing seats. This table is the queue."""
+
+    class State(models.TextChoices):
+        QUEUED = "queued"
+        RUNNING = "running"
+        WAITING = "waiting"
+        FINISHED = "finished"
+        VOID = "void"
+
+    class Lane(models.TextChoices):
+        """Kept in separate processes, since a busy event loop inflates measured latency."""
+
+        COMPUTING = "computing"
+        WAITING = "waiting"
+
+    key = models.CharField(max_length=16, default=new_match_key, unique=True)
+    ladder = models.ForeignKey(Ladder, models.PROTECT, related_name="matches")
+    first = models.ForeignKey(Entrant, models.PROTECT, related_name="+")
+    second = models.ForeignKey(Entrant, models.PROTECT, related_name="+")
+    # A place in the ladder's list of teams.
+    deal = models.PositiveIntegerField()
+    # Yields the dice, and every random choice of ours.
+    secret = models.CharField(max_length=64, default=new_secret, editable=False)
+    lane = models.CharField(max_length=10, choices=Lane)
+    state = models.CharField(max_length=10, choices=State, default=State.QUEUED)
+    # Once a match has begun it is played out or forfeited, never dropped.
+    begun = models.BooleanField(default=False)
+    attempt = models.PositiveIntegerField(default=0)
+    failures_in_a_row = models.PositiveSmallIntegerField(default=0)
+    # While running, the end of the lease; while queued, the earliest time to claim it.
+    held_until = models.DateTimeField(default=timezone.now)
+    given_up_by = models.ForeignKey(
+        Entrant, models.PROTECT, null=True, blank=True, related_name="+"
+    )
+    last_failure = models.TextField(blank=True)
+
+    class Meta:
+        verbose_name_plural = "matches"
+        constraints = [models.UniqueConstraint("first", "second", "deal", name="one_match_a_deal")]
+        indexes = [models.Index(fields=["state", "lane", "deal"], name="match_queue")]
+
+    def __str__(self) -> str:
+        return self.key
+
+    @property
+    def entrants(self) -> tuple[Entrant, Entrant]:
+        return self.first, self.second
+
+
+class Game(models.Model):
+    id = models.CharField(max_length=20, primary_key=True)
+    match = models.ForeignKey(Match, models.PROTECT, related_name="games")
+    ladder = models.ForeignKey(Ladder, models.PROTECT, related_name="+", db_index=False)
+    # Its place among the ladder's games. Null, and so secret, until its whole match has ended.
+    number = models.PositiveBigIntegerField(null=True, blank=True)
+    p1 = models.ForeignKey(Entrant, models.PROTECT, related_name="+")
+    p2 = models.ForeignKey(Entrant, models.PROTECT, related_name="+")
+    winner = models.CharField(max_length=2, blank=True)
+    end = models.CharField(max_length=10)
+    turns = models.PositiveSmallIntegerField()
+    ended_at = models.DateTimeField(default=timezone.now)
+    compressed_log = models.BinaryField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint("ladder", "number", name="one_game_a_number")]
+
+    def __str__(self) -> str:
+        return self.id
+
+    @property
+    def log_json(self) -> bytes:
+        return zlib.decompress(self.compressed_log)
+
+
+class JournalEntry(models.Model):
+    """An outside agent's answer in a game that is under way."""
+
+    match = models.ForeignKey(Match, models.CASCADE, related_name="journal")
+    game_id = models.CharField(max_length=20)
+    side = models.CharField(max_length=2)
+    number = models.PositiveIntegerField()
+    # ASCII JSON in a text column: an agent's memory may hold what PostgreSQL's JSON refuses.
+    outcome = models.TextField()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint("game_id", "side", "number", name="one_answer_a_decision")
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.game_id} {self.side} #{self.number}"
+
+
+class Wait(models.Model):
+    """A spell for which a match stood still because one entrant could not be reached."""
+
+    match = models.ForeignKey(Match, models.CASCADE, related_name="waits")
+    entrant = models.ForeignKey(Entrant, models.PROTECT, related_name="+")
+    game_id = models.CharField(max_length=20)
+    seconds = models.FloatField(default=0)
+    # When `seconds` was last brought up to date; null once the wait is over.
+    counted_at = models.DateTimeField(null=True, default=timezone.now, db_index=True)
+
+    def __str__(self) -> str:
+        return f"{self.game_id} waiting for {self.entrant}"

@@ -1,0 +1,109 @@
+"""Stores games, and keeps the running totals that pages and refits read in their place."""
+
+import zlib
+
+from django.db import transaction
+from django.db.models import F, Q, QuerySet
+
+from battle.log import GameLog, dump_log, parse_log
+from ladder.latency import add_latencies
+from ladder.models import Entrant, Game, Ladder, Match, Pair
+from rating.bradley_terry import Record, fit
+
+FORFEITS_TO_PAUSE = 2
+
+
+def store_game(match: Match, log: GameLog, p1: Entrant, p2: Entrant) -> None:
+    Game.objects.create(
+        id=log.game_id,
+        match=match,
+        ladder_id=match.ladder_id,
+        p1=p1,
+        p2=p2,
+        winner=log.winner or "",
+        end=log.end,
+        turns=log.turns,
+        compressed_log=zlib.compress(dump_log(log), 9),
+    )
+
+
+@transaction.atomic
+def publish_match(match: Match) -> None:
+    """Counts a match's games and makes them public, all at once."""
+    # The ladder's lock guards its totals: they have no other writer.
+    ladder = Ladder.objects.select_for_update(no_key=True).get(pk=match.ladder_id)
+    entrants = Entrant.objects.select_for_update(no_key=True).order_by("pk")
+    older, newer = entrants.filter(pk__in=[match.first_id, match.second_id])
+    pair, _ = Pair.objects.get_or_create(ladder=ladder, entrant=older, opponent=newer)
+    for game in match.games.order_by("id"):
+        log = parse_log(game.log_json)
+        sides = {game.p1_id: "p1", game.p2_id: "p2"}
+        _count_result(pair, log, sides[older.pk])
+        for entrant in (older, newer):
+            _count_result(entrant, log, sides[entrant.pk])
+            _count_decisions(entrant, log, sides[entrant.pk])
+            _count_forfeit(entrant, log, sides[entrant.pk])
+        ladder.games += 1
+        game.number = ladder.games
+        game.save(update_fields=["number"])
+    for row in (pair, older, newer):
+        row.save()
+    ladder.revision += 1
+    ladder.save(update_fields=["games", "revision"])
+
+
+def _count_result(totals: Entrant | Pair, log: GameLog, side: str) -> None:
+    result = log.result_for(side)
+    totals.wins += result == "win"
+    totals.losses += result == "loss"
+    totals.draws += result == "draw"
+
+
+def _count_decisions(entrant: Entrant, log: GameLog, side: str) -> None:
+    asked = [d for d in log.decisions if d.side == side and d.source != "forced"]
+    usages = [decision.usage for decision in asked if decision.usage]
+    costs = [usage.cost_usd for usage in usages if usage.cost_usd is not None]
+    tokens = [usage.tokens for usage in usages if usage.tokens is not None]
+    entrant.decisions += len(asked)
+    entrant.autopilots += sum(decision.source == "autopilot" for decision in asked)
+    entrant.cost_usd += sum(costs)
+    entrant.priced_decisions += len(costs)
+    entrant.tokens += sum(tokens)
+    entrant.counted_decisions += len(tokens)
+    add_latencies(entrant.latencies, (decision.latency_ms for decision in asked))
+
+
+def _count_forfeit(entrant: Entrant, log: GameLog, side: str) -> None:
+    forfeited = any(forfeit.side == side for forfeit in log.forfeits)
+    entrant.forfeits_in_a_row = entrant.forfeits_in_a_row + 1 if forfeited else 0
+    entrant.paused |= entrant.forfeits_in_a_row >= FORFEITS_TO_PAUSE
+
+
+def published_games(ladder: Ladder, entrants: list[Entrant] | None = None) -> QuerySet[Game]:
+    """Newest first, without their logs."""
+    games = Game.objects.filter(ladder=ladder, number__isnull=False)
+    if entrants is not None:
+        games = games.filter(Q(p1__in=entrants) | Q(p2__in=entrants))
+    games = games.select_related("p1__agent", "p2__agent", "match")
+    return games.defer("compressed_log", "p1__latencies", "p2__latencies").order_by("-number")
+
+
+def refit_stale_ladders() -> None:
+    for ladder in Ladder.objects.filter(revision__gt=F("fitted_revision")):
+        refit(ladder)
+
+
+def refit(ladder: Ladder) -> None:
+    totals = ladder.pairs.values_list("entrant", "opponent", "wins", "losses", "draws")
+    ratings = fit([Record(*row) for row in totals], ladder.anchor_id) if ladder.anchor_id else {}
+    entrants = list(ladder.entrants.only("pk", "ladder"))
+    for entrant in entrants:
+        found = ratings.get(entrant.pk)
+        entrant.rating = found.rating if found else None
+        entrant.low = found.low if found else None
+        entrant.high = found.high if found else None
+    with transaction.atomic():
+        # A slower fit of older results must not overwrite a newer one.
+        unfitted = Ladder.objects.filter(pk=ladder.pk, fitted_revision__lt=ladder.revision)
+        if unfitted.update(fitted_revision=ladder.revision):
+            Entrant.objects.bulk_update(entrants, ["rating", "low", "high"])

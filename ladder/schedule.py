@@ -1,0 +1,75 @@
+"""Opens ladders, and queues placement. Every function here may be run again without harm."""
+
+from collections import Counter
+
+from django.db import transaction
+from django.db.models import Q, QuerySet
+
+from battle.rules import DEFAULT_FORMAT
+from bots.reference import DEFAULT_ANCHOR, REFERENCE_BOTS
+from ladder.models import Agent, Entrant, Ladder, Match
+
+PLACEMENT_MATCHES = 5
+REFERENCE_MATCHES = 100
+UNPLAYED = (Match.State.QUEUED, Match.State.RUNNING, Match.State.WAITING)
+
+
+def open_default_ladder() -> Ladder:
+    ladder, _ = Ladder.objects.get_or_create(
+        slug=DEFAULT_FORMAT, defaults={"name": "Gen 9 Random Battle"}
+    )
+    open_ladder(ladder)
+    return ladder
+
+
+@transaction.atomic
+def open_ladder(ladder: Ladder) -> None:
+    """Enters any reference bot that the ladder lacks, and queues its matches."""
+    entered = False
+    for bot in REFERENCE_BOTS:
+        agent, _ = Agent.objects.get_or_create(
+            name=bot, bot=bot, is_reference=True, defaults={"status": Agent.Status.READY}
+        )
+        agent.ladders.add(ladder)
+        entrant, created = Entrant.objects.get_or_create(agent=agent, ladder=ladder)
+        entered |= created
+        if bot == DEFAULT_ANCHOR and ladder.anchor_id is None:
+            ladder.anchor = entrant
+            ladder.save(update_fields=["anchor"])
+    if entered:
+        for entrant in ladder.entrants.select_related("agent"):
+            queue_placement(entrant)
+
+
+def queue_placement(entrant: Entrant) -> None:
+    """The same first deals of the ladder's list, for every entrant and against every bot."""
+    bots = Entrant.objects.filter(ladder=entrant.ladder_id, agent__is_reference=True)
+    count = PLACEMENT_MATCHES
+    if entrant.agent.is_reference:
+        bots, count = bots.filter(pk__lt=entrant.pk), REFERENCE_MATCHES
+    lane = Match.Lane.COMPUTING if entrant.agent.bot else Match.Lane.WAITING
+    matches = [
+        Match(ladder_id=entrant.ladder_id, first=entrant, second=bot, deal=deal, lane=lane)
+        for deal in range(count)
+        for bot in bots
+    ]
+    Match.objects.bulk_create(matches, ignore_conflicts=True)
+
+
+def fit_to_start(path: str = "") -> Q:
+    """The entrants, reached through `path`, that may begin a new match."""
+    conditions = {"paused": False, "superseded": False, "agent__status": Agent.Status.READY}
+    return Q(**{path + name: value for name, value in conditions.items()})
+
+
+def scheduled_matches() -> QuerySet[Match]:
+    """Unplayed matches, less those of versions that their agents no longer run."""
+    wanted = Q(begun=True) | Q(first__superseded=False, second__superseded=False)
+    return Match.objects.filter(wanted, state__in=UNPLAYED)
+
+
+def scheduled_opponents(entrant: Entrant) -> Counter[int]:
+    """How many matches it has yet to play against each other entrant."""
+    matches = scheduled_matches().filter(Q(first=entrant) | Q(second=entrant))
+    pairs = matches.values_list("first", "second")
+    return Counter(second if first == entrant.pk else first for first, second in pairs)

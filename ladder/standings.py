@@ -1,0 +1,106 @@
+"""The leaderboard's rows, for the pages and the API alike. They come from running totals alone."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from django.db.models import F, Q
+
+from battle.game import GAMES_IN_A_MATCH
+from ladder.latency import percentile
+from ladder.models import Entrant, Ladder, Pair
+from ladder.schedule import scheduled_opponents
+
+
+@dataclass(frozen=True, slots=True)
+class Standing:
+    """What is unknown or does not apply is None."""
+
+    id: int
+    name: str
+    version: str | None
+    reference: bool
+    anchor: bool
+    rank: int | None
+    rating: float | None
+    low: float | None
+    high: float | None
+    games: int
+    win_rate: float | None
+    cost_per_game_usd: float | None
+    cost_source: Literal["metered", "self-reported", "unknown"] | None
+    # The share of its decisions that came with a cost; below 1, the cost is a lower bound.
+    cost_coverage: float | None
+    tokens_per_game: float | None
+    tokens_coverage: float | None
+    latency_p50_ms: float | None
+    latency_p95_ms: float | None
+    autopilot_rate: float | None
+
+
+@dataclass(frozen=True, slots=True)
+class HeadToHead:
+    opponent: Entrant
+    wins: int
+    losses: int
+    draws: int
+    to_play: int
+
+
+def standings(ladder: Ladder) -> list[Standing]:
+    """Best first, then the unrated. Reference bots hold no rank, and equal ratings share one."""
+    rows = [_standing(entrant, ladder) for entrant in ladder.entrants.select_related("agent")]
+    rows.sort(key=lambda row: (row.rating is None, -(row.rating or 0), row.id))
+    ranks: dict[float, int] = {}
+    place = 0
+    for index, row in enumerate(rows):
+        if row.rating is not None and not row.reference:
+            place += 1
+            rows[index] = replace(row, rank=ranks.setdefault(round(row.rating, 4), place))
+    return rows
+
+
+def _standing(entrant: Entrant, ladder: Ladder) -> Standing:
+    reference = entrant.agent.is_reference
+    priced = 0 if reference else entrant.priced_decisions
+    counted = 0 if reference else entrant.counted_decisions
+    return Standing(
+        id=entrant.pk,
+        name=entrant.agent.name,
+        version=entrant.version or None,
+        reference=reference,
+        anchor=entrant.pk == ladder.anchor_id,
+        rank=None,
+        rating=entrant.rating,
+        low=entrant.low,
+        high=entrant.high,
+        games=entrant.games,
+        win_rate=_ratio(entrant.wins + entrant.draws / 2, entrant.games),
+        cost_per_game_usd=_ratio(entrant.cost_usd, entrant.games) if priced else None,
+        cost_source=None if reference else "self-reported" if priced else "unknown",
+        cost_coverage=_ratio(priced, entrant.decisions) if priced else None,
+        tokens_per_game=_ratio(entrant.tokens, entrant.games) if counted else None,
+        tokens_coverage=_ratio(counted, entrant.decisions) if counted else None,
+        latency_p50_ms=percentile(entrant.latencies, 0.5),
+        latency_p95_ms=percentile(entrant.latencies, 0.95),
+        autopilot_rate=None if reference else _ratio(entrant.autopilots, entrant.decisions),
+    )
+
+
+def _ratio(amount: float, count: int) -> float | None:
+    return amount / count if count else None
+
+
+def head_to_heads(entrant: Entrant) -> list[HeadToHead]:
+    """Against everyone that it has played or is scheduled to play, strongest first."""
+    results = {}
+    for pair in Pair.objects.filter(Q(entrant=entrant) | Q(opponent=entrant)):
+        if pair.entrant_id == entrant.pk:
+            results[pair.opponent_id] = (pair.wins, pair.losses, pair.draws)
+        else:
+            results[pair.entrant_id] = (pair.losses, pair.wins, pair.draws)
+    scheduled = scheduled_opponents(entrant)
+    opponents = Entrant.objects.filter(pk__in={*results, *scheduled}).select_related("agent")
+    return [
+        HeadToHead(other, *results.get(other.pk, (0, 0, 0)), GAMES_IN_A_MATCH * scheduled[other.pk])
+        for other in opponents.order_by(F("rating").desc(nulls_last=True), "pk")
+    ]

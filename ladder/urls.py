@@ -1,0 +1,21 @@
+from django.contrib import admin
+from django.contrib.auth.views import LoginView, LogoutView
+from django.urls import path
+
+from ladder.api import api
+from ladder.views import accounts, agents, boards
+
+urlpatterns = [
+    path("", boards.home, name="home"),
+    path("ladders/<slug:slug>/", boards.leaderboard, name="leaderboard"),
+    path("entrants/<int:pk>/", boards.entrant, name="entrant"),
+    path("agents/", agents.own_agents, name="agents"),
+    path("agents/new/", agents.new_agent, name="new_agent"),
+    path("agents/<int:pk>/", agents.agent, name="agent"),
+    path("agents/<int:pk>/resume/", agents.resume_agent, name="resume_agent"),
+    path("accounts/signup/", accounts.sign_up, name="signup"),
+    path("accounts/login/", LoginView.as_view(), name="login"),
+    path("accounts/logout/", LogoutView.as_view(), name="logout"),
+    path("api/v1/", api.urls),
+    path("admin/", admin.site.urls),
+]

@@ -1,0 +1,75 @@
+"""Runs one of our commands, or failing that one of Django's."""
+
+import argparse
+import sys
+from importlib import import_module
+from importlib.metadata import version
+
+from battle.errors import SimulatorError, UserError
+
+# Each is a module of pokeladder.commands, imported only when it is run.
+COMMANDS = {
+    "up": "serve the ladder on this machine and play its games, until Ctrl-C",
+    "register": "enter an agent as the operator, with no account",
+    "play": "play unrated games between two agents",
+    "check": "try an endpoint on sample decisions and say what to mend",
+    "verify": "replay a log, a folder of logs or a bundle on the simulator",
+}
+DJANGO_CHECK_FLAGS = ("--deploy", "--database", "--tag", "--fail-level", "--list-tags")
+INTERRUPTED = 130
+
+
+def main(argv: list[str] | None = None) -> int:
+    argv = sys.argv[1:] if argv is None else argv
+    try:
+        if _is_for_django(argv):
+            return _run_django(argv)
+        parser = _parser(argv[0] if argv else "")
+        arguments = parser.parse_args(argv)
+        status: int = arguments.run(arguments)
+        return status
+    except (UserError, SimulatorError) as error:
+        print(f"pokeladder: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("pokeladder: interrupted", file=sys.stderr)
+        return INTERRUPTED
+
+
+def _parser(wanted: str) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="pokeladder",
+        description="Rates Pokémon battle agents on the real Showdown simulator.",
+        epilog="Django's commands work too, such as migrate and createsuperuser.",
+    )
+    parser.add_argument("--version", action="version", version=version("pokeladder"))
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary.capitalize() + ".")
+        if name == wanted:
+            module = import_module(f"pokeladder.commands.{name}")
+            module.add_arguments(command)
+            command.add_argument("--json", action="store_true", help="print one JSON document")
+            command.set_defaults(run=module.run)
+    return parser
+
+
+def _is_for_django(argv: list[str]) -> bool:
+    if argv[:1] == ["check"]:
+        # Both have a `check`. Ours always takes a URL.
+        bare = len(argv) == 1 and sys.argv[0].endswith("manage.py")
+        return bare or any(argument.startswith(DJANGO_CHECK_FLAGS) for argument in argv)
+    return bool(argv) and argv[0] not in COMMANDS and not argv[0].startswith("-")
+
+
+def _run_django(argv: list[str]) -> int:
+    from django.core.management import execute_from_command_line, get_commands
+
+    from pokeladder.site import database_errors, set_up_django
+
+    set_up_django()
+    if argv[0] not in (*get_commands(), "help"):
+        raise UserError(f"There is no command {argv[0]!r}. Try one of: {', '.join(COMMANDS)}.")
+    with database_errors():
+        execute_from_command_line(["pokeladder", *argv])
+    return 0

@@ -1,0 +1,77 @@
+import argparse
+import asyncio
+
+from battle.errors import UserError
+from battle.rules import DEFAULT_FORMAT
+from bots.checkup import Checkup
+from bots.reference import REFERENCE_BOTS
+from pokeladder.agents import AGENT_HELP, check_url, require_url, signing_secret
+from pokeladder.console import describe_checkup, note, number, report
+from pokeladder.site import database_errors, open_site
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("name", metavar="NAME", help="as shown on the leaderboard")
+    parser.add_argument("agent", metavar="AGENT", help=AGENT_HELP)
+    parser.add_argument(
+        "--ladder", default=DEFAULT_FORMAT, metavar="SLUG", help="(default: %(default)s)"
+    )
+    parser.add_argument(
+        "--games-at-once", type=number(int, 1, 500), metavar="N", help="(default: 4)"
+    )
+    parser.epilog = "Registering the same NAME and AGENT again resumes it, or adds a ladder."
+
+
+def run(arguments: argparse.Namespace) -> int:
+    bot = arguments.agent if arguments.agent in REFERENCE_BOTS else ""
+    url = "" if bot else require_url(arguments.agent)
+    open_site()
+    with database_errors():
+        return _register(arguments, bot, url)
+
+
+def _register(arguments: argparse.Namespace, bot: str, url: str) -> int:
+    from django.db import transaction
+
+    from ladder import agents
+    from ladder.models import Agent, Ladder
+
+    name = agents.clean_name(arguments.name)
+    ladder = Ladder.objects.filter(slug=arguments.ladder).first()
+    if ladder is None:
+        slugs = ", ".join(Ladder.objects.values_list("slug", flat=True))
+        raise UserError(f"There is no ladder called {arguments.ladder!r}. There is: {slugs}.")
+    agent = Agent.objects.filter(name__iexact=name).first()
+    if agent and (agent.bot, agent.url) != (bot, url):
+        raise UserError(f"Another agent is already registered as {agent.name!r}.")
+
+    secret = agent.signing_secret if agent else signing_secret()
+    checkup = asyncio.run(check_url(url, secret, ladder.rules)) if url else Checkup([])
+    if not checkup.passed:
+        raise UserError(f"The endpoint failed its check.\n{describe_checkup(checkup)}")
+    if url:
+        note(describe_checkup(checkup))
+
+    with transaction.atomic():
+        agent = agent or agents.register(name, [], url=url, bot=bot)
+        agent.ladders.add(ladder)
+        agent.signing_secret = secret
+        agent.games_at_once = arguments.games_at_once or agent.games_at_once
+        agent.save(update_fields=["signing_secret", "games_at_once"])
+        agents.record_checkup(agent.pk, url, checkup)
+        agents.resume(agent)
+        agent.refresh_from_db()
+        if agent.status != Agent.Status.READY:
+            raise UserError(f"{name} has entered {agents.NEW_VERSIONS_A_DAY} versions in 24 hours.")
+
+    entrant = agent.entrants.get(ladder=ladder, version=agent.version)
+    text = f"{entrant} is entered on {ladder.slug}, and plays while `pokeladder up` runs."
+    document = {
+        "name": agent.name,
+        "version": agent.version or None,
+        "ladder": ladder.slug,
+        "entrant": entrant.pk,
+        "signing_secret": secret if url else None,
+    }
+    report(arguments, document, f"{text}\nSigning secret: {secret}" if url else text)
+    return 0

@@ -1,0 +1,42 @@
+import argparse
+import asyncio
+from contextlib import aclosing
+from pathlib import Path
+
+from battle.errors import UserError
+from battle.simulator import Simulator
+from battle.verify import verify_log
+from bots.protocol import clean_text
+from pokeladder.archives import read_logs
+from pokeladder.console import note, progress, report
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("paths", nargs="+", type=Path, metavar="PATH")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    verified, problems = asyncio.run(_verify(arguments.paths))
+    if not verified and not problems:
+        raise UserError(f"There are no game logs in {', '.join(map(str, arguments.paths))}.")
+    text = f"{verified} game{'s' * (verified != 1)} replayed exactly"
+    text += f"; {len(problems)} failed." if problems else "."
+    report(arguments, {"verified": verified, "problems": problems}, text)
+    return 1 if problems else 0
+
+
+async def _verify(paths: list[Path]) -> tuple[int, list[dict[str, str]]]:
+    verified, problems = 0, []
+    async with aclosing(await Simulator.start()) as simulator:
+        with progress(None, "game") as bar:
+            for entry in (entry for path in paths for entry in read_logs(path)):
+                problem = entry.problem
+                if entry.log and not problem:
+                    problem = await verify_log(simulator, entry.log)
+                if problem:
+                    problems.append({"source": entry.source, "problem": problem})
+                    note(clean_text(f"{entry.source}: {problem}", 1000))
+                else:
+                    verified += 1
+                bar.update()
+    return verified, problems

@@ -1,0 +1,107 @@
+"""Unrated games between two agents, with no database."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from battle.agent import Unreachable
+from battle.deal import SIDES, derive, make_deal
+from battle.errors import UserError
+from battle.game import GAMES_IN_A_MATCH, Fixture, match_fixtures, play_game
+from battle.journal import Journal
+from battle.log import GameLog, Wait
+from battle.rules import Rules
+from battle.simulator import Simulator
+from pokeladder.agents import Contender
+from pokeladder.console import note
+
+LONGEST_WAIT_SECONDS = 30
+
+
+@dataclass(frozen=True, slots=True)
+class PlayedGame:
+    # From 1. The first agent is p1 in odd games, and p2 in even ones.
+    number: int
+    log: GameLog
+    faults: dict[str, str]
+
+    @property
+    def sides(self) -> tuple[str, ...]:
+        """Of the two agents, in the order given."""
+        return SIDES if self.number % 2 else SIDES[::-1]
+
+
+@dataclass(frozen=True, slots=True)
+class Series:
+    contenders: tuple[Contender, Contender]
+    rules: Rules
+    seed: str
+    games: int
+
+    def match_id(self, index: int) -> str:
+        players = [(c.player.name, c.player.version) for c in self.contenders]
+        return "m" + derive(self.seed, "id", self.rules.fingerprint, players, index)[:15]
+
+    async def play(
+        self, simulator: Simulator, at_once: int, on_game: Callable[[PlayedGame], None]
+    ) -> None:
+        starts = iter(range(0, self.games, GAMES_IN_A_MATCH))
+
+        async def play_matches() -> None:
+            for start in starts:
+                fixtures = await self._fixtures(simulator, start // GAMES_IN_A_MATCH)
+                for number, fixture in enumerate(fixtures[: self.games - start], start + 1):
+                    on_game(await self._play(simulator, number, fixture))
+
+        try:
+            async with asyncio.TaskGroup() as group:
+                for _ in range(at_once):
+                    group.create_task(play_matches())
+        except ExceptionGroup as failures:
+            raise failures.exceptions[0] from None
+
+    async def _fixtures(self, simulator: Simulator, index: int) -> list[Fixture]:
+        # The deal depends on the seed alone, so that different agents can meet the same one.
+        secret = derive(self.seed, "match", index)
+        deal = await make_deal(simulator, self.rules, derive(self.seed, "teams", index), secret)
+        first, second = (contender.player for contender in self.contenders)
+        return match_fixtures(self.match_id(index), secret, self.rules, deal, first, second)
+
+    async def _play(self, simulator: Simulator, number: int, fixture: Fixture) -> PlayedGame:
+        seated = dict(zip(SIDES if number % 2 else SIDES[::-1], self.contenders, strict=True))
+        journal, waits = Journal(), list[Wait]()
+        while True:
+            try:
+                if number % 2 or waits:
+                    await _greet(seated)
+                log = await play_game(simulator, fixture, journal)
+                return PlayedGame(number, replace(log, waits=waits), journal.last_faults())
+            except Unreachable as error:
+                await _wait(seated[error.side], error, waits)
+
+
+async def _greet(seated: dict[str, Contender]) -> None:
+    for side, contender in seated.items():
+        if contender.endpoint:
+            try:
+                await contender.endpoint.hello()
+            except Unreachable as error:
+                error.side = side
+                raise
+
+
+async def _wait(contender: Contender, error: Unreachable, waits: list[Wait]) -> None:
+    """Returns once the endpoint answers hello, and adds the time that it took to `waits`."""
+    assert contender.endpoint
+    name, started = contender.player.name, time.monotonic()
+    allowed = LONGEST_WAIT_SECONDS - sum(wait.seconds for wait in waits)
+    note(f"{name} is unreachable, so its game is waiting. {error}")
+    while time.monotonic() - started < allowed:
+        await asyncio.sleep(1)
+        with suppress(Unreachable):
+            await contender.endpoint.hello()
+            waits.append(Wait(error.side, round(time.monotonic() - started, 1)))
+            return
+    raise UserError(f"{name} stayed unreachable for {LONGEST_WAIT_SECONDS} s. {error}")

@@ -1,0 +1,45 @@
+"""Readies Django and the database, for the commands that need them."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import django
+from django.conf import settings
+from django.core.management import call_command
+from django.db import DatabaseError, connection
+from filelock import FileLock
+
+from battle.errors import UserError
+
+
+def set_up_django() -> None:
+    # Not a default: another project's settings may be named in the user's shell.
+    if not settings.configured:
+        os.environ["DJANGO_SETTINGS_MODULE"] = "ladder.settings"
+    django.setup()
+
+
+@contextmanager
+def database_errors() -> Iterator[None]:
+    try:
+        yield
+    except DatabaseError as error:
+        where = (
+            "DATABASE_URL" if connection.vendor != "sqlite" else connection.settings_dict["NAME"]
+        )
+        reason = str(error).strip().partition("\n")[0]
+        raise UserError(f"Cannot use the database ({where}): {reason}") from error
+
+
+def open_site() -> None:
+    """Brings the database up to date, and opens the default ladder and every other."""
+    set_up_django()
+    from ladder.models import Ladder
+    from ladder.schedule import open_default_ladder, open_ladder
+
+    with database_errors(), FileLock(settings.HOME / "migrate.lock"):
+        call_command("migrate", verbosity=0, interactive=False)
+        default = open_default_ladder()
+        for ladder in Ladder.objects.exclude(pk=default.pk):
+            open_ladder(ladder)

@@ -1,0 +1,73 @@
+import asyncio
+import logging
+from contextlib import ExitStack, aclosing
+
+import pytest
+from hypothesis import settings
+
+from battle.simulator import Simulator
+from bots.endpoint import Endpoint, new_signing_secret
+from bots.guard import LOOPBACK, Guard
+from tests.cast import Server
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+async def simulator():
+    async with aclosing(await Simulator.start()) as simulator:
+        yield simulator
+
+
+@pytest.fixture
+async def session():
+    async with Guard(LOOPBACK).session() as session:
+        yield session
+    await asyncio.sleep(0)
+
+
+@pytest.fixture
+def serve():
+    """Starts real HTTP servers on loopback: serve(decide=..., hello=...)."""
+    with ExitStack() as stack:
+        yield lambda **behaviour: stack.enter_context(Server(**behaviour))
+
+
+@pytest.fixture
+def connect(session):
+    return lambda server: Endpoint(session, server.url, new_signing_secret())
+
+
+@pytest.fixture(autouse=True)
+def tracker_follows_every_line(request, caplog):
+    yield
+    lost = [r for r in caplog.get_records("call") if r.name == "battle.tracker"]
+    if "tracker_may_fail" not in request.fixturenames:
+        assert not [r.getMessage() for r in lost if r.levelno >= logging.ERROR]
+
+
+@pytest.fixture
+def tracker_may_fail():
+    pass
+
+
+@pytest.fixture
+def ladder(transactional_db):
+    """The default ladder, less the games between its bots."""
+    from ladder.models import Match
+    from ladder.schedule import open_default_ladder
+
+    ladder = open_default_ladder()
+    Match.objects.all().delete()
+    return ladder
+
+
+@pytest.fixture
+def owner(transactional_db, django_user_model):
+    return django_user_model.objects.create_user("misty")
+
+
+@pytest.fixture
+def outsider(transactional_db, django_user_model):
+    return django_user_model.objects.create_user("gary")

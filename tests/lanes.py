@@ -1,0 +1,59 @@
+"""Runs the real claim loop inside a test, against the test database."""
+
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from threading import Event
+
+from bots.checkup import Checkup
+from bots.guard import LOOPBACK, Guard
+from ladder import agents
+from ladder.models import Ladder, Match
+from tests.processes import until
+from worker.loop import run_lane
+from worker.upkeep import upkeep
+
+
+@contextmanager
+def lane_running(lane=Match.Lane.WAITING, guard=None):
+    """Gives `until`, doing the ladder's upkeep as it waits."""
+    stop = Event()
+
+    def upkept(condition):
+        assert not worker.done(), worker.exception()
+        upkeep()
+        return condition()
+
+    with ThreadPoolExecutor(1) as thread:
+        loop = run_lane(lane, guard or Guard(LOOPBACK), lambda _: stop.is_set())
+        worker = thread.submit(asyncio.run, loop)
+        try:
+            yield lambda condition: until(lambda: upkept(condition))
+        finally:
+            stop.set()
+        worker.result()
+    upkeep()
+
+
+def enter(ladder, name, server=None, matches=None, version=None, **options):
+    """An entrant that has passed its check, keeping only its first few matches if asked."""
+    url = server.url if server else ""
+    agent = agents.register(name, [ladder], url=url, **options)
+    agents.record_checkup(agent.pk, url, Checkup([], version))
+    entrant = agent.entrants.get()
+    if matches is not None:
+        surplus = Match.objects.filter(first=entrant).order_by("pk")[matches:]
+        Match.objects.filter(pk__in=list(surplus.values_list("pk", flat=True))).delete()
+    return entrant
+
+
+def set_rules(ladder, **rules):
+    Ladder.objects.filter(pk=ladder.pk).update(**rules)
+
+
+def fresh(row):
+    return type(row).objects.get(pk=row.pk)
+
+
+def all_finished():
+    return not Match.objects.exclude(state=Match.State.FINISHED).exists()

@@ -1,0 +1,241 @@
+"""Pages and the API."""
+
+import json
+import re
+import zipfile
+from dataclasses import replace
+
+import pytest
+from django.db import connection, transaction
+from django.test.utils import CaptureQueriesContext
+
+from battle.agent import Usage
+from battle.log import LoggedPlayer
+from bots.checkup import Checkup, Finding
+from ladder import agents
+from ladder.latency import add_latencies, percentile
+from ladder.models import Agent, Entrant, Ladder, Match
+from ladder.results import publish_match, refit_stale_ladders, store_game
+from pokeladder.archives import read_logs
+from tests.games import play
+from tests.lanes import enter, fresh
+from tests.processes import pokeladder
+
+API = "/api/v1/ladders/gen9randombattle"
+MARKUP = "<script>alert(1)</script>"
+
+
+@pytest.fixture(scope="module")
+async def real_games(simulator):
+    """By winning side."""
+    return {
+        "p1": await play(simulator, "max-damage", "random"),
+        "p2": await play(simulator, "random", "max-damage"),
+    }
+
+
+@pytest.fixture
+def record(real_games):
+    """Finishes some of an entrant's matches with real games, which it wins or loses."""
+
+    def record(entrant, wins, usage=lambda index: None):
+        queued = Match.objects.filter(first=entrant, state="queued").order_by("pk")
+        for match, won in zip(queued, wins, strict=False):
+            for number, seats in enumerate([match.entrants, match.entrants[::-1]], 1):
+                game = real_games["p1" if won == (number == 1) else "p2"]
+                log = replace(
+                    game,
+                    game_id=f"{match.key}-{number}",
+                    match_id=match.key,
+                    players=[
+                        LoggedPlayer(side, e.agent.name, e.version or None)
+                        for side, e in zip(("p1", "p2"), seats, strict=True)
+                    ],
+                    decisions=[replace(d, usage=usage(i)) for i, d in enumerate(game.decisions)],
+                )
+                store_game(match, log, *seats)
+            with transaction.atomic():
+                publish_match(match)
+                Match.objects.filter(pk=match.pk).update(state="finished")
+        refit_stale_ladders()
+        return entrant
+
+    return record
+
+
+def board(client):
+    return {row["name"]: row for row in client.get(f"{API}/leaderboard").json()["entrants"]}
+
+
+def test_the_leaderboard_ranks_entrants_and_not_reference_bots(ladder, record, client):
+    record(enter(ladder, "weak"), [True, False, False])
+    record(enter(ladder, "strong"), [True, True, True], lambda _: Usage(cost_usd=0))
+    enter(ladder, "new")
+    rows = board(client)
+    assert [(rows[n]["rank"], rows[n]["games"]) for n in ("strong", "weak", "new")] == [
+        (1, 6),
+        (2, 6),
+        (None, 0),
+    ]
+    anchor = rows["max-damage"]
+    assert (anchor["rating"], anchor["reference"], anchor["rank"]) == (1500, True, None)
+    blank = ("cost_per_game_usd", "cost_source", "tokens_per_game", "autopilot_rate")
+    assert [anchor[name] for name in blank] == [None] * 4
+    assert [rows["weak"][name] for name in blank] == [None, "unknown", None, 0]
+    assert [rows["strong"][name] for name in blank] == [0, "self-reported", None, 0]
+    assert (rows["new"]["rating"], rows["new"]["latency_p50_ms"]) == (None, None)
+
+
+def test_a_partly_reported_cost_is_shown_as_a_lower_bound(ladder, record, client):
+    record(enter(ladder, "agent"), [True], lambda index: Usage(cost_usd=1) if index < 6 else None)
+    assert 0 < board(client)["agent"]["cost_coverage"] < 1
+    assert "≥" in client.get("/").text
+
+
+def test_percentiles_are_within_one_percent():
+    histogram = {}
+    add_latencies(histogram, range(1, 1001))
+    assert percentile(histogram, 0.5) == pytest.approx(500, rel=0.01)
+    assert percentile(histogram, 0.95) == pytest.approx(950, rel=0.01)
+
+
+def test_neither_the_leaderboard_nor_a_refit_reads_games(ladder, record, client):
+    record(enter(ladder, "agent"), [True, False])
+    Ladder.objects.update(revision=99)
+    with CaptureQueriesContext(connection) as queries:
+        refit_stale_ladders()
+        assert client.get("/").status_code == client.get(f"{API}/leaderboard").status_code == 200
+    assert not [query for query in queries if "ladder_game" in query["sql"]]
+
+
+def test_games_are_listed_newest_first_in_pages_that_do_not_shift(ladder, record, client):
+    entrant = record(enter(ladder, "agent"), [True] * 3)
+    record(enter(ladder, "other"), [True])
+    everything = client.get(f"{API}/games?entrant={entrant.pk}").json()
+    first = client.get(f"{API}/games?agent=agent&limit=4").json()
+    record(entrant, [True])
+    second = client.get(first["next"]).json()
+    assert first["items"] + second["items"] == everything["items"]
+    assert (everything["count"], second["next"]) == (6, None)
+    times = [game["ended_at"] for game in everything["items"]]
+    assert times == sorted(times, reverse=True)
+
+
+@pytest.mark.parametrize(
+    ("path", "status"),
+    [
+        ("/api/v1/openapi.json", 200),
+        ("/api/v1/ladders/none/leaderboard", 404),
+        ("/api/v1/games/none/log", 404),
+        (f"{API}/games?agent=nobody", 404),
+        (f"{API}/games?agent=%00", 422),
+        (f"{API}/games?entrant={10**30}", 422),
+        (f"{API}/games?limit=0", 422),
+        (f"/entrants/{10**30}/", 404),
+        ("/static/ladder/site.css", 200),
+    ],
+)
+def test_odd_requests_get_plain_answers(ladder, client, path, status):
+    response = client.get(path)
+    response.close()
+    assert response.status_code == status
+
+
+def test_a_bundle_verifies_and_an_altered_table_does_not(ladder, record, client, tmp_path):
+    record(enter(ladder, "Pokébot", version='=1,"2"'), [True, False])
+    response = client.get(f"{API}/bundle")
+    (tmp_path / "bundle.zip").write_bytes(b"".join(response.streaming_content))
+    done = pokeladder("verify", tmp_path / "bundle.zip", "--json")
+    assert json.loads(done.stdout) == {"verified": 4, "problems": []}
+
+    zipfile.ZipFile(tmp_path / "bundle.zip").extractall(tmp_path / "unpacked")
+    table = tmp_path / "unpacked/results.csv"
+    lines = table.read_text().splitlines()
+    table.write_text("\n".join([*lines[:-1], lines[-1].replace(",max-damage,", ",draw,")]))
+    problems = [entry.problem for entry in read_logs(tmp_path / "unpacked")]
+    assert problems[:3] == [None] * 3 and "results.csv has" in problems[3]
+
+
+def registration(ladder, **changes):
+    form = {"name": "agent", "url": "https://agent.test/", "games_at_once": 4}
+    return form | {"ladders": [ladder.pk]} | changes
+
+
+def test_registering_needs_an_account(ladder, client):
+    assert "/accounts/login/" in client.post("/agents/new/", registration(ladder)).url
+    assert not Agent.objects.filter(name="agent").exists()
+
+
+@pytest.mark.parametrize(
+    ("changes", "told"),
+    [
+        ({"name": "Draw"}, "reserved"),
+        ({"name": "minimax"}, "reserved"),
+        ({"name": "TAKEN"}, "already registered"),
+        ({"name": "=SUM(A1)"}, "begins with a letter"),
+        ({"name": MARKUP}, "begins with a letter"),
+        ({"url": "mybot.py:Player"}, "must look like"),
+        ({"url": "http://127.0.0.1:8001/"}, "not a public address"),
+        ({"ladders": []}, "required"),
+    ],
+)
+def test_a_bad_registration_is_explained_and_kept(ladder, owner, client, changes, told):
+    enter(ladder, "taken")
+    client.force_login(owner)
+    page = client.post("/agents/new/", registration(ladder, **changes)).text
+    assert told in page and MARKUP not in page
+    assert 'value="agent"' in page or 'value="https://agent.test/"' in page
+    assert not Agent.objects.filter(owner=owner).exists()
+
+
+def test_only_the_owner_sees_or_changes_an_agent(ladder, owner, outsider, client, record):
+    client.force_login(owner)
+    page = client.post("/agents/new/", registration(ladder)).url
+    agent = Agent.objects.get(name="agent")
+    agents.record_checkup(agent.pk, agent.url, Checkup([Finding("hello", "ok", MARKUP)], MARKUP))
+    entrant = record(agent.entrants.get(), [True])
+    Entrant.objects.filter(pk=entrant.pk).update(last_fault="private fault", paused=True)
+    private = [agent.url, agent.signing_secret, "private fault"]
+    shown = client.get(page).text
+    assert all(secret in shown for secret in private) and MARKUP not in shown
+
+    client.force_login(outsider)
+    assert client.get(page).status_code == 404
+    assert client.post(page, registration(ladder)).status_code == 404
+    assert client.post(f"{page}resume/").status_code == 404
+    for public in (
+        "/",
+        entrant.get_absolute_url(),
+        f"{API}/leaderboard",
+        f"{API}/games",
+        "/agents/",
+    ):
+        shown = client.get(public).text
+        assert not any(secret in shown for secret in private)
+        assert MARKUP not in shown or public.startswith("/api")
+
+    client.force_login(owner)
+    client.post(f"{page}resume/")
+    client.post(page, {"url": "https://moved.test/", "games_at_once": 1})
+    assert not fresh(entrant).paused
+    assert (fresh(agent).url, fresh(agent).status) == ("https://moved.test/", "checking")
+
+
+def test_the_operator_opens_a_ladder_and_moves_an_anchor(ladder, record, admin_client):
+    entrant = record(enter(ladder, "agent"), [True, False, True])
+    for model in ("ladder", "agent", "entrant", "match", "game"):
+        listing = admin_client.get(f"/admin/ladder/{model}/").text
+        link = re.search(rf'/admin/ladder/{model}/[^/"]+/change/', listing)[0]
+        assert admin_client.get(link).status_code == 200
+
+    admin_client.post(
+        f"/admin/ladder/ladder/{ladder.pk}/change/", {"name": "X", "anchor": entrant.pk}
+    )
+    refit_stale_ladders()
+    assert (fresh(entrant).rating, fresh(ladder).games) == (1500, 6)
+
+    form = {"name": "Fast", "slug": "fast", "deadline_seconds": 1, "turn_cap": 50}
+    refused = admin_client.post("/admin/ladder/ladder/add/", form | {"format": "chess"})
+    assert "no format called" in refused.text
+    admin_client.post("/admin/ladder/ladder/add/", form | {"format": "gen9randombattle"})
+    assert Ladder.objects.get(slug="fast").anchor.agent.name == "max-damage"

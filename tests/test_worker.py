@@ -1,0 +1,180 @@
+"""The claim loop with real endpoints, a real simulator and a real database."""
+
+import os
+import signal
+import threading
+
+import pytest
+
+from battle.log import parse_log
+from battle.simulator import Simulator
+from bots.guard import Guard
+from ladder import agents
+from ladder.models import Agent, Game, JournalEntry, Match, Wait
+from ladder.standings import standings
+from tests.cast import HANG_UP, Raw, after, first_action, in_turn
+from tests.lanes import all_finished, enter, fresh, lane_running, set_rules
+from worker.waits import LONGEST_WAIT_SECONDS
+
+
+@pytest.fixture(autouse=True)
+def short_games(ladder):
+    set_rules(ladder, turn_cap=8)
+
+
+def logs():
+    return [parse_log(game.log_json) for game in Game.objects.order_by("number")]
+
+
+def row(ladder, name):
+    return next(row for row in standings(fresh(ladder)) if row.name == name)
+
+
+def test_a_registered_endpoint_is_checked_placed_and_rated(ladder, serve):
+    usage = {"input_tokens": 90, "output_tokens": 10, "cost_usd": 0.01}
+    server = serve(hello={"version": "v1"}, decide=lambda m: first_action(m, usage=usage))
+    agent = agents.register("agent", [ladder], url=server.url)
+    with lane_running() as until:
+        until(lambda: agent.entrants.exists() and all_finished())
+    standing, matches = row(ladder, "agent"), 5 * (ladder.entrants.count() - 1)
+    paid = len([m for m in server.received("decide") if not m["game_id"].startswith("check")])
+    assert (standing.version, standing.games, standing.rank) == ("v1", 2 * matches, 1)
+    assert standing.low < standing.rating < standing.high
+    assert standing.cost_per_game_usd == pytest.approx(0.01 * paid / standing.games)
+    assert standing.tokens_per_game == pytest.approx(100 * paid / standing.games)
+    assert (standing.cost_source, standing.autopilot_rate) == ("self-reported", 0)
+    assert len(server.received("hello")) == 1 + matches
+    assert len(server.received("end")) == 2 * matches
+    assert len({tuple(log.input_log[1:3]) for log in logs()}) == 5
+    assert not JournalEntry.objects.exists()
+
+
+@pytest.mark.parametrize("guard", [None, Guard()], ids=["bad answers", "a refused address"])
+def test_an_endpoint_that_fails_its_check_plays_nothing(ladder, serve, guard):
+    agent = agents.register("agent", [ladder], url=serve(decide={"action": "fight"}).url)
+    with lane_running(guard=guard) as until:
+        until(lambda: fresh(agent).status == Agent.Status.FAILED_CHECK)
+    told = "not a public address" if guard else "'fight' is not the id of a legal action"
+    assert told in fresh(agent).findings[-1]["message"]
+    assert not Match.objects.exists()
+
+
+def test_a_silent_endpoint_stalls_nobody_else(ladder, serve):
+    released = threading.Event()
+    silent = serve(decide=lambda message: released.wait() and first_action(message))
+    enter(ladder, "silent", silent)
+    with lane_running() as until:
+        until(lambda: len(silent.received("decide")) == 4)
+        healthy = enter(ladder, "healthy", serve(), matches=3)
+        until(lambda: fresh(healthy).games == 6)
+    released.set()
+    assert len(silent.received("decide")) == 4
+    assert row(ladder, "healthy").autopilot_rate == 0
+    assert not Match.objects.filter(state=Match.State.RUNNING).exists()
+    assert not Match.objects.filter(failures_in_a_row__gt=0).exists()
+
+
+@pytest.mark.parametrize("decide", [after(5), Raw(b"\0\xff")], ids=["slow", "rubbish"])
+def test_two_forfeits_are_rated_losses_and_pause_the_entrant(ladder, serve, decide):
+    set_rules(ladder, deadline_seconds=0.2)
+    entrant = enter(ladder, "broken", serve(decide=decide), games_at_once=1)
+    with lane_running() as until:
+        until(lambda: fresh(entrant).paused)
+    assert (fresh(entrant).losses, row(ladder, "broken").autopilot_rate) == (2, 1)
+    assert [log.end for log in logs()] == ["forfeit", "forfeit"]
+    assert fresh(entrant).last_fault
+    assert Match.objects.filter(begun=True).count() == 1
+
+
+def going_down(server, answers):
+    def go_down(message):
+        server.hello = HANG_UP
+        return HANG_UP
+
+    server.decide = in_turn(*[first_action] * answers, go_down)
+
+
+def test_games_wait_for_an_endpoint_that_is_down_and_resume_when_it_is_back(ladder, serve):
+    server = serve()
+    going_down(server, answers=3)
+    entrant = enter(ladder, "laptop", server, matches=2, games_at_once=1)
+    with lane_running() as until:
+        until(Wait.objects.exists)
+        assert fresh(entrant.agent).status == Agent.Status.UNREACHABLE
+        server.hello = {}
+        until(all_finished)
+    ((game_id, wait),) = [(log.game_id, wait) for log in logs() for wait in log.waits]
+    assert (game_id, wait.side) == (server.received("decide")[0]["game_id"], "p1")
+    assert wait.seconds > 0
+    assert row(ladder, "laptop").autopilot_rate == 0
+    questions = [message["decision_id"] for message in server.received("decide")]
+    assert len(questions) == len(set(questions)) + 1
+
+
+def test_a_match_that_waited_a_day_is_forfeited_and_unbegun_ones_are_not(ladder, serve):
+    server = serve()
+    going_down(server, answers=3)
+    entrant = enter(ladder, "gone", server, games_at_once=1)
+    with lane_running() as until:
+        until(Wait.objects.exists)
+        Wait.objects.update(seconds=LONGEST_WAIT_SECONDS)
+        until(lambda: fresh(entrant).games)
+    assert [(log.end, log.forfeits[0].cause) for log in logs()] == [("forfeit", "unreachable")] * 2
+    assert logs()[0].turns > 1 and logs()[0].waits[0].seconds >= LONGEST_WAIT_SECONDS
+    assert (fresh(entrant).losses, fresh(entrant).games) == (2, 2)
+
+
+def test_a_new_version_is_a_new_entrant(ladder, serve):
+    old = enter(ladder, "agent", serve(hello={"version": "2"}), version="1")
+    with lane_running() as until:
+        until(Game.objects.filter(number__isnull=False).exists)
+    assert (fresh(old).superseded, fresh(old).games) == (True, 0)
+    assert {p.version for log in logs() for p in log.players if p.name == "agent"} == {"2"}
+
+
+def test_new_versions_are_limited_and_an_old_one_may_return(ladder):
+    agent = enter(ladder, "agent", version="0").agent
+    for version in "123456":
+        agents.record_hello(agent.pk, version)
+    assert (fresh(agent).status, agent.entrants.count()) == (Agent.Status.TOO_MANY_VERSIONS, 5)
+    agents.record_hello(agent.pk, "1")
+    assert fresh(agent).status == Agent.Status.READY
+    assert agent.entrants.get(superseded=False).version == "1"
+
+
+def test_a_killed_simulator_costs_the_agent_nothing(ladder, serve, monkeypatch):
+    simulators, start = [], Simulator.start
+
+    async def remembered():
+        simulators.append(await start())
+        return simulators[-1]
+
+    def kill_the_simulator(message):
+        os.kill(simulators[0].pid, signal.SIGKILL)
+        return first_action(message)
+
+    monkeypatch.setattr(Simulator, "start", remembered)
+    server = serve(decide=in_turn(first_action, first_action, kill_the_simulator))
+    enter(ladder, "agent", server, matches=1)
+    with lane_running() as until:
+        until(all_finished)
+    questions = [message["decision_id"] for message in server.received("decide")]
+    assert len(questions) == len(set(questions))
+    assert (Match.objects.get().attempt, row(ladder, "agent").autopilot_rate) == (2, 0)
+
+
+def test_a_game_stays_secret_until_its_match_has_ended(ladder, serve, client):
+    released = threading.Event()
+
+    def stall_in_the_second_game(message):
+        return (message["side"] == "p1" or released.wait()) and first_action(message)
+
+    entrant = enter(ladder, "agent", serve(decide=stall_in_the_second_game), matches=1)
+    with lane_running() as until:
+        game = until(Game.objects.first)
+        assert client.get(f"/api/v1/games/{game.id}/log").status_code == 404
+        assert client.get(f"/api/v1/ladders/{ladder.slug}/games").json()["items"] == []
+        assert game.id not in client.get(entrant.get_absolute_url()).text
+        released.set()
+        until(all_finished)
+    assert client.get(f"/api/v1/games/{game.id}/log").json()["game_id"] == game.id

@@ -1,0 +1,36 @@
+"""One lane in a process of its own: `python -m worker.child LANE`. It ends when stdin closes."""
+
+import asyncio
+import os
+import signal
+import sys
+import threading
+
+import django
+
+from bots.guard import Guard
+
+
+def main(lane: str) -> None:
+    stop = threading.Event()
+    for stop_signal in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(stop_signal, lambda *_: stop.set())
+
+    def stop_with_the_parent() -> None:
+        os.read(sys.stdin.fileno(), 1)
+        stop.set()
+
+    threading.Thread(target=stop_with_the_parent, daemon=True).start()
+    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "ladder.settings")
+    django.setup()
+    from ladder.models import Match
+    from worker.loop import run_lane
+
+    if lane == Match.Lane.COMPUTING:
+        # Bot games can wait; a game on an endpoint's clock cannot.
+        os.nice(10)
+    asyncio.run(run_lane(lane, Guard.from_environment(), lambda _: stop.is_set()))
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])

@@ -1,0 +1,127 @@
+"""The database is the queue: a match is held by a lease, and an attempt number fences writes."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime, timedelta
+
+from django.conf import settings
+from django.db import transaction
+from django.db.models import F, Q, QuerySet
+from django.utils import timezone
+
+from battle.install import ENGINE_VERSION
+from ladder.models import Agent, Match
+from ladder.schedule import fit_to_start
+
+FAILURES_TO_VOID = 3
+SECONDS_AFTER_A_FAILURE = 2
+CANDIDATES = 200
+
+
+class LeaseLost(Exception):
+    """Another attempt has the match now, so this one must write nothing more."""
+
+
+def claimable(lane: str) -> QuerySet[Match]:
+    return Match.objects.filter(
+        Q(begun=True) | (fit_to_start("first__") & fit_to_start("second__")),
+        state=Match.State.QUEUED,
+        lane=lane,
+        held_until__lte=timezone.now(),
+        ladder__engine=ENGINE_VERSION,
+    )
+
+
+def claim(lane: str, most: int) -> list[Match]:
+    """Early deals first, so that a newcomer does not wait behind a long schedule."""
+    full = [agent.pk for agent, games in _games_running().items() if games >= agent.games_at_once]
+    candidates = list(
+        claimable(lane)
+        .exclude(Q(first__agent__in=full) | Q(second__agent__in=full))
+        .select_related("ladder", "first__agent", "second__agent")
+        .order_by("-begun", "deal", "pk")[: most if lane == Match.Lane.COMPUTING else CANDIDATES]
+    )
+    if not candidates:
+        return []
+    claimed: list[Match] = []
+    with transaction.atomic():
+        # Workers take turns at an agent, or together they could pass its limit on games at once.
+        agents = {agent.pk for match in candidates for agent in _endpoints(match)}
+        list(Agent.objects.filter(pk__in=agents).order_by("pk").select_for_update(no_key=True))
+        running = _games_running()
+        for match in candidates:
+            has_room = all(running[agent] < agent.games_at_once for agent in _endpoints(match))
+            if has_room and len(claimed) < most and _take(match):
+                running.update(_endpoints(match))
+                claimed.append(match)
+    return claimed
+
+
+def _endpoints(match: Match) -> list[Agent]:
+    return [entrant.agent for entrant in match.entrants if not entrant.agent.bot]
+
+
+def _games_running() -> Counter[Agent]:
+    running = Match.objects.filter(state=Match.State.RUNNING, lane=Match.Lane.WAITING)
+    seats = Counter(
+        a for pair in running.values_list("first__agent", "second__agent") for a in pair
+    )
+    endpoints = Agent.objects.filter(pk__in=seats, bot="").only("games_at_once")
+    return Counter({agent: seats[agent.pk] for agent in endpoints})
+
+
+def _take(match: Match) -> bool:
+    unclaimed = Match.objects.filter(pk=match.pk, attempt=match.attempt, state=Match.State.QUEUED)
+    match.attempt += 1
+    changes = {"state": Match.State.RUNNING, "attempt": match.attempt, "held_until": lease_end()}
+    return bool(unclaimed.update(**changes))
+
+
+def lease_end() -> datetime:
+    return timezone.now() + timedelta(seconds=settings.LEASE_SECONDS)
+
+
+def _held(match: Match) -> QuerySet[Match]:
+    return Match.objects.filter(pk=match.pk, attempt=match.attempt, state=Match.State.RUNNING)
+
+
+@contextmanager
+def holding(match: Match, **changes: object) -> Iterator[None]:
+    """A transaction that happens only if this attempt still holds the match."""
+    with transaction.atomic():
+        if not _held(match).update(held_until=lease_end(), **changes):
+            raise LeaseLost
+        yield
+
+
+def renew(matches: list[Match]) -> list[Match]:
+    """Extends the leases. Returns the matches that are no longer ours."""
+    with transaction.atomic():
+        return [match for match in matches if not _held(match).update(held_until=lease_end())]
+
+
+def release(match: Match, seconds: float = 0) -> None:
+    """Gives a match back, through no failure."""
+    _held(match).update(
+        state=Match.State.QUEUED, held_until=timezone.now() + timedelta(seconds=seconds)
+    )
+
+
+def fail(match: Match, reason: str) -> None:
+    _fail(_held(match), reason)
+
+
+def recover_expired_leases() -> None:
+    expired = Match.objects.filter(state=Match.State.RUNNING, held_until__lt=timezone.now())
+    if expired.exists():
+        _fail(expired, "Its worker stopped renewing the lease.")
+
+
+@transaction.atomic
+def _fail(matches: QuerySet[Match], reason: str) -> None:
+    changes = {"failures_in_a_row": F("failures_in_a_row") + 1, "last_failure": reason}
+    last_chances = matches.filter(failures_in_a_row__gte=FAILURES_TO_VOID - 1)
+    last_chances.update(state=Match.State.VOID, **changes)
+    retry_at = timezone.now() + timedelta(seconds=SECONDS_AFTER_A_FAILURE)
+    matches.update(state=Match.State.QUEUED, held_until=retry_at, **changes)

@@ -1,0 +1,39 @@
+"""Keeps the ORM off the event loop, where it would count as agents' latency."""
+
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import ParamSpec, TypeVar
+
+from django.db import Error, connection, connections
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+
+class Database:
+    """One thread, and so one connection and one order of writes."""
+
+    def __init__(self) -> None:
+        self._thread = ThreadPoolExecutor(1, thread_name_prefix="database")
+
+    async def __call__(
+        self,
+        work: Callable[Arguments, Result],
+        *args: Arguments.args,
+        **kwargs: Arguments.kwargs,
+    ) -> Result:
+        def run() -> Result:
+            try:
+                return work(*args, **kwargs)
+            except Error:
+                # The next call reconnects.
+                connection.close()
+                raise
+
+        # Shielded, so that an answer that has arrived is written even while we stop.
+        return await asyncio.shield(asyncio.wrap_future(self._thread.submit(run)))
+
+    def close(self) -> None:
+        self._thread.submit(connections.close_all)
+        self._thread.shutdown()

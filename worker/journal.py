@@ -1,0 +1,40 @@
+"""The journal in the database, which lets another worker resume a game."""
+
+import json
+from dataclasses import asdict
+
+from battle.agent import Usage
+from battle.asking import Decision, Outcome
+from battle.journal import Journal
+from ladder.models import JournalEntry, Match
+from worker.claims import holding
+from worker.database import Database
+
+
+class StoredJournal(Journal):
+    def __init__(self, database: Database, match: Match, game_id: str) -> None:
+        super().__init__()
+        self._database = database
+        self._match = match
+        self._game_id = game_id
+
+    def load(self) -> None:
+        for entry in JournalEntry.objects.filter(game_id=self._game_id).order_by("pk"):
+            self.outcomes[entry.side, entry.number] = _parse(entry.outcome)
+
+    async def record(self, side: str, number: int, outcome: Outcome) -> None:
+        await self._database(self._store, side, number, outcome)
+        await super().record(side, number, outcome)
+
+    def _store(self, side: str, number: int, outcome: Outcome) -> None:
+        with holding(self._match, failures_in_a_row=0):
+            self._match.journal.create(
+                game_id=self._game_id, side=side, number=number, outcome=json.dumps(asdict(outcome))
+            )
+
+
+def _parse(stored: str) -> Outcome:
+    outcome = json.loads(stored)
+    decision = outcome.pop("decision")
+    usage = decision.pop("usage")
+    return Outcome(Decision(**decision, usage=Usage(**usage) if usage else None), **outcome)

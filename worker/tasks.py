@@ -1,0 +1,50 @@
+import asyncio
+import os
+import shutil
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+from celery import signals
+from filelock import FileLock, Timeout
+
+from bots.guard import Guard
+from worker.celery import app
+from worker.loop import has_work, run_lane
+from worker.upkeep import upkeep
+
+IDLE_SECONDS = 30
+# A folder that one worker shares with its pool. It holds a lock for each lane, and a file whose
+# removal is the signal to stop: on SIGTERM, Celery itself would only wait for the loops.
+RUN_FOLDER = "POKELADDER_WORKER_FOLDER"
+
+
+@signals.worker_init.connect
+def _make_run_folder(**_: object) -> None:
+    os.environ[RUN_FOLDER] = tempfile.mkdtemp(prefix="pokeladder-worker-")
+    Path(os.environ[RUN_FOLDER], "running").touch()
+
+
+@signals.worker_shutting_down.connect
+def _remove_run_folder(**_: object) -> None:
+    shutil.rmtree(os.environ[RUN_FOLDER], ignore_errors=True)
+
+
+@app.task
+def run_upkeep() -> None:
+    upkeep()
+
+
+@app.task
+def wake_lane(lane: str) -> None:
+    """Runs a lane's claim loop, unless this worker already is or there is nothing to do."""
+    folder, parent = Path(os.environ[RUN_FOLDER]), os.getppid()
+    running = folder / "running"
+
+    def should_stop(idle_seconds: float) -> bool:
+        return idle_seconds > IDLE_SECONDS or not running.exists() or os.getppid() != parent
+
+    if running.exists():
+        with suppress(Timeout), FileLock(folder / lane, timeout=0):
+            if has_work(lane):
+                asyncio.run(run_lane(lane, Guard.from_environment(), should_stop))

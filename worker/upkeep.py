@@ -1,0 +1,11 @@
+"""The ladder's chores. Any number of processes may run them, at any time."""
+
+from ladder.results import refit_stale_ladders
+from worker.claims import recover_expired_leases
+from worker.waits import count_waits
+
+
+def upkeep() -> None:
+    recover_expired_leases()
+    count_waits()
+    refit_stale_ladders()

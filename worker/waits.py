@@ -1,0 +1,50 @@
+"""Matches that stand still because an entrant cannot be reached."""
+
+from django.db import transaction
+from django.db.models import Sum
+from django.utils import timezone
+
+from ladder.agents import record_unreachable
+from ladder.models import Agent, Entrant, Match, Wait
+from worker.claims import holding, release
+
+LONGEST_WAIT_SECONDS = 24 * 3600
+# A longer gap between two counts means that the ladder itself was down, which is nobody's wait.
+LONGEST_GAP_SECONDS = 60
+ANSWERING = (Agent.Status.READY, Agent.Status.TOO_MANY_VERSIONS)
+
+
+def wait_for(match: Match, entrant: Entrant, game_id: str, problem: str) -> None:
+    record_unreachable(entrant.agent_id, problem)
+    if not match.begun:
+        # Nothing is at stake yet, so it just stays in the queue and no clock runs.
+        release(match)
+        return
+    with holding(match, state=Match.State.WAITING):
+        match.waits.create(entrant=entrant, game_id=game_id)
+
+
+def count_waits() -> None:
+    """Requeues each waiting match whose entrant is back, or has had all of its time."""
+    for pk in list(Wait.objects.filter(counted_at__isnull=False).values_list("pk", flat=True)):
+        with transaction.atomic():
+            wait = Wait.objects.select_for_update().get(pk=pk)
+            if wait.counted_at:
+                _count(wait, (timezone.now() - wait.counted_at).total_seconds())
+
+
+def _count(wait: Wait, gap: float) -> None:
+    wait.seconds += gap if 0 < gap <= LONGEST_GAP_SECONDS else 0
+    earlier = Wait.objects.filter(match=wait.match_id, entrant=wait.entrant_id).exclude(pk=wait.pk)
+    waited = wait.seconds + earlier.aggregate(total=Sum("seconds", default=0))["total"]
+    out_of_time = waited >= LONGEST_WAIT_SECONDS
+    if out_of_time or wait.entrant.agent.status in ANSWERING:
+        wait.counted_at = None
+        Match.objects.filter(pk=wait.match_id, state=Match.State.WAITING).update(
+            state=Match.State.QUEUED,
+            held_until=timezone.now(),
+            given_up_by=wait.entrant_id if out_of_time else None,
+        )
+    else:
+        wait.counted_at = timezone.now()
+    wait.save()
