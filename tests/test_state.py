@@ -1,7 +1,10 @@
+import json
+
 import jsonschema
 
 from bots.protocol import STATE, decide_message
 from tests.games import Script, play, pokemon, team
+from tests.processes import ROOT
 from tests.truth import wrong_claims
 
 
@@ -14,7 +17,9 @@ async def test_state_agrees_with_the_simulators_insides(simulator):
 async def test_state_fits_its_schema(simulator):
     script = Script()
     await play(simulator, script, "minimax")
-    jsonschema.validate(decide_message(script.seen[-1])["state"], STATE.json_schema())
+    published = json.loads((ROOT / "docs/state.schema.json").read_bytes())
+    assert published == STATE.json_schema()
+    jsonschema.validate(decide_message(script.seen[-1])["state"], published)
 
 
 async def test_what_an_illusion_showed_moves_to_the_real_pokemon(simulator):
