@@ -2,22 +2,41 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import permutations, product
 from typing import Any, Literal
 
-from battle.dex import to_id
+from battle.dex import listed_move_id
 
 Request = dict[str, Any]
 Phase = Literal["preview", "move", "switch"]
 
-GIMMICK_LABELS = {"terastallize": "Terastallize", "mega": "Mega Evolve"}
-GIMMICK_FLAGS = {"canTerastallize": "terastallize", "canMegaEvo": "mega"}
+GIMMICK_FLAGS = {
+    "canTerastallize": "terastallize",
+    "canMegaEvo": "mega",
+    "canMegaEvoX": "megax",
+    "canMegaEvoY": "megay",
+    "canUltraBurst": "ultra",
+}
+MEGAS = ("mega", "megax", "megay")
+GIMMICK_LABELS = {
+    "terastallize": "Terastallize and use",
+    "mega": "Mega Evolve and use",
+    "megax": "Mega Evolve (X) and use",
+    "megay": "Mega Evolve (Y) and use",
+    "ultra": "Ultra Burst and use",
+    "dynamax": "Dynamax and use",
+    "zmove": "Use the Z-Move of",
+}
 
 
 @dataclass(frozen=True, slots=True)
 class Part:
-    """What one active slot does."""
+    """What one active slot does; at team preview, one pick.
 
-    kind: Literal["move", "switch", "pass"]
+    `target` is 1 or 2 for a foe's position, and -1 or -2 for one of our own.
+    """
+
+    kind: Literal["move", "switch", "pass", "pick"]
     slot: int | None = None
     move: str | None = None
     species: str | None = None
@@ -32,6 +51,9 @@ class Action:
     parts: tuple[Part, ...]
 
 
+PASS = Action("pass", "Pass", (Part("pass"),))
+
+
 def phase_of(request: Request) -> Phase:
     if request.get("teamPreview"):
         return "preview"
@@ -39,30 +61,142 @@ def phase_of(request: Request) -> Phase:
 
 
 def legal_actions(request: Request) -> list[Action]:
+    """In slot order: plain moves, their variants, then switches; foes before allies as targets."""
     team = request["side"]["pokemon"]
-    if phase_of(request) == "switch":
-        return list(_switches(team, reviving=team[0].get("reviving", False)))
-    active = request["active"][0]
-    return [*_moves(active), *([] if active.get("trapped") else _switches(team, reviving=False))]
+    match phase_of(request):
+        case "preview":
+            return _picks(team, request.get("maxChosenTeamSize") or len(team))
+        case "switch":
+            flags = request["forceSwitch"]
+            options = [_replacements(team, i) if flag else [PASS] for i, flag in enumerate(flags)]
+            rows = [row for row in product(*options) if _fills_the_gaps(row, flags, team)]
+        case "move":
+            options = [_turn_options(request, index) for index in range(len(request["active"]))]
+            rows = list(product(*options))
+    return [_joined(row, team) for row in rows if _go_together(row)]
 
 
-def _moves(active: dict[str, Any]) -> Iterator[Action]:
-    gimmicks = [gimmick for flag, gimmick in GIMMICK_FLAGS.items() if active.get(flag)]
-    for gimmick in (None, *gimmicks):
-        for slot, move in enumerate(active["moves"], 1):
-            if move.get("disabled"):
-                continue
-            part = Part("move", slot, move=to_id(move["id"]), gimmick=gimmick)
-            if gimmick:
-                label = f"{GIMMICK_LABELS[gimmick]} and use {move['move']}"
-                yield Action(f"move {slot} {gimmick}", label, (part,))
-            else:
-                yield Action(f"move {slot}", f"Use {move['move']}", (part,))
+def _species(pokemon: dict[str, Any]) -> str:
+    details: str = pokemon["details"]
+    return details.partition(",")[0]
 
 
-def _switches(team: list[dict[str, Any]], reviving: bool) -> Iterator[Action]:
-    for slot, pokemon in enumerate(team, 1):
-        if not pokemon["active"] and pokemon["condition"].endswith(" fnt") == reviving:
-            species = pokemon["details"].partition(",")[0]
-            label = f"Revive {species}" if reviving else f"Switch to {species}"
-            yield Action(f"switch {slot}", label, (Part("switch", slot, species=species),))
+def _fainted(pokemon: dict[str, Any]) -> bool:
+    condition: str = pokemon["condition"]
+    return condition.endswith(" fnt")
+
+
+def _picks(team: list[dict[str, Any]], count: int) -> list[Action]:
+    picks = [Part("pick", slot, species=_species(pokemon)) for slot, pokemon in enumerate(team, 1)]
+    return [
+        Action(
+            "team " + "".join(str(pick.slot) for pick in order),
+            "Bring " + ", ".join(str(pick.species) for pick in order),
+            order,
+        )
+        for order in permutations(picks, min(count, len(team)))
+    ]
+
+
+def _turn_options(request: Request, index: int) -> list[Action]:
+    team, active = request["side"]["pokemon"], request["active"][index]
+    # A Tatsugiri inside Dondozo still has its moves listed.
+    if _fainted(team[index]) or team[index].get("commanding"):
+        return [PASS]
+    moves = [
+        _move(slot, move, target, gimmick, team)
+        for gimmick, slot, move, aim in _usable_moves(active)
+        for target in _targets(aim, index, len(request["active"]))
+    ]
+    return moves if active.get("trapped") else moves + _switches(team)
+
+
+def _usable_moves(active: dict[str, Any]) -> Iterator[tuple[str | None, int, Any, str | None]]:
+    """Each as (gimmick, slot, the request's entry, its kind of target)."""
+    moves = active["moves"]
+    max_moves = active.get("maxMoves", {}).get("maxMoves", [])
+    forms: dict[str | None, list[Any]] = {None: moves}
+    forms |= {gimmick: moves for flag, gimmick in GIMMICK_FLAGS.items() if active.get(flag)}
+    forms["zmove"] = active.get("canZMove") or []
+    if max_moves:
+        forms["dynamax" if active.get("canDynamax") else None] = max_moves
+    for gimmick, entries in forms.items():
+        for slot, entry in enumerate(entries, 1):
+            if entry and not entry.get("disabled"):
+                # A locked move has no `target`, and takes none.
+                yield gimmick, slot, moves[slot - 1], entry.get("target")
+
+
+def _targets(aim: str | None, index: int, active_slots: int) -> list[int | None]:
+    itself, partner = -(index + 1), index - 2
+    choices: dict[str | None, list[int | None]] = {
+        "normal": [1, 2, partner],
+        "any": [1, 2, partner],
+        "adjacentFoe": [1, 2],
+        "adjacentAlly": [partner],
+        "adjacentAllyOrSelf": [itself, partner],
+    }
+    return choices.get(aim, [None]) if active_slots > 1 else [None]
+
+
+def _move(
+    slot: int,
+    move: dict[str, Any],
+    target: int | None,
+    gimmick: str | None,
+    team: list[dict[str, Any]],
+) -> Action:
+    label = f"{GIMMICK_LABELS[gimmick] if gimmick else 'Use'} {move['move']}"
+    if target:
+        label += f" on foe {target}" if target > 0 else f" on your {_species(team[-target - 1])}"
+    choice = " ".join(str(word) for word in ("move", slot, target, gimmick) if word)
+    part = Part("move", slot, listed_move_id(move["move"]), target=target, gimmick=gimmick)
+    return Action(choice, label, (part,))
+
+
+def _switches(team: list[dict[str, Any]]) -> list[Action]:
+    return [
+        _switch(slot, pokemon, "Switch to")
+        for slot, pokemon in enumerate(team, 1)
+        if not pokemon["active"] and not _fainted(pokemon)
+    ]
+
+
+def _switch(slot: int, pokemon: dict[str, Any], verb: str) -> Action:
+    species = _species(pokemon)
+    return Action(f"switch {slot}", f"{verb} {species}", (Part("switch", slot, species=species),))
+
+
+def _replacements(team: list[dict[str, Any]], index: int) -> list[Action]:
+    if team[index].get("reviving"):
+        return [_switch(slot, p, "Revive") for slot, p in enumerate(team, 1) if _fainted(p)]
+    return [*_switches(team), PASS]
+
+
+def _fills_the_gaps(row: tuple[Action, ...], flags: list[bool], team: list[dict[str, Any]]) -> bool:
+    """A slot may stay empty only once the reserves have run out. A revival counts as a switch."""
+    owed = min(sum(flags), len(_switches(team)))
+    for index, option in enumerate(row):
+        if option is not PASS:
+            if not owed and not team[index].get("reviving"):
+                return False
+            owed = max(0, owed - 1)
+    return owed == 0
+
+
+def _go_together(row: tuple[Action, ...]) -> bool:
+    if len(row) == 1:
+        return True
+    one, other = row[0].parts[0], row[1].parts[0]
+    if one.kind == other.kind == "switch":
+        return one.slot != other.slot
+    both_mega = one.gimmick in MEGAS and other.gimmick in MEGAS
+    return not one.gimmick or (one.gimmick != other.gimmick and not both_mega)
+
+
+def _joined(row: tuple[Action, ...], team: list[dict[str, Any]]) -> Action:
+    if len(row) == 1:
+        return row[0]
+    one, other = row
+    label = f"{_species(team[0])}: {one.label}; {_species(team[1])}: {other.label}"
+    return Action(f"{one.id}, {other.id}", label, one.parts + other.parts)

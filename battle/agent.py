@@ -98,8 +98,10 @@ class AgentFault(Exception):
 class Unreachable(Exception):
     """The agent cannot be asked at all: its game stops, to be resumed from the journal."""
 
-    # Set by the game that it stopped.
+    # Set by the game that it stopped: who it was, and what the broken-off decision had taken.
     side = ""
+    seconds = 0.0
+    usage: Usage | None = None
 
 
 class GaveUp(Exception):

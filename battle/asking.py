@@ -7,7 +7,7 @@ from typing import Literal
 
 from pydantic import JsonValue
 
-from battle.agent import Agent, AgentFault, Answer, Cause, Usage, add_usage
+from battle.agent import Agent, AgentFault, Answer, Cause, Unreachable, Usage, add_usage
 from battle.observation import Observation
 
 ASKINGS = 2
@@ -40,6 +40,8 @@ class Outcome:
     decision: Decision
     memory: JsonValue = None
     fault: str | None = None
+    # Set if the agent went out of reach first. Then only `decision.usage` holds anything.
+    interrupted: bool = False
 
 
 async def ask_builtin(agent: Agent, observation: Observation) -> Outcome:
@@ -50,10 +52,11 @@ async def ask_builtin(agent: Agent, observation: Observation) -> Outcome:
     return _answered(observation, answer, time.monotonic() - started, answer.usage, None)
 
 
-async def ask(agent: Agent, observation: Observation) -> Outcome:
+async def ask(agent: Agent, observation: Observation, usage: Usage | None = None) -> Outcome:
+    """`usage` is what was spent on this decision before it was interrupted."""
     started = time.monotonic()
     deadline = observation.deadline_ms / 1000
-    question, usage, fault = observation, None, None
+    question, fault = observation, None
     try:
         async with asyncio.timeout(deadline):
             for _ in range(ASKINGS):
@@ -67,9 +70,12 @@ async def ask(agent: Agent, observation: Observation) -> Outcome:
                 else:
                     usage = add_usage(usage, answer.usage)
                     return _answered(observation, answer, time.monotonic() - started, usage, fault)
+    except Unreachable as error:
+        error.seconds, error.usage = time.monotonic() - started, usage
+        raise
     except TimeoutError:
         if time.monotonic() - started > deadline + STALL_SECONDS:
-            return await ask(agent, observation)
+            return await ask(agent, observation, usage)
         fault = AgentFault("timeout", f"No answer came within the deadline of {deadline:.3g} s.")
     assert fault is not None
     decision = Decision(

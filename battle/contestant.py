@@ -91,8 +91,17 @@ class Contestant:
 
     async def _recall_or_ask(self, turn: int, journal: Journal) -> Outcome:
         outcome = journal.recall(self.side, self._decisions)
-        if outcome is None:
-            outcome = await ask(self.player.agent, self._observe(turn))
+        if outcome is None or outcome.interrupted:
+            spent = outcome.decision.usage if outcome else None
+            try:
+                outcome = await ask(self.player.agent, self._observe(turn), spent)
+            except Unreachable as error:
+                if error.usage:
+                    paid = Decision(self.side, turn, "", "agent", 0.0, usage=error.usage)
+                    await journal.record(
+                        self.side, self._decisions, Outcome(paid, interrupted=True)
+                    )
+                raise
             await journal.record(self.side, self._decisions, outcome)
         elif outcome.decision.turn != turn or all(
             action.id != outcome.decision.action for action in self.actions
@@ -111,7 +120,7 @@ class Contestant:
                 self.forfeit = "time_bank"
 
     def _observe(self, turn: int) -> Observation:
-        deadline = self._rules.deadline_seconds
+        deadline = self._rules.clock.deadline_at(turn)
         if self._bank is not None:
             deadline = min(deadline, self._bank)
         return Observation(

@@ -3,7 +3,7 @@
 import hmac
 from dataclasses import dataclass
 
-from battle.rules import Rules
+from battle.setup import Setup
 from battle.simulator import Simulator
 
 SIDES = ("p1", "p2")
@@ -17,16 +17,27 @@ class Deal:
 
 def derive(secret: str, *purpose: object) -> str:
     """A new 256-bit secret, from which neither `secret` nor its other children can be found."""
-    return hmac.digest(secret.encode(), "/".join(map(str, purpose)).encode(), "sha256").hex()
+    key, message = (s.encode(errors="surrogatepass") for s in (secret, "/".join(map(str, purpose))))
+    return hmac.digest(key, message, "sha256").hex()
+
+
+def draw(secret: str, count: int) -> int:
+    """A number below `count`, the same on every version of Python."""
+    return int(secret, 16) % count
 
 
 async def make_deal(
-    simulator: Simulator, rules: Rules, teams_secret: str, match_secret: str
+    simulator: Simulator, setup: Setup, teams_secret: str, match_secret: str
 ) -> Deal:
-    teams = [
-        await simulator.call("generate", format=rules.format, seed=_seed(teams_secret, side))
-        for side in SIDES
-    ]
+    teams, left = [], sorted(team.packed for team in setup.pool)
+    for side in SIDES:
+        if left:
+            index = draw(derive(teams_secret, side), len(left))
+            # Two different teams, unless the pool has only one.
+            teams.append(left.pop(index) if len(left) > 1 else left[0])
+        else:
+            seed = _seed(teams_secret, side)
+            teams.append(await simulator.call("generate", format=setup.rules.format, seed=seed))
     return Deal(tuple(teams), _seed(match_secret, "dice"))
 
 

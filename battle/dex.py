@@ -1,8 +1,7 @@
 """Moves, species, items and types, as the simulator's dex gives them for one format."""
 
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from math import prod
 from typing import Literal
@@ -13,12 +12,20 @@ def to_id(name: str) -> str:
     return re.sub(r"[^a-z0-9]", "", name.lower())
 
 
+def listed_move_id(listed: str) -> str:
+    """Requests append the power to a few moves, as in `Return 102` and `hiddenpowerice60`."""
+    move_id = to_id(listed)
+    has_power = move_id.startswith(("hiddenpower", "return", "frustration"))
+    return move_id.rstrip("0123456789") if has_power else move_id
+
+
 @dataclass(frozen=True, slots=True)
 class MoveData:
     id: str
     name: str
     description: str
     type: str
+    type_varies: bool
     category: str
     power: int
     power_varies: bool
@@ -39,6 +46,7 @@ class MoveData:
     recoil: float
     protects: bool
     self_destructs: bool
+    is_z_or_max: bool
     flags: frozenset[str]
 
 
@@ -72,14 +80,15 @@ class Dex:
     abilities: dict[str, AbilityData]
     # By defending type, then by attacking type, status ("par") or flag ("powder").
     damage_taken: dict[str, dict[str, float]]
+    matchups: dict[tuple[str, tuple[str, ...]], float] = field(default_factory=dict)
 
     def move(self, name: str) -> MoveData | None:
         """None for what a request lists as a move but is none, such as Recharge."""
-        move_id = to_id(name)
-        if move_id.startswith("hiddenpower"):
-            move_id = "hiddenpower"
-        # Requests append the power to some ids, as in "return102".
-        return self.moves.get(move_id) or self.moves.get(move_id.rstrip("0123456789"))
+        return self.moves.get(listed_move_id(name))
 
-    def effectiveness(self, attack: str, defender_types: Iterable[str]) -> float:
-        return prod(self.damage_taken.get(t, {}).get(attack, 1.0) for t in defender_types)
+    def effectiveness(self, attack: str, defender_types: tuple[str, ...]) -> float:
+        key = (attack, defender_types)
+        if key not in self.matchups:
+            multipliers = (self.damage_taken.get(t, {}).get(attack, 1.0) for t in defender_types)
+            self.matchups[key] = prod(multipliers)
+        return self.matchups[key]

@@ -1,10 +1,14 @@
 """Which of Showdown's formats can be played."""
 
 from dataclasses import dataclass
+from difflib import get_close_matches
 
+from battle.dex import to_id
 from battle.errors import UserError
-from battle.rules import DEFAULT_FORMAT
+from battle.rules import DEFAULT_FORMAT, Rules
 from battle.simulator import Simulator
+
+SUGGESTED = (DEFAULT_FORMAT, "gen9ou", "gen9championsvgc2026regmb")
 
 
 @dataclass(frozen=True, slots=True)
@@ -13,12 +17,45 @@ class Format:
     name: str
     game_type: str
     generated: bool
+    has_preview: bool
+    offers_open_sheets: bool
+    forces_open_sheets: bool
+    shows_exact_hp: bool
+    restricts_picks: bool
+    largest_team: int
+
+    @property
+    def obstacle(self) -> str | None:
+        """Why it cannot be played here, if it cannot."""
+        if self.game_type not in ("singles", "doubles"):
+            return f"it is a {self.game_type} format, and only singles and doubles are played"
+        if self.shows_exact_hp:
+            return "it shows each player the foe's exact HP"
+        if self.restricts_picks:
+            return "its team preview has rules that Showdown's request does not state"
+        if self.generated and self.largest_team > 6:
+            return "its teams have more than 6 Pokémon"
+        return None
 
 
 async def find_format(simulator: Simulator, name: str) -> Format:
-    found = await simulator.call("format", format=name)
+    """By Showdown's id or name."""
+    found = await simulator.lookup("format", to_id(name))
     if found is None:
-        raise UserError(f"Showdown has no format called {name!r}. Try {DEFAULT_FORMAT}.")
-    if found["id"] != DEFAULT_FORMAT:
-        raise UserError(f"{found['name']} is not supported. Try {DEFAULT_FORMAT}.")
-    return Format(**found)
+        problem = f"Showdown has no format called {name!r}"
+    elif obstacle := Format(**found).obstacle:
+        problem = f"{found['id']} cannot be played: {obstacle}"
+    else:
+        return Format(**found)
+    formats = [Format(**described) for described in await simulator.call("formats")]
+    playable = [other.id for other in formats if not other.obstacle]
+    similar = get_close_matches(to_id(name), playable) or SUGGESTED
+    raise UserError(f"{problem}. Try {', '.join(similar)}.")
+
+
+async def simulator_format(simulator: Simulator, rules: Rules) -> str:
+    """The format id, with any custom rules, that the battle is started with."""
+    found = await find_format(simulator, rules.format)
+    if not rules.open_sheets or found.forces_open_sheets:
+        return found.id
+    return f"{found.id}@@@{'!Open Team Sheets,' * found.offers_open_sheets}Force Open Team Sheets"

@@ -9,6 +9,7 @@ from battle.asking import Decision
 from battle.channels import ALL_SEEING, channel
 from battle.contestant import Contestant
 from battle.deal import SIDES, Deal, derive
+from battle.formats import simulator_format
 from battle.journal import Journal
 from battle.log import End, Forfeit, GameLog, LoggedPlayer
 from battle.rules import Rules
@@ -104,7 +105,8 @@ class _Game:
         self._log: list[str] = []
 
     async def start(self, fixture: Fixture) -> Update:
-        options = {"formatid": fixture.rules.format, "seed": fixture.deal.seed}
+        format_id = await simulator_format(self._simulator, fixture.rules)
+        options = {"formatid": format_id, "seed": fixture.deal.seed}
         lines = [f">start {json.dumps(options)}"]
         for side, team in zip(SIDES, fixture.deal.teams, strict=True):
             # Fixed names: an agent's own would reach its opponent's prompt.

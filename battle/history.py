@@ -11,6 +11,7 @@ class Sighting:
 
     species: str
     level: int
+    # None until it appears: team preview gives no names.
     name: str | None = None
     hp_percent: float = 100.0
     status: str | None = None

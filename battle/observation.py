@@ -4,11 +4,11 @@ import hashlib
 import json
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from random import Random
 
 from pydantic import JsonValue
 
 from battle.actions import Action, Phase, Request, phase_of
+from battle.deal import draw
 from battle.dex import Dex
 from battle.position import build_state
 from battle.state import State
@@ -60,11 +60,11 @@ class Observation:
 
     @cached_property
     def text(self) -> str:
-        return describe_position(self.state, self.phase, self.log, self.dex)
+        return describe_position(self.state, self.request, self.log, self.dex)
 
     def detached(self) -> "Observation":
         """A copy that can still be read after the game has moved on."""
         return replace(self, tracker=Tracker(self.dex))
 
     def random_action(self) -> Action:
-        return Random(self.random_seed).choice(self.actions)
+        return self.actions[draw(self.random_seed, len(self.actions))]

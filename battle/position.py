@@ -1,16 +1,17 @@
 """Builds `state` from what the tracker has been shown and the player's own request."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
 from battle.actions import Request
-from battle.dex import Dex, SpeciesData, to_id
+from battle.dex import Dex, MoveData, SpeciesData, listed_move_id, to_id
 from battle.history import SideHistory, Sighting, Stint, parse_details, parse_health
+from battle.move_types import type_for_user
 from battle.state import Move, Pokemon, Seat, State
 from battle.tracker import Tracker
 
 POSITIONS = "abc"
-UNKNOWN_STATS = dict.fromkeys(("hp", "atk", "def", "spa", "spd", "spe"), 0)
 
 
 def build_state(tracker: Tracker, request: Request) -> State:
@@ -51,24 +52,29 @@ def _own_pokemon(
     offered: list[dict[str, Any]],
 ) -> Pokemon:
     dex = tracker.dex
+    # Requests give a Tera type even where the rules ban its use.
+    can_terastallize = "Terastal Clause" not in tracker.rules
     species, level, _ = parse_details(entry["details"])
     hp, max_hp, status = parse_health(entry["condition"])
     item = dex.items.get(entry["item"])
     ability = dex.abilities.get(entry.get("ability", entry["baseAbility"]))
+    name = entry["ident"].partition(": ")[2]
+    appeared = stint or any(seen.name == name for seen in tracker.sides[entry["ident"][:2]].team)
     facts = Sighting(
+        name=name if appeared else None,
         species=species,
         level=level,
         hp_percent=100 * hp / max_hp if max_hp else 0.0,
         status=status,
         item=item.name if item else entry["item"],
         ability=ability.name if ability else None,
-        tera_type=entry.get("teraType"),
+        tera_type=entry.get("teraType") if can_terastallize else None,
         terastallized=bool(entry.get("terastallized")),
     )
     if stint and facts.ability == "Illusion" and stint.pokemon.species != species:
         # The log tells the types of the disguise.
         stint = replace(stint, types=None)
-    pp = {move["id"]: (move.get("pp"), move.get("maxpp")) for move in offered}
+    pp = {listed_move_id(m["move"]): (m.get("pp"), m.get("maxpp")) for m in offered}
     # After Transform the request still holds the stats that it had before.
     transformed = stint is not None and "Transform" in stint.volatiles
     return _pokemon(
@@ -80,7 +86,8 @@ def _own_pokemon(
         hp=hp,
         max_hp=max_hp,
         ability=facts.ability,
-        moves=_moves(dex, entry["moves"], pp),
+        moves=entry["moves"],
+        pp=pp,
     )
 
 
@@ -89,6 +96,10 @@ def _foe_seat(tracker: Tracker, side: str) -> Seat:
     stints = [stint for _, stint in sorted(history.stints.items())]
     on_field = [id(stint.pokemon) for stint in stints]
     bench = [pokemon for pokemon in history.team if id(pokemon) not in on_field]
+    appeared = sum(pokemon.name is not None for pokemon in history.team)
+    if appeared >= history.team_size:
+        # Those left at preview were not brought. A disguise is always of one that was.
+        bench = [pokemon for pokemon in bench if pokemon.name is not None]
     return Seat(
         side=side,
         relation="foe",
@@ -114,7 +125,8 @@ def _foe_pokemon(
         facts,
         stint,
         ability=ability,
-        moves=_moves(tracker.dex, moves, {}),
+        moves=moves,
+        pp={},
         may_be_disguised=stint is not None and _has_spare_illusion(tracker.dex, history),
     )
 
@@ -135,7 +147,8 @@ def _pokemon(
     stint: Stint | None,
     *,
     ability: str | None,
-    moves: tuple[Move, ...],
+    moves: Iterable[str],
+    pp: dict[str, tuple[int | None, int | None]],
     slot: int | None = None,
     stats: dict[str, int] | None = None,
     hp: int | None = None,
@@ -145,15 +158,19 @@ def _pokemon(
     now = stint or Stint(facts, None, entered_turn=-2)
     own_species = _species(tracker.dex, facts.species)
     species = _species(tracker.dex, now.forme) if now.forme else own_species
+    base_stats = own_species.base_stats
+    if now.forme:
+        # No change of forme, and no Transform, changes HP.
+        base_stats = species.base_stats | {"hp": base_stats["hp"]}
     original_types = (now.types or species.types) + ((now.added_type,) if now.added_type else ())
-    tera_type = facts.tera_type if facts.terastallized and facts.tera_type != "Stellar" else None
+    tera_type = facts.tera_type if facts.terastallized else None
     return Pokemon(
         slot=slot,
         species=species.name,
         level=facts.level,
-        types=(tera_type,) if tera_type else original_types,
+        types=(tera_type,) if tera_type and tera_type != "Stellar" else original_types,
         original_types=original_types,
-        base_stats=species.base_stats | {"hp": own_species.base_stats["hp"]},
+        base_stats=base_stats,
         stats=stats,
         hp_percent=max(0.1, round(facts.hp_percent, 1)) if facts.hp_percent else 0.0,
         hp=hp,
@@ -166,25 +183,29 @@ def _pokemon(
         ability=ability,
         tera_type=facts.tera_type,
         terastallized=facts.terastallized,
-        moves=moves,
+        moves=tuple(
+            _move(
+                move,
+                type_for_user(move, species.name, species.types, tera_type),
+                *pp.get(move.id, (None, None)),
+            )
+            for move in map(tracker.dex.move, moves)
+            if move
+        ),
         just_entered=now.entered_turn >= tracker.turn - 1 and now.last_move is None,
         last_move=now.last_move,
         may_be_disguised=may_be_disguised,
+        has_appeared=facts.name is not None,
     )
 
 
 def _species(dex: Dex, name: str) -> SpeciesData:
-    return dex.species.get(to_id(name)) or SpeciesData(name, name, (), UNKNOWN_STATS, ())
+    known = None if name.endswith("-*") else dex.species.get(to_id(name))
+    return known or SpeciesData(name, name, (), {}, ())
 
 
-def _moves(
-    dex: Dex, ids: list[str] | tuple[str, ...], pp: dict[str, tuple[int | None, int | None]]
-) -> tuple[Move, ...]:
-    return tuple(
-        Move(
-            *(move.id, move.name, move.type, move.category, move.power, move.accuracy),
-            *(move.priority, *pp.get(move.id, (None, None))),
-        )
-        for move in map(dex.move, ids)
-        if move
+def _move(move: MoveData, move_type: str, pp: int | None, max_pp: int | None) -> Move:
+    return Move(
+        *(move.id, move.name, move_type, move.type_varies, move.category, move.power),
+        *(move.accuracy, move.priority, move.target, pp, max_pp),
     )

@@ -1,9 +1,9 @@
-"""Items and abilities that a protocol line gives away in passing."""
+"""What open team sheets tell, and what a protocol line gives away in passing."""
 
 from collections.abc import Callable
 
 from battle.dex import Dex, to_id
-from battle.history import Event, Stint
+from battle.history import Event, Sighting, Stint
 
 # These items are gone by the time their effect is told.
 SPENT_ITEM_ENDINGS = ("Berry", "Berry Juice", "Herb", " Seed", " Gem", "Booster Energy")
@@ -11,6 +11,15 @@ SPENT_ITEM_ENDINGS = ("Berry", "Berry Juice", "Herb", " Seed", " Gem", "Booster 
 HURTING_ITEMS = ("Rocky Helmet",)
 LASTING_ITEM_EVENTS = ("-damage", "-heal", "-status")
 ABILITY_SWAPS = ("Skill Swap", "move: Skill Swap", "ability: Wandering Spirit")
+
+
+def note_sheet(pokemon: Sighting, packed: str, dex: Dex) -> None:
+    name, species, item, ability, moves, *_, extras = packed.split("|")
+    pokemon.species = dex.species[to_id(species or name)].name
+    pokemon.item = dex.items[to_id(item)].name if item else ""
+    pokemon.ability = dex.abilities[to_id(ability)].name if ability else None
+    pokemon.moves = tuple(map(to_id, moves.split(",")))
+    pokemon.tera_type = [*extras.split(","), *[""] * 5][5] or None
 
 
 def note_reveals(event: Event, stint_of: Callable[[str], Stint | None], dex: Dex) -> None:

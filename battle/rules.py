@@ -12,12 +12,40 @@ DEFAULT_FORMAT = "gen9randombattle"
 
 
 @dataclass(frozen=True, slots=True)
+class Clock:
+    deadline_seconds: float
+    # None: the same as any other decision.
+    preview_seconds: float | None = None
+    bank_seconds: float | None = None
+
+    def __str__(self) -> str:
+        parts = {"a decision": self.deadline_seconds, "at preview": self.preview_seconds}
+        parts["a game"] = self.bank_seconds
+        return ", ".join(f"{seconds:g} s {what}" for what, seconds in parts.items() if seconds)
+
+    def deadline_at(self, turn: int) -> float:
+        """Team preview is turn 0."""
+        return (self.preview_seconds if turn == 0 else None) or self.deadline_seconds
+
+
+CLOCKS = {"standard": Clock(60), "tournament": Clock(45, 90, 7 * 60), "relaxed": Clock(300)}
+
+
+@dataclass(frozen=True, slots=True)
 class Rules:
     format: str = DEFAULT_FORMAT
     engine: str = ENGINE_VERSION
-    deadline_seconds: float = 60.0
+    deadline_seconds: float = CLOCKS["standard"].deadline_seconds
+    preview_seconds: float | None = None
     bank_seconds: float | None = None
     turn_cap: int = 300
+    open_sheets: bool = False
+    # A hash of the pool's teams; None if the format generates them.
+    pool: str | None = None
+
+    @property
+    def clock(self) -> Clock:
+        return Clock(self.deadline_seconds, self.preview_seconds, self.bank_seconds)
 
     @property
     def fingerprint(self) -> str:

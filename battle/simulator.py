@@ -35,6 +35,7 @@ class Simulator:
         self._process = process
         self._ids = count()
         self._waiting: dict[int, asyncio.Future[Any]] = {}
+        self._facts: dict[tuple[str, str], Any] = {}
         self._dexes: dict[str, Dex] = {}
         self._dex_lock = asyncio.Lock()
         self._reader = asyncio.create_task(self._read())
@@ -74,6 +75,12 @@ class Simulator:
         reply = asyncio.get_running_loop().create_future()
         self._waiting[self._send(op, arguments)] = reply
         return await reply
+
+    async def lookup(self, op: str, format_id: str) -> Any:
+        """A fact about a format, asked for once."""
+        if (op, format_id) not in self._facts:
+            self._facts[op, format_id] = await self.call(op, format=format_id)
+        return self._facts[op, format_id]
 
     async def dex(self, format_id: str) -> Dex:
         async with self._dex_lock:

@@ -6,15 +6,20 @@ from typing import Literal
 
 @dataclass(frozen=True, slots=True)
 class Move:
-    """`power` is 0 when it varies or does not apply; `accuracy` is null if it cannot miss."""
+    """`power` is 0 when it varies or does not apply; `accuracy` is null if it cannot miss.
+
+    `type` follows the user's forme, as for Ivy Cudgel, but not the field, an item or an ability.
+    """
 
     id: str
     name: str
     type: str
+    type_varies: bool
     category: str
     power: int
     accuracy: int | None
     priority: int
+    target: str
     pp: int | None
     max_pp: int | None
 
@@ -24,7 +29,8 @@ class Pokemon:
     """Null means not known. `item` is "" when it is known to hold nothing.
 
     A foe is given as it appears, with its revealed moves only. `may_be_disguised` is set while
-    its side is known to have an Illusion user that could be standing in for it.
+    its side is known to have an Illusion user that could be standing in for it. A forme that team
+    preview hides, as in `Urshifu-*`, has no types or base stats until it appears.
     """
 
     slot: int | None
@@ -49,6 +55,7 @@ class Pokemon:
     just_entered: bool
     last_move: str | None
     may_be_disguised: bool
+    has_appeared: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,7 +69,11 @@ class Condition:
 
 @dataclass(frozen=True, slots=True)
 class Seat:
-    """One player's Pokémon. A foe's `bench` holds only those that have been shown."""
+    """One player's Pokémon. `active` is by position, and keeps one that has fainted there.
+
+    A foe's `bench` holds those that have been shown, in battle or at team preview. One that has
+    not appeared may not have been brought.
+    """
 
     side: str
     relation: Literal["self", "ally", "foe"]

@@ -1,24 +1,39 @@
 """The position in plain English, ready for a prompt."""
 
-from battle.actions import Phase
+from battle.actions import Request, phase_of
 from battle.dex import Dex, to_id
 from battle.narration import PLAIN_NAMES, narrate
 from battle.state import Condition, Move, Pokemon, Seat, State
 
-QUESTIONS: dict[Phase, str] = {
-    "preview": "Choose your team and its order.",
-    "move": "Choose your action.",
-    "switch": "Choose a Pokémon from your team.",
+SPREAD_NOTES = {
+    "allAdjacent": "hits both foes and the partner",
+    "allAdjacentFoes": "hits both foes",
 }
 
 
-def describe_position(state: State, phase: Phase, log: list[str], dex: Dex) -> str:
+def describe_position(state: State, request: Request, log: list[str], dex: Dex) -> str:
+    doubles = "|gametype|doubles" in log
     sections = [
-        [f"Turn {state.turn}. {QUESTIONS[phase]}", f"Field: {_field(state)}."],
-        *(_seat(seat, dex) for seat in state.seats),
+        [_question(state, request, doubles), f"Field: {_field(state)}."],
+        *(_seat(seat, dex, doubles) for seat in state.seats),
         _recent_events(log, state.own.side),
     ]
     return "\n\n".join("\n".join(section) for section in sections if section)
+
+
+def _question(state: State, request: Request, doubles: bool) -> str:
+    match phase_of(request):
+        case "preview":
+            count = request.get("maxChosenTeamSize") or state.own.team_size
+            leads = "The first two lead" if doubles else "The first leads"
+            return f"Team preview. Choose {count} Pokémon, in order. {leads}."
+        case "switch" if any(pokemon.get("reviving") for pokemon in request["side"]["pokemon"]):
+            return f"Turn {state.turn}. Choose a fainted Pokémon to revive."
+        case "switch":
+            return f"Turn {state.turn}. Choose who comes in."
+    return (
+        f"Turn {state.turn}. Choose {'an action for each Pokémon' if doubles else 'your action'}."
+    )
 
 
 def _field(state: State) -> str:
@@ -33,28 +48,39 @@ def _condition(condition: Condition) -> str:
     return f"{name} (since turn {max(1, condition.since_turn)})"
 
 
-def _seat(seat: Seat, dex: Dex) -> list[str]:
-    whose = "Your" if seat.relation == "self" else "The foe's"
-    heading = f"{whose} side: {seat.remaining} of {seat.team_size} Pokémon left"
-    if (unseen := seat.team_size - len(seat.active) - len(seat.bench)) > 0:
+def _seat(seat: Seat, dex: Dex, doubles: bool) -> list[str]:
+    ours = seat.relation == "self"
+    heading = "Your side" if ours else "The foe's side"
+    heading += f": {seat.remaining} of {seat.team_size} Pokémon left"
+    unseen = seat.team_size - sum(pokemon.has_appeared for pokemon in seat.active + seat.bench)
+    if unseen > 0 and seat.active and not ours:
         heading += f", {unseen} not yet seen"
     lines = [heading + "."]
     if seat.conditions:
         lines.append(f"On this side: {', '.join(map(_condition, seat.conditions))}.")
     if seat.gimmicks_used:
         lines.append(f"Already used: {', '.join(seat.gimmicks_used)}.")
-    for pokemon in seat.active:
-        lines.append(f"Active: {_pokemon(pokemon, dex, in_full=True)}")
+    for position, pokemon in enumerate(seat.active, 1):
+        place = f" ({'slot' if ours else 'foe'} {position})" if doubles else ""
+        lines.append(f"Active{place}: {_pokemon(pokemon, dex, in_full=True)}")
         if not pokemon.fainted:
-            lines += [f"  - {_move(move, dex)}" for move in pokemon.moves]
-            if not pokemon.moves:
-                lines.append("  No moves revealed.")
+            moves = [f"  - {_move(move, dex, doubles)}" for move in pokemon.moves]
+            lines += moves or ["  No moves revealed."]
     for pokemon in seat.bench:
-        line = f"Bench: {_pokemon(pokemon, dex, in_full=False)}"
+        line = f"{_bench_label(seat, pokemon)}: {_pokemon(pokemon, dex, in_full=False)}"
         if pokemon.moves and not pokemon.fainted:
             line += f" Moves: {', '.join(move.name for move in pokemon.moves)}."
         lines.append(line)
     return lines
+
+
+def _bench_label(seat: Seat, pokemon: Pokemon) -> str:
+    if pokemon.slot:
+        return f"Bench (slot {pokemon.slot})" if seat.active else f"Slot {pokemon.slot}"
+    if pokemon.has_appeared:
+        return "Bench"
+    left_some_behind = len(seat.active + seat.bench) > seat.team_size
+    return "Previewed, perhaps not brought" if left_some_behind else "Previewed"
 
 
 def _pokemon(pokemon: Pokemon, dex: Dex, in_full: bool) -> str:
@@ -63,7 +89,8 @@ def _pokemon(pokemon: Pokemon, dex: Dex, in_full: bool) -> str:
     health = f"{max(1, round(pokemon.hp_percent))}% HP"
     if pokemon.max_hp:
         health += f" ({pokemon.hp}/{pokemon.max_hp})"
-    facts = [f"{pokemon.species} (level {pokemon.level}, {'/'.join(pokemon.types)})", health]
+    types = "/".join(pokemon.types) or "forme not shown"
+    facts = [f"{pokemon.species} (level {pokemon.level}, {types})", health]
     if pokemon.status:
         facts.append(PLAIN_NAMES[pokemon.status])
     facts += [f"{n:+d} {PLAIN_NAMES.get(stat, stat)}" for stat, n in pokemon.boosts.items()]
@@ -84,14 +111,14 @@ def _pokemon(pokemon: Pokemon, dex: Dex, in_full: bool) -> str:
             sentences.append(f"{label}: {name} ({entry.description.rstrip('.')})")
         elif name is not None or in_full:
             sentences.append(f"{label}: {'unknown' if name is None else name or 'none'}")
-    if in_full:
+    if in_full or pokemon.stats:
         stats = pokemon.stats or pokemon.base_stats
         listed = (f"{PLAIN_NAMES.get(stat, 'HP')} {value}" for stat, value in stats.items())
         sentences.append(f"{'Stats' if pokemon.stats else 'Base stats'}: {', '.join(listed)}")
     return ". ".join(sentences) + "."
 
 
-def _move(move: Move, dex: Dex) -> str:
+def _move(move: Move, dex: Dex, doubles: bool) -> str:
     facts = [move.type, move.category.lower()]
     if move.power:
         facts.append(f"power {move.power}")
@@ -99,6 +126,8 @@ def _move(move: Move, dex: Dex) -> str:
         facts.append(f"{move.accuracy}% accurate")
     if move.priority:
         facts.append(f"priority {move.priority:+d}")
+    if doubles and move.target in SPREAD_NOTES:
+        facts.append(SPREAD_NOTES[move.target])
     if move.pp is not None:
         facts.append(f"{move.pp}/{move.max_pp} PP")
     effect = dex.moves[move.id].description.replace("No additional effect.", "")

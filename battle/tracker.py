@@ -19,7 +19,7 @@ from battle.history import (
     parse_event,
     parse_health,
 )
-from battle.reveals import note_reveals
+from battle.reveals import note_reveals, note_sheet
 from battle.state import Condition
 
 logger = logging.getLogger(__name__)
@@ -53,6 +53,7 @@ class Tracker:
         self.weather: Condition | None = None
         self.terrain: Condition | None = None
         self.field: dict[str, Condition] = {}
+        self.rules: set[str] = set()
         self._lines_read = 0
 
     def catch_up(self, log: list[str]) -> None:
@@ -86,14 +87,36 @@ class Tracker:
     def _on_turn(self, event: Event) -> None:
         self.turn = int(event.args[0])
 
+    def _on_rule(self, event: Event) -> None:
+        self.rules.add(event.args[0].partition(":")[0])
+
     def _on_teamsize(self, event: Event) -> None:
         self.sides[event.args[0]].team_size = int(event.args[1])
+
+    def _on_poke(self, event: Event) -> None:
+        side = self.sides[event.args[0]]
+        side.team.append(Sighting(*parse_details(event.args[1])[:2]))
+        side.team_size = len(side.team)
+
+    def _on_showteam(self, event: Event) -> None:
+        sheets = "|".join(event.args[1:]).split("]")
+        for pokemon, sheet in zip(self.sides[event.args[0]].team, sheets, strict=True):
+            note_sheet(pokemon, sheet, self.dex)
+
+    def _previewed(self, side: SideHistory, species: str) -> Sighting | None:
+        def base(name: str) -> str:
+            data = self.dex.species.get(to_id(name))
+            return data.base_species if data else name
+
+        waiting = [p for p in side.team if p.name is None and base(p.species) == base(species)]
+        return min(waiting, key=lambda p: p.species != species, default=None)
 
     def _find(self, ident: str, details: str) -> tuple[Sighting, Sighting | None]:
         """The record of a Pokémon that is entering, and a copy of how it stood."""
         side, name = self.sides[ident[:2]], ident.partition(": ")[2]
         species, level, tera_type = parse_details(details)
         pokemon = next((p for p in side.team if p.name == name), None)
+        pokemon = pokemon or self._previewed(side, species)
         before = replace(pokemon) if pokemon else None
         if pokemon is None:
             pokemon = Sighting(species, level)
@@ -170,6 +193,12 @@ class Tracker:
             self._subject(event).pokemon.item = event.args[2]
         self.sides[event.args[0][:2]].gimmicks_used.append("mega")
 
+    def _on_zpower(self, event: Event) -> None:
+        self.sides[event.args[0][:2]].gimmicks_used.append("zmove")
+
+    def _on_burst(self, event: Event) -> None:
+        self.sides[event.args[0][:2]].gimmicks_used.append("ultra")
+
     def _on_move(self, event: Event) -> None:
         stint, move = self._subject(event), to_id(event.args[1])
         self._on_cant(event)
@@ -177,7 +206,7 @@ class Tracker:
         if effect_name(event.tags.get("from", "")) not in ("", "lockedmove", "Sleep Talk"):
             return
         stint.last_move = move
-        if move == "struggle":
+        if move == "struggle" or move not in self.dex.moves or self.dex.moves[move].is_z_or_max:
             return
         if move not in stint.moves_used:
             stint.moves_used += (move,)
@@ -282,6 +311,8 @@ class Tracker:
             if name[-1].isdigit():
                 _end_volatile(stint, name[:-1])
             stint.volatiles[name] = None
+        if name == "Dynamax":
+            self.sides[event.args[0][:2]].gimmicks_used.append("dynamax")
 
     def _on_end(self, event: Event) -> None:
         stint, name = self._subject(event), effect_name(event.args[1])

@@ -6,7 +6,8 @@ from itertools import zip_longest
 
 from battle.channels import ALL_SEEING, channel
 from battle.deal import SIDES
-from battle.errors import SimulatorError
+from battle.errors import SimulatorError, UserError
+from battle.formats import simulator_format
 from battle.install import ENGINE_VERSION
 from battle.log import GameLog
 from battle.simulator import Simulator, Update
@@ -23,7 +24,11 @@ async def verify_log(simulator: Simulator, log: GameLog) -> str | None:
     stated = (log.format, log.engine, log.fingerprint)
     if stated != (log.rules.format, log.rules.engine, log.rules.fingerprint):
         return "its format, engine or fingerprint is not that of its rules"
-    if problem := _check_input(log):
+    try:
+        format_id = await simulator_format(simulator, log.rules)
+    except UserError as error:
+        return str(error)
+    if problem := _check_input(log, format_id):
         return problem
     try:
         with simulator.table() as table:
@@ -35,7 +40,7 @@ async def verify_log(simulator: Simulator, log: GameLog) -> str | None:
     return _check_replay(log, replay) or _check_ending(log, replay) or _check_decisions(log)
 
 
-def _check_input(log: GameLog) -> str | None:
+def _check_input(log: GameLog, format_id: str) -> str | None:
     opening = [(">start ", {"formatid", "seed"})]
     opening += [(f">player {side} ", {"name", "team"}) for side in SIDES]
     if len(log.input_log) <= len(opening):
@@ -43,7 +48,7 @@ def _check_input(log: GameLog) -> str | None:
     for number, line in enumerate(log.input_log, 1):
         if number <= len(opening):
             options = _options(line, *opening[number - 1])
-            allowed = options is not None and options.get("formatid", log.format) == log.format
+            allowed = options is not None and options.get("formatid", format_id) == format_id
         else:
             is_last = number == len(log.input_log)
             allowed = bool(CHOICE.fullmatch(line) or (is_last and ENDING.fullmatch(line)))

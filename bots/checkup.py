@@ -9,7 +9,7 @@ from battle.asking import Outcome, ask
 from battle.deal import make_deal
 from battle.game import match_fixtures, play_game
 from battle.observation import Observation
-from battle.rules import Rules
+from battle.setup import Setup
 from battle.simulator import Simulator
 from bots.endpoint import Endpoint
 from bots.reference import reference_player
@@ -37,7 +37,7 @@ class Checkup:
         return all(finding.verdict != "failed" for finding in self.findings)
 
 
-async def check_endpoint(simulator: Simulator, endpoint: Endpoint, rules: Rules) -> Checkup:
+async def check_endpoint(simulator: Simulator, endpoint: Endpoint, setup: Setup) -> Checkup:
     try:
         hello = await endpoint.hello()
     except Unreachable as error:
@@ -46,7 +46,7 @@ async def check_endpoint(simulator: Simulator, endpoint: Endpoint, rules: Rules)
     version = f"version {hello.version}" if hello.version else "no version"
     findings = [Finding("hello", "ok", f"Answered, with {version}.")]
     memory, priced = None, False
-    for sample in await sample_decisions(simulator, rules):
+    for sample in await sample_decisions(simulator, setup):
         try:
             outcome = await ask(endpoint.decide, replace(sample, memory=memory))
         except Unreachable as error:
@@ -71,7 +71,7 @@ def _judge(sample: Observation, outcome: Outcome) -> Finding:
     return Finding(sample.phase, "ok", f"{answered}.")
 
 
-async def sample_decisions(simulator: Simulator, rules: Rules) -> list[Observation]:
+async def sample_decisions(simulator: Simulator, setup: Setup) -> list[Observation]:
     """The first decision of each phase, from a real game between built-in agents."""
     samples: dict[str, Observation] = {}
 
@@ -80,8 +80,10 @@ async def sample_decisions(simulator: Simulator, rules: Rules) -> list[Observati
             samples[observation.phase] = observation.detached()
         return Answer(observation.random_action().id)
 
-    deal = await make_deal(simulator, rules, "sample", "sample")
+    deal = await make_deal(simulator, setup, "sample", "sample")
     players = Player("sample", None, sampler, builtin=True), reference_player("max-damage")
-    fixtures = match_fixtures(f"check-{secrets.token_hex(6)}", "sample", rules, deal, *players)
+    fixtures = match_fixtures(
+        f"check-{secrets.token_hex(6)}", "sample", setup.rules, deal, *players
+    )
     await play_game(simulator, fixtures[0])
     return list(samples.values())

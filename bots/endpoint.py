@@ -95,9 +95,12 @@ class Endpoint:
             raise Unreachable(f"No connection within {connect_seconds:.3g} s.") from None
         except aiohttp.ClientConnectorError as error:
             raise Unreachable(f"Could not connect: {_why(error)}") from None
-        except (aiohttp.InvalidURL, UnicodeError) as error:
+        except ValueError as error:
             raise Unreachable(f"The URL cannot be dialled: {_why(error)}") from None
-        except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError) as error:
+        except AgentFault:
+            raise
+        except Exception as error:
+            # Whatever it was, the endpoint brought it about, and must not void a match by it.
             raise _MaybeDown("http_error", f"The exchange broke off: {_why(error)}") from None
 
     def _headers(self, body: bytes) -> dict[str, str]:

@@ -66,7 +66,7 @@ class Guard:
         except ValueError as error:
             raise UserError(f"That is not a usable URL: {error}.") from None
         if parsed.scheme not in ("http", "https") or not host:
-            raise UserError("The URL must look like https://example.com/agent, with no spaces.")
+            raise UserError("The URL must begin with http:// or https://, and have no spaces.")
         try:
             refusal = self.refusal(host)
         except ValueError:

@@ -3,8 +3,10 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from django.db.models import Q
+
 from ladder.agents import NEW_VERSIONS_A_DAY
-from ladder.models import Agent, Entrant
+from ladder.models import Agent, Entrant, Match
 from ladder.schedule import scheduled_opponents
 
 
@@ -47,4 +49,8 @@ def entrant_activity(entrant: Entrant) -> Activity:
         return AGENT_ACTIVITIES[entrant.agent.status]
     if left := scheduled_opponents(entrant).total():
         return Activity("busy", "Playing", f"{left} scheduled match{'es' * (left > 1)} to go.")
+    involved = Q(first=entrant) | Q(second=entrant)
+    if void := Match.objects.filter(involved, state=Match.State.VOID).count():
+        detail = f"Through our failure, {void} of its matches went void and unrated."
+        return Activity("bad", "Incomplete", f"{detail} The operator can queue them again.")
     return Activity("good", "Rated", "It has played all of its scheduled matches.")

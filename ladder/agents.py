@@ -18,7 +18,7 @@ from ladder.schedule import queue_placement
 
 NEW_VERSIONS_A_DAY = 5
 # `draw` is a result in results tables; the rest are kept for built-in agents.
-RESERVED_NAMES = frozenset({"draw", "heuristic", "lookahead", *REFERENCE_BOTS})
+RESERVED_NAMES = frozenset({"draw", "lookahead", *REFERENCE_BOTS})
 # Begins with a letter or a digit, so that no spreadsheet takes it for a formula.
 NAME = re.compile(r"[^\W_][\w .+()-]*")
 SOONEST_RETRY = timedelta(seconds=2)
@@ -32,7 +32,7 @@ def clean_name(typed: str) -> str:
             f"A name is up to {LONGEST_NAME} letters, digits, spaces and _ . + - ( ), "
             "and begins with a letter or a digit."
         )
-    if name.lower() in RESERVED_NAMES:
+    if name.casefold() in RESERVED_NAMES:
         raise UserError(f"The name {name!r} is reserved. Choose another.")
     return name
 
@@ -48,7 +48,7 @@ def register(
 ) -> Agent:
     """It becomes an entrant once it has passed a check, which a worker will make."""
     agent = Agent(name=clean_name(name), url=url, bot=bot, owner=owner, games_at_once=games_at_once)
-    agent.contact_at = timezone.now()
+    agent.name_key, agent.contact_at = agent.name.casefold(), timezone.now()
     with transaction.atomic():
         try:
             agent.save()
@@ -80,11 +80,12 @@ def record_checkup(agent_id: int, url: str, checkup: Checkup) -> None:
 def record_hello(agent_id: int, version: str | None, *, checked: bool = False) -> None:
     """The agent is up, and runs `version`; with none, the one that it last named."""
     agent = _lock(agent_id)
+    agent.answered_at = timezone.now()
+    agent.save(update_fields=["answered_at"])
     if not checked and not _has_passed_its_check(agent):
+        _set_status(agent, Agent.Status(agent.status))
         return
     version = agent.version if version is None else version
-    if agent.status == Agent.Status.READY and version == agent.version and not checked:
-        return
     if _is_one_version_too_many(agent, version):
         _set_status(agent, Agent.Status.TOO_MANY_VERSIONS)
         return
@@ -106,6 +107,8 @@ def record_unreachable(agent_id: int, problem: str) -> None:
     agent = _lock(agent_id)
     if _has_passed_its_check(agent):
         _set_status(agent, Agent.Status.UNREACHABLE, problem)
+    else:
+        _set_status(agent, Agent.Status(agent.status))
 
 
 def resume(agent: Agent) -> None:

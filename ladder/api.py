@@ -77,7 +77,7 @@ def games(request: HttpRequest, slug: str, wanted: Query[GameFilter]) -> GamePag
     if wanted.agent is not None or wanted.entrant is not None:
         found = ladder.entrants.all()
         if wanted.agent is not None:
-            found = found.filter(agent__name__iexact=wanted.agent)
+            found = found.filter(agent__name_key=wanted.agent.casefold())
         if wanted.entrant is not None:
             found = found.filter(pk=wanted.entrant)
         if not (entrants := list(found)):

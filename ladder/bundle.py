@@ -52,6 +52,7 @@ def _description(ladder: Ladder) -> dict[str, object]:
         "name": ladder.name,
         "rules": asdict(ladder.rules),
         "fingerprint": ladder.rules.fingerprint,
+        "teams": ladder.teams,
         "anchor": str(ladder.anchor),
         "games": ladder.games,
     }

@@ -1,16 +1,19 @@
 import secrets
 import zlib
+from typing import Any
 
 from django.conf import settings
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
-from django.db.models.functions import Lower
 from django.urls import reverse
 from django.utils import timezone
 
 from battle.bundle import entrant_label
+from battle.errors import UserError
 from battle.install import ENGINE_VERSION
 from battle.rules import DEFAULT_FORMAT, Rules
+from battle.setup import Setup
+from battle.teams import Team, pool_digest
 from bots.endpoint import new_signing_secret
 from bots.guard import LONGEST_URL
 from bots.protocol import LONGEST_VERSION
@@ -45,10 +48,16 @@ class Ladder(models.Model):
         default=DEFAULT_RULES.deadline_seconds,
         validators=[MinValueValidator(0.1), MaxValueValidator(3600)],
     )
+    preview_seconds = models.FloatField(
+        null=True, blank=True, validators=[MinValueValidator(0.1), MaxValueValidator(3600)]
+    )
     bank_seconds = models.FloatField(null=True, blank=True, validators=[MinValueValidator(1)])
     turn_cap = models.PositiveIntegerField(
         default=DEFAULT_RULES.turn_cap, validators=[MinValueValidator(2), MaxValueValidator(1000)]
     )
+    open_sheets = models.BooleanField("open team sheets", default=False)
+    # Each {name, packed}; empty if the format generates its teams.
+    teams = models.JSONField(default=list, blank=True, editable=False)
     anchor = models.ForeignKey(
         "Entrant", models.PROTECT, null=True, blank=True, related_name="anchored_ladders"
     )
@@ -65,14 +74,35 @@ class Ladder(models.Model):
     def __str__(self) -> str:
         return self.name
 
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        stored = Ladder.objects.filter(pk=self.pk).first() if self.pk else None
+        if stored and stored.rules != self.rules and self.matches.filter(begun=True).exists():
+            raise UserError(f"{self.slug} has games, so its rules are frozen. Open a new ladder.")
+        super().save(*args, **kwargs)
+
     def get_absolute_url(self) -> str:
         return reverse("leaderboard", args=[self.slug])
 
     @property
+    def pool(self) -> list[Team]:
+        return [Team(**team) for team in self.teams]
+
+    @property
     def rules(self) -> Rules:
         return Rules(
-            self.format, self.engine, self.deadline_seconds, self.bank_seconds, self.turn_cap
+            format=self.format,
+            engine=self.engine,
+            deadline_seconds=self.deadline_seconds,
+            preview_seconds=self.preview_seconds,
+            bank_seconds=self.bank_seconds,
+            turn_cap=self.turn_cap,
+            open_sheets=self.open_sheets,
+            pool=pool_digest(self.pool),
         )
+
+    @property
+    def setup(self) -> Setup:
+        return Setup(self.rules, self.pool)
 
 
 class Agent(models.Model):
@@ -86,6 +116,8 @@ class Agent(models.Model):
         TOO_MANY_VERSIONS = "too_many_versions"
 
     name = models.CharField(max_length=LONGEST_NAME)
+    # Casefolded here, since SQLite and PostgreSQL disagree about the case of accented letters.
+    name_key = models.CharField(max_length=3 * LONGEST_NAME, unique=True, editable=False)
     owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, blank=True)
     ladders = models.ManyToManyField(Ladder, related_name="agents")
     bot = models.CharField(max_length=LONGEST_NAME, blank=True)
@@ -101,12 +133,11 @@ class Agent(models.Model):
     status_since = models.DateTimeField(default=timezone.now)
     # When a worker should next check it or try its hello.
     contact_at = models.DateTimeField(null=True, blank=True, db_index=True)
+    # When it last answered a check, or a hello after being away.
+    answered_at = models.DateTimeField(null=True, blank=True)
     # For its owner alone: why it cannot be reached, and what its last check found.
     problem = models.TextField(blank=True)
     findings = models.JSONField(default=list, blank=True)
-
-    class Meta:
-        constraints = [models.UniqueConstraint(Lower("name"), name="one_agent_a_name")]
 
     def __str__(self) -> str:
         return self.name
@@ -142,6 +173,8 @@ class Entrant(models.Model):
     priced_decisions = models.PositiveBigIntegerField(default=0)
     tokens = models.PositiveBigIntegerField(default=0)
     counted_decisions = models.PositiveBigIntegerField(default=0)
+    # Those that would have fitted the tournament clock.
+    timely_decisions = models.PositiveBigIntegerField(default=0)
     latencies = models.JSONField(default=dict, blank=True)
 
     class Meta:
@@ -277,6 +310,7 @@ class Wait(models.Model):
     match = models.ForeignKey(Match, models.CASCADE, related_name="waits")
     entrant = models.ForeignKey(Entrant, models.PROTECT, related_name="+")
     game_id = models.CharField(max_length=20)
+    began_at = models.DateTimeField(default=timezone.now)
     seconds = models.FloatField(default=0)
     # When `seconds` was last brought up to date; null once the wait is over.
     counted_at = models.DateTimeField(null=True, default=timezone.now, db_index=True)

@@ -1,11 +1,14 @@
 """Stores games, and keeps the running totals that pages and refits read in their place."""
 
 import zlib
+from math import inf
 
 from django.db import transaction
 from django.db.models import F, Q, QuerySet
 
+from battle.asking import Decision
 from battle.log import GameLog, dump_log, parse_log
+from battle.rules import CLOCKS, Clock
 from ladder.latency import add_latencies
 from ladder.models import Entrant, Game, Ladder, Match, Pair
 from rating.bradley_terry import Record, fit
@@ -31,7 +34,7 @@ def store_game(match: Match, log: GameLog, p1: Entrant, p2: Entrant) -> None:
 def publish_match(match: Match) -> None:
     """Counts a match's games and makes them public, all at once."""
     # The ladder's lock guards its totals: they have no other writer.
-    ladder = Ladder.objects.select_for_update(no_key=True).get(pk=match.ladder_id)
+    ladder = Ladder.objects.select_for_update(no_key=True).only("games").get(pk=match.ladder_id)
     entrants = Entrant.objects.select_for_update(no_key=True).order_by("pk")
     older, newer = entrants.filter(pk__in=[match.first_id, match.second_id])
     pair, _ = Pair.objects.get_or_create(ladder=ladder, entrant=older, opponent=newer)
@@ -48,8 +51,7 @@ def publish_match(match: Match) -> None:
         game.save(update_fields=["number"])
     for row in (pair, older, newer):
         row.save()
-    ladder.revision += 1
-    ladder.save(update_fields=["games", "revision"])
+    Ladder.objects.filter(pk=ladder.pk).update(games=ladder.games, revision=F("revision") + 1)
 
 
 def _count_result(totals: Entrant | Pair, log: GameLog, side: str) -> None:
@@ -70,7 +72,19 @@ def _count_decisions(entrant: Entrant, log: GameLog, side: str) -> None:
     entrant.priced_decisions += len(costs)
     entrant.tokens += sum(tokens)
     entrant.counted_decisions += len(tokens)
+    entrant.timely_decisions += _would_fit(CLOCKS["tournament"], asked)
     add_latencies(entrant.latencies, (decision.latency_ms for decision in asked))
+
+
+def _would_fit(clock: Clock, decisions: list[Decision]) -> int:
+    """How many of one player's decisions came inside this clock's deadline and its bank."""
+    fitting, bank = 0, clock.bank_seconds or inf
+    for decision in decisions:
+        seconds, allowed = decision.latency_ms / 1000, min(clock.deadline_at(decision.turn), bank)
+        # How long an answer that never came would have taken is not known.
+        fitting += seconds <= allowed and decision.cause != "timeout"
+        bank -= min(seconds, allowed)
+    return fitting
 
 
 def _count_forfeit(entrant: Entrant, log: GameLog, side: str) -> None:

@@ -1,11 +1,13 @@
-"""Opens ladders, and queues placement. Every function here may be run again without harm."""
+"""Opens ladders, and queues placement. Opening or queueing again does no harm."""
 
 from collections import Counter
+from dataclasses import asdict
 
 from django.db import transaction
 from django.db.models import Q, QuerySet
 
 from battle.rules import DEFAULT_FORMAT
+from battle.setup import Setup
 from bots.reference import DEFAULT_ANCHOR, REFERENCE_BOTS
 from ladder.models import Agent, Entrant, Ladder, Match
 
@@ -23,12 +25,27 @@ def open_default_ladder() -> Ladder:
 
 
 @transaction.atomic
+def create_ladder(ladder: Ladder, setup: Setup) -> None:
+    """Saves a new ladder with these rules and teams."""
+    for name, value in asdict(setup.rules).items():
+        if name != "pool":
+            setattr(ladder, name, value)
+    ladder.teams = [asdict(team) for team in setup.pool]
+    ladder.save()
+    open_ladder(ladder)
+
+
+@transaction.atomic
 def open_ladder(ladder: Ladder) -> None:
     """Enters any reference bot that the ladder lacks, and queues its matches."""
     entered = False
     for bot in REFERENCE_BOTS:
         agent, _ = Agent.objects.get_or_create(
-            name=bot, bot=bot, is_reference=True, defaults={"status": Agent.Status.READY}
+            name=bot,
+            name_key=bot,
+            bot=bot,
+            is_reference=True,
+            defaults={"status": Agent.Status.READY},
         )
         agent.ladders.add(ladder)
         entrant, created = Entrant.objects.get_or_create(agent=agent, ladder=ladder)

@@ -35,6 +35,8 @@ class Standing:
     latency_p50_ms: float | None
     latency_p95_ms: float | None
     autopilot_rate: float | None
+    # The share of its decisions that would have fitted the tournament clock.
+    tournament_clock_rate: float | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,6 +85,7 @@ def _standing(entrant: Entrant, ladder: Ladder) -> Standing:
         latency_p50_ms=percentile(entrant.latencies, 0.5),
         latency_p95_ms=percentile(entrant.latencies, 0.95),
         autopilot_rate=None if reference else _ratio(entrant.autopilots, entrant.decisions),
+        tournament_clock_rate=_ratio(entrant.timely_decisions, entrant.decisions),
     )
 
 

@@ -2,23 +2,22 @@
 
 import os
 import re
-from contextlib import aclosing
-from dataclasses import dataclass, replace
+from contextlib import AsyncExitStack, aclosing
+from dataclasses import dataclass
 
-import aiohttp
 from yarl import URL
 
 from battle.agent import Player, Unreachable
 from battle.errors import UserError
-from battle.formats import find_format
-from battle.rules import Rules
+from battle.setup import Setup
 from battle.simulator import Simulator
 from bots.checkup import Checkup, check_endpoint
 from bots.endpoint import Endpoint, new_signing_secret
 from bots.guard import Guard
+from bots.hosting.host import hosted_player, hosting, is_code
 from bots.reference import REFERENCE_BOTS, reference_player
 
-AGENT_HELP = f"a built-in agent ({', '.join(REFERENCE_BOTS)}) or an endpoint's URL"
+AGENT_HELP = f"a built-in agent ({', '.join(REFERENCE_BOTS)}), a URL, FILE.py:NAME or MODULE:NAME"
 SIGNING_SECRET = "POKELADDER_SIGNING_SECRET"
 
 
@@ -34,6 +33,8 @@ def local_guard() -> Guard:
 
 
 def require_url(agent: str) -> str:
+    if is_code(agent):
+        raise UserError(f"This takes a URL. `pokeladder serve {agent}` gives that agent one.")
     if "://" not in agent:
         hint = f" Did you mean http://{agent}?" if agent.partition(":")[2][:1].isdigit() else ""
         raise UserError(f"{agent!r} is not an agent. Give {AGENT_HELP}.{hint}")
@@ -51,10 +52,15 @@ def signing_secret() -> str:
     return secret
 
 
-async def contender(agent: str, session: aiohttp.ClientSession) -> Contender:
+async def contender(agent: str, format_id: str, at_once: int, stack: AsyncExitStack) -> Contender:
+    """What it needs while it plays is closed with `stack`."""
     if agent in REFERENCE_BOTS:
         return Contender(reference_player(agent))
-    endpoint = Endpoint(session, require_url(agent), signing_secret())
+    if is_code(agent):
+        host = await stack.enter_async_context(hosting(agent, format_id, at_once, seeded=True))
+        return Contender(hosted_player(host))
+    url, session = require_url(agent), await stack.enter_async_context(local_guard().session())
+    endpoint = Endpoint(session, url, signing_secret())
     # Logs get shared, so they hold no password or token from the URL.
     name = agent if "@" not in agent and "?" not in agent else _without_secrets(agent)
     try:
@@ -68,7 +74,6 @@ def _without_secrets(url: str) -> str:
     return str(URL(url).with_user(None).with_query(None))
 
 
-async def check_url(url: str, secret: str, rules: Rules) -> Checkup:
+async def check_url(url: str, secret: str, setup: Setup) -> Checkup:
     async with aclosing(await Simulator.start()) as simulator, local_guard().session() as session:
-        rules = replace(rules, format=(await find_format(simulator, rules.format)).id)
-        return await check_endpoint(simulator, Endpoint(session, url, secret), rules)
+        return await check_endpoint(simulator, Endpoint(session, url, secret), setup)

@@ -12,8 +12,11 @@ COMMANDS = {
     "up": "serve the ladder on this machine and play its games, until Ctrl-C",
     "register": "enter an agent as the operator, with no account",
     "play": "play unrated games between two agents",
+    "serve": "serve a Python function or a poke-env Player as an endpoint",
     "check": "try an endpoint on sample decisions and say what to mend",
     "verify": "replay a log, a folder of logs or a bundle on the simulator",
+    "teams": "read and validate team files",
+    "ladders": "open a ladder with other rules, or list the ladders",
 }
 DJANGO_CHECK_FLAGS = ("--deploy", "--database", "--tag", "--fail-level", "--list-tags")
 INTERRUPTED = 130
@@ -49,7 +52,6 @@ def _parser(wanted: str) -> argparse.ArgumentParser:
         if name == wanted:
             module = import_module(f"pokeladder.commands.{name}")
             module.add_arguments(command)
-            command.add_argument("--json", action="store_true", help="print one JSON document")
             command.set_defaults(run=module.run)
     return parser
 

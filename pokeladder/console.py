@@ -9,7 +9,6 @@ from typing import Any, TypeVar
 
 from tqdm import tqdm
 
-from battle.rules import Rules
 from bots.checkup import Checkup
 
 Number = TypeVar("Number", int, float)
@@ -48,15 +47,5 @@ def describe_checkup(checkup: Checkup) -> str:
     return "\n".join(f"{f.verdict:<8}{f.step:<8}{f.message}" for f in checkup.findings)
 
 
-def add_rule_arguments(parser: argparse.ArgumentParser) -> None:
-    defaults = Rules()
-    parser.add_argument(
-        "--format", default=defaults.format, help="a Showdown format id (default: %(default)s)"
-    )
-    parser.add_argument(
-        "--deadline",
-        type=number(float, 0.01, 3600),
-        default=defaults.deadline_seconds,
-        metavar="SECONDS",
-        help="time allowed for each decision (default: %(default)g)",
-    )
+def add_json_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print one JSON document")

@@ -12,7 +12,7 @@ from battle.errors import UserError
 from battle.game import GAMES_IN_A_MATCH, Fixture, match_fixtures, play_game
 from battle.journal import Journal
 from battle.log import GameLog, Wait
-from battle.rules import Rules
+from battle.setup import Setup
 from battle.simulator import Simulator
 from pokeladder.agents import Contender
 from pokeladder.console import note
@@ -36,13 +36,13 @@ class PlayedGame:
 @dataclass(frozen=True, slots=True)
 class Series:
     contenders: tuple[Contender, Contender]
-    rules: Rules
+    setup: Setup
     seed: str
     games: int
 
     def match_id(self, index: int) -> str:
         players = [(c.player.name, c.player.version) for c in self.contenders]
-        return "m" + derive(self.seed, "id", self.rules.fingerprint, players, index)[:15]
+        return "m" + derive(self.seed, "id", self.setup.rules.fingerprint, players, index)[:15]
 
     async def play(
         self, simulator: Simulator, at_once: int, on_game: Callable[[PlayedGame], None]
@@ -65,9 +65,9 @@ class Series:
     async def _fixtures(self, simulator: Simulator, index: int) -> list[Fixture]:
         # The deal depends on the seed alone, so that different agents can meet the same one.
         secret = derive(self.seed, "match", index)
-        deal = await make_deal(simulator, self.rules, derive(self.seed, "teams", index), secret)
+        deal = await make_deal(simulator, self.setup, derive(self.seed, "teams", index), secret)
         first, second = (contender.player for contender in self.contenders)
-        return match_fixtures(self.match_id(index), secret, self.rules, deal, first, second)
+        return match_fixtures(self.match_id(index), secret, self.setup.rules, deal, first, second)
 
     async def _play(self, simulator: Simulator, number: int, fixture: Fixture) -> PlayedGame:
         seated = dict(zip(SIDES if number % 2 else SIDES[::-1], self.contenders, strict=True))
@@ -95,7 +95,7 @@ async def _greet(seated: dict[str, Contender]) -> None:
 async def _wait(contender: Contender, error: Unreachable, waits: list[Wait]) -> None:
     """Returns once the endpoint answers hello, and adds the time that it took to `waits`."""
     assert contender.endpoint
-    name, started = contender.player.name, time.monotonic()
+    name, started = contender.player.name, time.monotonic() - error.seconds
     allowed = LONGEST_WAIT_SECONDS - sum(wait.seconds for wait in waits)
     note(f"{name} is unreachable, so its game is waiting. {error}")
     while time.monotonic() - started < allowed:

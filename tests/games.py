@@ -4,6 +4,7 @@ from battle.agent import Answer, Player
 from battle.deal import Deal, derive, make_deal
 from battle.game import match_fixtures, play_game
 from battle.rules import Rules
+from battle.setup import prepare
 from bots.reference import reference_player
 
 
@@ -28,14 +29,24 @@ class Script:
         return Answer(self.actions.pop(0) if self.actions else observation.actions[0].id)
 
 
+_setups = {}
+
+
+async def set_up(simulator, rules):
+    if rules not in _setups:
+        _setups[rules] = await prepare(simulator, rules, [])
+    return _setups[rules]
+
+
 async def fixture(simulator, p1, p2, teams=None, seed="test", **rules):
     players = [reference_player(p) if isinstance(p, str) else p for p in (p1, p2)]
     players = [p.player if isinstance(p, Script) else p for p in players]
-    rules = Rules(**rules)
+    setup = await set_up(simulator, Rules(**rules))
+    rules = setup.rules
     if teams:
         deal = Deal(tuple(teams), f"sodium,{derive(str(seed), 'dice')}")
     else:
-        deal = await make_deal(simulator, rules, f"teams {seed}", f"match {seed}")
+        deal = await make_deal(simulator, setup, f"teams {seed}", f"match {seed}")
     return match_fixtures("test", f"match {seed}", rules, deal, *players)[0]
 
 

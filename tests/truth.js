@@ -16,7 +16,7 @@ const describe = pokemon => ({
   boosts: Object.fromEntries(Object.entries(pokemon.boosts).filter(([, stages]) => stages)),
   item: pokemon.getItem().name,
   ability: pokemon.getAbility().name,
-  moves: [...pokemon.moves, ...pokemon.baseMoves],
+  moves: [...pokemon.moves, ...pokemon.baseMoves, `hiddenpower${pokemon.hpType.toLowerCase()}`],
   stats: pokemon.storedStats,
   volatiles: Object.keys(pokemon.volatiles),
 });

@@ -39,7 +39,8 @@ def claim(lane: str, most: int) -> list[Match]:
     candidates = list(
         claimable(lane)
         .exclude(Q(first__agent__in=full) | Q(second__agent__in=full))
-        .select_related("ladder", "first__agent", "second__agent")
+        .select_related("first__agent", "second__agent")
+        .prefetch_related("ladder")
         .order_by("-begun", "deal", "pk")[: most if lane == Match.Lane.COMPUTING else CANDIDATES]
     )
     if not candidates:

@@ -34,7 +34,7 @@ async def contact(tools: Tools, agent: Agent) -> None:
     endpoint = Endpoint(tools.session, agent.url, agent.signing_secret)
     if agent.status == Agent.Status.CHECKING:
         ladder = await tools.database(agent.ladders.earliest, "pk")
-        checkup = await check_endpoint(tools.simulator, endpoint, ladder.rules)
+        checkup = await check_endpoint(tools.simulator, endpoint, ladder.setup)
         await tools.database(record_checkup, agent.pk, agent.url, checkup)
         return
     try:

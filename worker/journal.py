@@ -28,9 +28,10 @@ class StoredJournal(Journal):
 
     def _store(self, side: str, number: int, outcome: Outcome) -> None:
         with holding(self._match, failures_in_a_row=0):
-            self._match.journal.create(
-                game_id=self._game_id, side=side, number=number, outcome=json.dumps(asdict(outcome))
-            )
+            entry = {"game_id": self._game_id, "side": side, "number": number}
+            if (side, number) in self.outcomes:
+                self._match.journal.filter(**entry).delete()
+            self._match.journal.create(**entry, outcome=json.dumps(asdict(outcome)))
 
 
 def _parse(stored: str) -> Outcome:

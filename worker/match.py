@@ -1,5 +1,6 @@
 """Plays one claimed match from wherever it stands, and stores it."""
 
+import time
 from dataclasses import dataclass, replace
 
 import aiohttp
@@ -37,17 +38,19 @@ async def play_match(tools: Tools, match: Match) -> None:
     played = await database(match.games.count)
     players, versions = [], {}
     for entrant in match.entrants:
+        started = time.monotonic()
         try:
             player, versions[entrant] = await _greet(tools, match, entrant)
         except Unreachable as error:
-            await database(wait_for, match, entrant, game_id(match.key, played + 1), str(error))
+            error.seconds = time.monotonic() - started
+            await database(wait_for, match, entrant, game_id(match.key, played + 1), error)
             return
         players.append(player)
     if not match.begun and not await database(_begin, match, versions):
         return
 
     teams_secret = derive(ladder.deal_secret, match.deal)
-    deal = await make_deal(tools.simulator, ladder.rules, teams_secret, match.secret)
+    deal = await make_deal(tools.simulator, ladder.setup, teams_secret, match.secret)
     fixtures = match_fixtures(match.key, match.secret, ladder.rules, deal, *players)
     seatings = [match.entrants, match.entrants[::-1]]
     for fixture, seating in list(zip(fixtures, seatings, strict=True))[played:]:
@@ -57,7 +60,7 @@ async def play_match(tools: Tools, match: Match) -> None:
         try:
             log = await play_game(tools.simulator, fixture, journal)
         except Unreachable as error:
-            await database(wait_for, match, seats[error.side], fixture.game_id, str(error))
+            await database(wait_for, match, seats[error.side], fixture.game_id, error)
             return
         await database(_store, match, seats, log, journal)
 
@@ -78,7 +81,7 @@ async def _give_up(observation: Observation) -> Answer:
 
 
 def _begin(match: Match, versions: dict[Entrant, str | None]) -> bool:
-    """Does not, if an agent now runs another version: two players never share a rating."""
+    """Does not, if an agent now runs another version: that one has its own matches."""
     changed = [entrant for entrant, now in versions.items() if now not in (None, entrant.version)]
     for entrant in changed:
         record_hello(entrant.agent_id, versions[entrant])

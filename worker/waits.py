@@ -1,9 +1,12 @@
 """Matches that stand still because an entrant cannot be reached."""
 
+from datetime import timedelta
+
 from django.db import transaction
 from django.db.models import Sum
 from django.utils import timezone
 
+from battle.agent import Unreachable
 from ladder.agents import record_unreachable
 from ladder.models import Agent, Entrant, Match, Wait
 from worker.claims import holding, release
@@ -11,17 +14,18 @@ from worker.claims import holding, release
 LONGEST_WAIT_SECONDS = 24 * 3600
 # A longer gap between two counts means that the ladder itself was down, which is nobody's wait.
 LONGEST_GAP_SECONDS = 60
-ANSWERING = (Agent.Status.READY, Agent.Status.TOO_MANY_VERSIONS)
+KNOCK_AFTER = timedelta(seconds=5)
 
 
-def wait_for(match: Match, entrant: Entrant, game_id: str, problem: str) -> None:
-    record_unreachable(entrant.agent_id, problem)
+def wait_for(match: Match, entrant: Entrant, game_id: str, error: Unreachable) -> None:
+    record_unreachable(entrant.agent_id, str(error))
     if not match.begun:
         # Nothing is at stake yet, so it just stays in the queue and no clock runs.
         release(match)
         return
     with holding(match, state=Match.State.WAITING):
-        match.waits.create(entrant=entrant, game_id=game_id)
+        # The broken-off exchange counts too, or an endpoint could stall a lost game for weeks.
+        match.waits.create(entrant=entrant, game_id=game_id, seconds=error.seconds)
 
 
 def count_waits() -> None:
@@ -38,7 +42,8 @@ def _count(wait: Wait, gap: float) -> None:
     earlier = Wait.objects.filter(match=wait.match_id, entrant=wait.entrant_id).exclude(pk=wait.pk)
     waited = wait.seconds + earlier.aggregate(total=Sum("seconds", default=0))["total"]
     out_of_time = waited >= LONGEST_WAIT_SECONDS
-    if out_of_time or wait.entrant.agent.status in ANSWERING:
+    agent = Agent.objects.filter(pk=wait.entrant.agent_id)
+    if out_of_time or agent.filter(answered_at__gt=wait.began_at).exists():
         wait.counted_at = None
         Match.objects.filter(pk=wait.match_id, state=Match.State.WAITING).update(
             state=Match.State.QUEUED,
@@ -47,4 +52,6 @@ def _count(wait: Wait, gap: float) -> None:
         )
     else:
         wait.counted_at = timezone.now()
+        # Whatever else has become of the agent, someone must keep knocking.
+        agent.filter(contact_at=None).update(contact_at=timezone.now() + KNOCK_AFTER)
     wait.save()

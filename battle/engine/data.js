@@ -3,15 +3,18 @@
 
 const MULTIPLIER_BY_CODE = [1, 2, 0.5, 0];
 
-const byId = (entries, describe) => Object.fromEntries(entries.map(e => [e.id, describe(e)]));
+// From the name: each type of Hidden Power has its own name, but they share an id.
+const idOf = entry => entry.name.toLowerCase().replace(/[^a-z0-9]/g, '');
+const byId = (entries, describe) => Object.fromEntries(entries.map(e => [idOf(e), describe(e)]));
 const describeEffect = effect => ({ name: effect.name, description: effect.shortDesc ?? '' });
 
 function describeMove(move) {
   const hits = move.multihit ?? 1;
   return {
     ...describeEffect(move),
-    id: move.id,
-    type: move.type,
+    id: idOf(move),
+    type: move.name === 'Hidden Power' ? '???' : move.type,
+    type_varies: !!move.onModifyType,
     category: move.category,
     power: move.basePower,
     power_varies: !!move.basePowerCallback,
@@ -32,6 +35,7 @@ function describeMove(move) {
     recoil: move.recoil ? move.recoil[0] / move.recoil[1] : 0,
     protects: !!move.stallingMove && move.id !== 'endure',
     self_destructs: !!move.selfdestruct,
+    is_z_or_max: !!(move.isZ || move.isMax),
     flags: Object.keys(move.flags),
   };
 }
@@ -44,7 +48,7 @@ module.exports = ({ Dex }) => ({
       Object.entries(type.damageTaken).map(([source, code]) => [source, MULTIPLIER_BY_CODE[code]]));
     const withCosmeticFormes = s => [s, ...(s.cosmeticFormes ?? []).map(f => dex.species.get(f))];
     return {
-      moves: byId(dex.moves.all().filter(m => !m.placeholderFor), describeMove),
+      moves: byId(dex.moves.all(), describeMove),
       species: byId(dex.species.all().flatMap(withCosmeticFormes), s => ({
         name: s.name,
         base_species: s.baseSpecies,
@@ -61,6 +65,18 @@ module.exports = ({ Dex }) => ({
   describeFormat(id) {
     const format = Dex.formats.get(id);
     if (!format.exists || format.effectType !== 'Format') return null;
-    return { id: format.id, name: format.name, game_type: format.gameType, generated: !!format.team };
+    const rules = Dex.formats.getRuleTable(format);
+    return {
+      id: format.id,
+      name: format.name,
+      game_type: format.gameType,
+      generated: !!format.team,
+      has_preview: rules.has('teampreview'),
+      offers_open_sheets: rules.has('openteamsheets'),
+      forces_open_sheets: rules.has('forceopenteamsheets'),
+      shows_exact_hp: !!format.debug || rules.has('exacthpmod'),
+      restricts_picks: !!rules.onChooseTeam,
+      largest_team: rules.maxTeamSize,
+    };
   },
 });

@@ -8,6 +8,7 @@ const readline = require('node:readline');
 const showdown = path.join(process.argv[2], 'node_modules', 'pokemon-showdown', 'dist', 'sim');
 const sim = require(showdown);
 const { describeDex, describeFormat } = require('./data.js')(sim);
+const validateTeam = require('./teams.js')(sim);
 
 // Stdout carries the protocol and nothing else.
 console.log = console.error;
@@ -51,6 +52,8 @@ const operations = {
   generate: ({ format, seed }) => sim.Teams.pack(sim.Teams.generate(format, { seed })),
   dex: ({ format }) => describeDex(format),
   format: ({ format }) => describeFormat(format),
+  formats: () => sim.Dex.formats.all().map(({ id }) => describeFormat(id)).filter(Boolean),
+  validate: ({ format, text }) => validateTeam(format, text),
 };
 
 function answer(line) {

@@ -5,12 +5,13 @@ from collections.abc import Callable
 from battle.actions import Action
 from battle.agent import Answer, Player
 from battle.observation import Observation
-from bots.reference import max_damage, minimax
+from bots.reference import heuristic, max_damage, minimax
 
 REFERENCE_BOTS: dict[str, Callable[[Observation], Action]] = {
     "random": Observation.random_action,
     "max-damage": max_damage.choose,
     "minimax": minimax.choose,
+    "heuristic": heuristic.choose,
 }
 DEFAULT_ANCHOR = "max-damage"
 

@@ -1,12 +1,21 @@
 """The approximate damage formula that the reference bots share."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TypeVar
 
+from battle.actions import Part
 from battle.dex import Dex, MoveData
 from battle.state import Pokemon
 
 AVERAGE_ROLL = 0.925
 STAB = 1.5
+SPREAD = 0.75
+# About what a Z-Move makes of its move's power.
+Z_POWER = 1.8
+AVERAGE_BASE_STATS = dict.fromkeys(("hp", "atk", "def", "spa", "spd", "spe"), 90)
+# Scores are rounded, so that a tie falls the same way on every version of Python.
+PRECISION = 9
 # For a move whose power the dex does not list, such as Low Kick.
 UNLISTED_POWER = 60
 # Two to five hits come 35%, 35%, 15% and 15% of the time.
@@ -29,9 +38,13 @@ class Fighter:
         return self.stats[name] * ((2 + stage) / 2 if stage >= 0 else 2 / (2 - stage))
 
 
+Target = TypeVar("Target", bound=Fighter)
+
+
 def fighter(pokemon: Pokemon) -> Fighter:
     """With its true stats where they are known, and otherwise estimated."""
-    stats = estimate_stats(pokemon.base_stats, pokemon.level) | (pokemon.stats or {})
+    stats = estimate_stats(pokemon.base_stats or AVERAGE_BASE_STATS, pokemon.level)
+    stats |= pokemon.stats or {}
     stats["hp"] = pokemon.max_hp or stats["hp"]
     hp = pokemon.hp_percent / 100
     return Fighter(pokemon.level, pokemon.types, pokemon.original_types, stats, pokemon.boosts, hp)
@@ -43,6 +56,17 @@ def estimate_stats(base_stats: dict[str, int], level: int) -> dict[str, int]:
         stat: (2 * base + 31 + 21) * level // 100 + (level + 10 if stat == "hp" else 5)
         for stat, base in base_stats.items()
     }
+
+
+def moves_of(dex: Dex, user: Pokemon) -> list[MoveData]:
+    """Each with the type that it has for this user."""
+    listed = [(dex.moves[move.id], move.type) for move in user.moves]
+    return [data if data.type == typed else replace(data, type=typed) for data, typed in listed]
+
+
+def chosen_move(dex: Dex, user: Pokemon, part: Part) -> MoveData | None:
+    known = (move for move in moves_of(dex, user) if move.id == part.move)
+    return next(known, None) or dex.move(part.move or "")
 
 
 def accuracy(move: MoveData) -> float:
@@ -69,3 +93,31 @@ def damage(dex: Dex, move: MoveData, attacker: Fighter, defender: Fighter) -> fl
 
 def _stab(move_type: str, attacker: Fighter) -> float:
     return STAB if move_type in attacker.types or move_type in attacker.original_types else 1.0
+
+
+def struck(
+    move: MoveData,
+    target: int | None,
+    position: int,
+    ours: Sequence[Target],
+    foes: Sequence[Target],
+) -> list[tuple[Target, float]]:
+    """Whom a move reaches, each with its share of a full hit: negative for the user's partner."""
+    standing = [foe for foe in foes if foe.hp > 0]
+    if move.target in ("allAdjacent", "allAdjacentFoes"):
+        hits = [(foe, 1.0) for foe in standing]
+        if move.target == "allAdjacent":
+            hits += [(ally, -1.0) for i, ally in enumerate(ours) if i != position and ally.hp > 0]
+        return [(victim, sign * SPREAD) for victim, sign in hits] if len(hits) > 1 else hits
+    if target is None:
+        return [(foe, 1 / len(standing)) for foe in standing]
+    victim = foes[target - 1] if target > 0 else ours[-target - 1]
+    return [(victim, 1.0 if target > 0 else -1.0)] if victim.hp > 0 else []
+
+
+def aims_at_partner(dex: Dex, part: Part) -> bool:
+    """With a move that could have been aimed at a foe."""
+    if not part.target or part.target > 0:
+        return False
+    move = dex.move(part.move or "")
+    return move is None or move.target not in ("adjacentAlly", "adjacentAllyOrSelf")

@@ -4,12 +4,12 @@ Chance is carried as weights, not branches: a 90% accurate knockout leaves its t
 and what that target then does counts for a tenth.
 """
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from math import log2
 
-from battle.dex import Dex, MoveData
+from battle.dex import Dex, MoveData, to_id
 from battle.state import Pokemon, Seat
-from bots.reference.damage import Fighter, accuracy, damage, fighter
+from bots.reference.damage import Fighter, accuracy, damage, fighter, struck
 
 OURS, THEIRS = 0, 1
 
@@ -20,11 +20,23 @@ MATCHUP_WORTH = 0.08
 BOOST_WORTH = 0.05
 HAZARD_WORTH_PER_RESERVE = 0.03
 SWITCH_PENALTY = 0.1
-TERA_PENALTY = 0.1
+SPENDING_PENALTY = 0.1
+PROTECT_PENALTY = 0.3
 
 MOST_LAYERS = {"stealthrock": 1, "spikes": 3, "toxicspikes": 2, "stickyweb": 1}
 SPIKES_DAMAGE = (0, 1 / 8, 1 / 6, 1 / 4)
 CHANCE_TO_MOVE = {"slp": 0.35, "frz": 0.2, "par": 0.75}
+PROTECTING_MOVES = frozenset(
+    {
+        "protect",
+        "detect",
+        "spikyshield",
+        "banefulbunker",
+        "kingsshield",
+        "silktrap",
+        "burningbulwark",
+    }
+)
 FIRST_TURN_ONLY = ("fakeout", "firstimpression")
 # Moves that spend two turns on one hit.
 SLOW_FLAGS = frozenset({"charge", "recharge", "futuremove"})
@@ -35,9 +47,19 @@ class Unit(Fighter):
     status: str | None = None
     guts: bool = False
     just_entered: bool = True
+    just_protected: bool = False
     alive: float = 1.0
-    # The worth of the boosts and the status that this turn gives it.
+    # The rest belongs to the turn being played out: the worth of the boosts and status that it
+    # gets, and the chances that it is open to attack and that it has not flinched.
     gained: float = 0.0
+    exposed: float = 1.0
+    steady: float = 1.0
+
+    def copy(self) -> "Unit":
+        return Unit(
+            *(self.level, self.types, self.original_types, self.stats, self.boosts, self.hp),
+            *(self.status, self.guts, self.just_entered, self.just_protected, self.alive),
+        )
 
 
 def unit(pokemon: Pokemon) -> Unit:
@@ -47,6 +69,7 @@ def unit(pokemon: Pokemon) -> Unit:
         status=pokemon.status,
         guts=pokemon.ability == "Guts",
         just_entered=pokemon.just_entered,
+        just_protected=pokemon.last_move in PROTECTING_MOVES,
         alive=0.0 if pokemon.fainted else 1.0,
     )
 
@@ -56,21 +79,24 @@ class Order:
     """What one active Pokémon does: a move, a switch, or with neither, nothing."""
 
     move: MoveData | None = None
+    target: int | None = None
     tera_type: str | None = None
+    # Whether it uses up something that a side has once a game.
+    spends: bool = False
     incoming: Unit | None = None
 
 
 @dataclass(frozen=True, slots=True)
 class Camp:
-    active: Unit
+    active: list[Unit]
     reserves: int
-    hazards: dict[str, int] = field(default_factory=dict)
+    hazards: dict[str, int]
 
 
 def camp(seat: Seat) -> Camp:
-    layers = {c.name.lower().replace(" ", ""): c.layers for c in seat.conditions}
+    layers = {to_id(condition.name): condition.layers for condition in seat.conditions}
     reserves = seat.remaining - sum(not pokemon.fainted for pokemon in seat.active)
-    return Camp(unit(seat.active[0]), reserves, layers)
+    return Camp([unit(pokemon) for pokemon in seat.active], reserves, layers)
 
 
 def hit(dex: Dex, move: MoveData, attacker: Unit, defender: Unit) -> float:
@@ -89,30 +115,34 @@ def entry_damage(dex: Dex, entering: Unit, hazards: dict[str, int]) -> float:
 
 
 def play_out(
-    dex: Dex, camps: tuple[Camp, Camp], orders: tuple[Order, Order], trick_room: bool
+    dex: Dex, camps: tuple[Camp, Camp], orders: tuple[tuple[Order, ...], ...], trick_room: bool
 ) -> float:
     """How much better for us the position is after this turn. Only differences matter."""
-    units, gains = [], [0.0, 0.0]
-    for side, order in enumerate(orders):
-        leaving = camps[side].active
-        acting = replace(order.incoming or leaving)
-        gains[side] -= _lasting_worth(acting)
-        if order.incoming:
-            gains[side] -= SWITCH_PENALTY + _boost_worth(leaving)
-            _wound(acting, entry_damage(dex, acting, camps[side].hazards), 1.0)
-        if order.tera_type:
-            gains[side] -= TERA_PENALTY
-            acting.types = acting.types if order.tera_type == "Stellar" else (order.tera_type,)
-        units.append(acting)
+    units: list[list[Unit]] = [[], []]
+    gains, moves = [0.0, 0.0], []
+    for side in (OURS, THEIRS):
+        for position, order in enumerate(orders[side]):
+            leaving = camps[side].active[position]
+            acting = (order.incoming or leaving).copy()
+            units[side].append(acting)
+            gains[side] -= _lasting_worth(acting) + SPENDING_PENALTY * order.spends
+            if order.incoming:
+                gains[side] -= SWITCH_PENALTY + _boost_worth(leaving)
+                _wound(acting, entry_damage(dex, acting, camps[side].hazards), 1.0)
+            if order.tera_type and order.tera_type != "Stellar":
+                acting.types = (order.tera_type,)
+            if order.move:
+                # On a speed tie we assume the worst: the foe goes first.
+                place = (order.move.priority, _speed(acting, trick_room), side, position)
+                moves.append((place, order.move, order.target))
 
-    moves = [(side, order.move) for side, order in enumerate(orders) if order.move]
-    # On a speed tie we assume the worst: the foe goes first.
-    moves.sort(key=lambda m: (m[1].priority, _speed(units[m[0]], trick_room), m[0]), reverse=True)
-    for side, move in moves:
-        gains[side] += _use(dex, move, units[side], units[1 - side], camps[1 - side])
+    for (*_, side, position), move, target in sorted(moves, key=lambda m: m[0], reverse=True):
+        hits = struck(move, target, position, units[side], units[1 - side])
+        gains[side] += _use(dex, move, units[side][position], hits, camps[1 - side])
 
-    ours, theirs = (gains[side] + _lasting_worth(units[side]) for side in (OURS, THEIRS))
-    return ours - theirs + _matchup(dex, units[OURS], units[THEIRS])
+    ours, theirs = (gains[side] + sum(map(_lasting_worth, units[side])) for side in (OURS, THEIRS))
+    pairs = [(one, other) for one in units[OURS] for other in units[THEIRS]]
+    return ours - theirs + sum(_matchup(dex, *pair) for pair in pairs) / len(units[OURS])
 
 
 def _speed(mover: Unit, trick_room: bool) -> float:
@@ -120,29 +150,48 @@ def _speed(mover: Unit, trick_room: bool) -> float:
     return -speed if trick_room else speed
 
 
-def _use(dex: Dex, move: MoveData, user: Unit, target: Unit, foes: Camp) -> float:
-    """Applies a move. Returns the worth of any hazard that it lays."""
-    chance = user.alive * CHANCE_TO_MOVE.get(user.status or "", 1.0) * accuracy(move)
+def _use(dex: Dex, move: MoveData, user: Unit, hits: list[tuple[Unit, float]], foes: Camp) -> float:
+    """Applies a move. Returns any worth that no Pokémon carries."""
+    chance = user.alive * user.steady * CHANCE_TO_MOVE.get(user.status or "", 1.0) * accuracy(move)
     if move.self_destructs:
         _wound(user, 1.0, 1.0)
     if move.category != "Status":
-        share = hit(dex, move, user, target)
-        dealt = min(share, target.hp) * target.stats["hp"] / user.stats["hp"]
-        _wound(target, share, chance)
-        _wound(user, dealt * (move.recoil - move.drain), chance)
-        _boost(user, move.self_boosts, chance if share else 0.0)
+        landed = [_attack(dex, move, user, target, abs(w), chance) for target, w in hits]
+        _boost(user, move.self_boosts, chance if any(landed) else 0.0)
         return 0.0
+    if move.protects:
+        # Alone, it only puts the same choice off for a turn.
+        if len(foes.active) > 1 and not user.just_protected:
+            user.exposed = 1 - chance
+        return -PROTECT_PENALTY
     _wound(user, -move.heal, chance)
-    _boost(user if move.target in ("self", "allies") else target, move.boosts, chance)
-    if move.status and not target.status and _can_afflict(dex, move, target):
-        target.gained -= STATUS_COST[move.status] * chance
+    if move.target in ("self", "allies", "adjacentAllyOrSelf"):
+        _boost(user, move.boosts, chance)
+    else:
+        for target, _ in hits:
+            _boost(target, move.boosts, chance * target.exposed)
+            if move.status and not target.status and can_afflict(dex, move, target):
+                target.gained -= STATUS_COST[move.status] * chance * target.exposed
     hazard = move.side_condition or ""
     if foes.hazards.get(hazard, 0) < MOST_LAYERS.get(hazard, 0):
         return HAZARD_WORTH_PER_RESERVE * foes.reserves * chance
     return 0.0
 
 
-def _can_afflict(dex: Dex, move: MoveData, target: Unit) -> bool:
+def _attack(
+    dex: Dex, move: MoveData, user: Unit, target: Unit, weight: float, chance: float
+) -> bool:
+    share, chance = weight * hit(dex, move, user, target), chance * target.exposed
+    dealt = min(share, target.hp) * target.stats["hp"] / user.stats["hp"]
+    _wound(target, share, chance)
+    if move.recoil or move.drain:
+        _wound(user, dealt * (move.recoil - move.drain), chance)
+    if share and move.id == "fakeout":
+        target.steady *= 1 - chance
+    return share > 0
+
+
+def can_afflict(dex: Dex, move: MoveData, target: Unit) -> bool:
     barriers = [move.status or ""]
     barriers += ["powder"] if "powder" in move.flags else []
     barriers += [move.type] if move.id == "thunderwave" else []

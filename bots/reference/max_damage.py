@@ -1,8 +1,18 @@
 """The move with the highest expected damage, and nothing more: it anchors the rating scale."""
 
-from battle.actions import Action
+from functools import cache
+
+from battle.actions import MEGAS, Action, Part
 from battle.observation import Observation
-from bots.reference.damage import accuracy, damage, fighter
+from bots.reference.damage import (
+    PRECISION,
+    accuracy,
+    aims_at_partner,
+    chosen_move,
+    damage,
+    fighter,
+    struck,
+)
 
 
 def choose(observation: Observation) -> Action:
@@ -10,13 +20,26 @@ def choose(observation: Observation) -> Action:
     actions = observation.actions
     if observation.phase != "move":
         return actions[0]
-    megas = [action for action in actions if action.parts[0].gimmick == "mega"]
-    plain = [a for a in actions if a.parts[0].kind == "move" and a.parts[0].gimmick is None]
     state, dex = observation.state, observation.dex
-    attacker, defender = fighter(state.own.active[0]), fighter(state.foe.active[0])
+    sides = [[fighter(pokemon) for pokemon in seat.active] for seat in (state.own, state.foe)]
 
-    def expected_damage(action: Action) -> float:
-        move = dex.move(action.parts[0].move or "")
-        return damage(dex, move, attacker, defender) * accuracy(move) if move else 0.0
+    @cache
+    def expected_damage(position: int, part: Part) -> float:
+        """To foes, less any to the partner."""
+        move = chosen_move(dex, state.own.active[position], part)
+        if move is None:
+            return 0.0
+        hits = struck(move, part.target, position, *sides)
+        shares = (w * damage(dex, move, sides[0][position], victim) for victim, w in hits)
+        return round(sum(shares) * accuracy(move), PRECISION)
 
-    return max(megas or plain, key=expected_damage, default=actions[0])
+    def merit(action: Action) -> tuple[object, ...]:
+        parts = action.parts
+        return (
+            all(part.kind != "switch" and part.gimmick in (None, *MEGAS) for part in parts),
+            [part.gimmick in MEGAS for part in parts],
+            not any(aims_at_partner(dex, part) for part in parts),
+            sum(expected_damage(position, part) for position, part in enumerate(parts)),
+        )
+
+    return max(actions, key=merit)

@@ -4,69 +4,116 @@ Each of our actions is played out against the foe's likeliest replies, and the a
 outcome is best is chosen.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import cache
 
-from battle.actions import Action, Part
+from battle.actions import MEGAS, Action, Part
 from battle.dex import Dex, MoveData
 from battle.observation import Observation
 from battle.state import Pokemon, State
-from bots.reference.forecast import (
-    FULL_HP_WORTH,
-    Camp,
-    Order,
-    camp,
-    entry_damage,
-    play_out,
-    unit,
-)
+from bots.reference.damage import PRECISION, Z_POWER, aims_at_partner, chosen_move, moves_of
+from bots.reference.forecast import FULL_HP_WORTH, Camp, Order, camp, entry_damage, play_out, unit
+from bots.reference.preview import pick_team
 from bots.reference.replies import likely_replies
+
+# In doubles there are hundreds of pairs, so only each slot's best few are tried together.
+SHORTLIST = 4
 
 
 def choose(observation: Observation) -> Action:
+    if observation.phase == "preview":
+        return pick_team(observation)
     state, dex, actions = observation.state, observation.dex, observation.actions
     if observation.phase == "switch":
-        return max(actions, key=lambda action: _worth_sending_in(dex, state, action.parts[0]))
-    if any(action.parts[0].gimmick == "mega" for action in actions):
-        actions = [a for a in actions if a.parts[0].gimmick == "mega" or a.parts[0].kind != "move"]
-    orders = [_order(dex, state, action.parts[0]) for action in actions]
-    worst = _worst_outcomes(dex, state, camp(state.own), orders)
-    return actions[worst.index(max(worst))]
+        worth = cache(lambda position, part: _worth_sending_in(dex, state, position, part))
+        return max(actions, key=lambda a: sum(worth(*placed) for placed in enumerate(a.parts)))
+
+    moves = [move for p in state.own.active if not p.fainted for move in moves_of(dex, p)]
+    search = _Search(dex, state, camp(state.own), moves)
+    order = cache(lambda position, part: _order(dex, state, position, part))
+
+    @cache
+    def worst_outcome(parts: tuple[Part, ...]) -> float:
+        return search.worst_outcome(tuple(order(*placed) for placed in enumerate(parts)))
+
+    actions = _sensible(dex, state, actions)
+    if len(state.own.active) > 1:
+        actions = _shortlisted(actions, worst_outcome)
+    return max(actions, key=lambda action: worst_outcome(action.parts))
 
 
-def _worst_outcomes(dex: Dex, state: State, ours: Camp, orders: list[Order]) -> list[float]:
-    camps = (ours, camp(state.foe))
-    moves = [order.move for order in orders if order.move]
-    replies = likely_replies(dex, state.foe, ours.active, moves)
-    trick_room = any(condition.name == "Trick Room" for condition in state.field)
-    return [
-        min(play_out(dex, camps, (order, reply), trick_room) for reply in replies)
-        for order in orders
-    ]
+class _Search:
+    def __init__(self, dex: Dex, state: State, ours: Camp, our_moves: list[MoveData]) -> None:
+        self._dex = dex
+        self._camps = (ours, camp(state.foe))
+        self._replies = likely_replies(dex, state.foe, ours.active, our_moves)
+        self._trick_room = any(condition.name == "Trick Room" for condition in state.field)
+
+    def worst_outcome(self, orders: tuple[Order, ...]) -> float:
+        outcomes = (
+            play_out(self._dex, self._camps, (orders, reply), self._trick_room)
+            for reply in self._replies
+        )
+        return round(min(outcomes), PRECISION)
 
 
-def _order(dex: Dex, state: State, part: Part) -> Order:
+def _sensible(dex: Dex, state: State, actions: list[Action]) -> list[Action]:
+    """No aiming at the partner or at an empty place, and Mega Evolution at the first chance."""
+    mega_slots = [i for a in actions for i, part in enumerate(a.parts) if part.gimmick in MEGAS]
+    first_mega = min(mega_slots, default=None)
+
+    @cache
+    def is_sensible(position: int, part: Part) -> bool:
+        if part.kind != "move":
+            return True
+        if part.target and part.target > 0 and state.foe.active[part.target - 1].fainted:
+            return False
+        return (part.gimmick in MEGAS) == (position == first_mega) and not aims_at_partner(
+            dex, part
+        )
+
+    return [a for a in actions if all(is_sensible(*p) for p in enumerate(a.parts))] or actions
+
+
+def _shortlisted(
+    actions: list[Action], worst_outcome: Callable[[tuple[Part, ...]], float]
+) -> list[Action]:
+    """Ranks each slot's options with the other slot idle."""
+    idle = Part("pass")
+    lefts, rights = (dict.fromkeys(action.parts[slot] for action in actions) for slot in (0, 1))
+    best_lefts = sorted(lefts, key=lambda part: -worst_outcome((part, idle)))[:SHORTLIST]
+    best_rights = sorted(rights, key=lambda part: -worst_outcome((idle, part)))[:SHORTLIST]
+    return [a for a in actions if a.parts[0] in best_lefts and a.parts[1] in best_rights] or actions
+
+
+def _order(dex: Dex, state: State, position: int, part: Part) -> Order:
     if part.kind == "switch":
-        return Order(incoming=unit(_reserve(state, part)))
-    tera_type = state.own.active[0].tera_type if part.gimmick == "terastallize" else None
-    return Order(dex.move(part.move or ""), tera_type)
+        return Order(incoming=unit(_member(state, part)))
+    move = chosen_move(dex, state.own.active[position], part)
+    if move and part.gimmick == "zmove":
+        move = replace(move, power=round(move.power * Z_POWER), accuracy=None)
+    tera_type = state.own.active[position].tera_type if part.gimmick == "terastallize" else None
+    return Order(move, part.target, tera_type, spends=part.gimmick not in (None, *MEGAS))
 
 
-def _worth_sending_in(dex: Dex, state: State, part: Part) -> float:
+def _worth_sending_in(dex: Dex, state: State, position: int, part: Part) -> float:
     """The same search, from the position that the replacement would stand in."""
-    pokemon, ours = _reserve(state, part), camp(state.own)
+    if part.kind == "pass":
+        return 0.0
+    pokemon, ours = _member(state, part), camp(state.own)
     entering = replace(unit(pokemon), alive=1.0, just_entered=True)
-    if pokemon.fainted:
-        entering.hp = 0.5
     hurt = entry_damage(dex, entering, ours.hazards)
-    entering.hp = max(0.01, entering.hp - hurt)
-    orders = [Order(move) for move in _moves(dex, pokemon)] or [Order()]
-    worst = _worst_outcomes(dex, state, replace(ours, active=entering), orders)
-    return max(worst) - FULL_HP_WORTH * hurt
+    entering.hp = max(0.01, (entering.hp or 0.5) - hurt)
+    ours.active[position] = entering
+    moves = moves_of(dex, pokemon)
+    search = _Search(dex, state, ours, moves)
+    targets = range(1, len(state.foe.active) + 1)
+    options = [Order(move, target) for move in moves for target in targets] or [Order()]
+    slots = range(len(ours.active))
+    plans = (tuple(option if slot == position else Order() for slot in slots) for option in options)
+    return max(map(search.worst_outcome, plans)) - FULL_HP_WORTH * hurt
 
 
-def _reserve(state: State, part: Part) -> Pokemon:
-    return next(pokemon for pokemon in state.own.bench if pokemon.slot == part.slot)
-
-
-def _moves(dex: Dex, pokemon: Pokemon) -> list[MoveData]:
-    return [dex.moves[move.id] for move in pokemon.moves]
+def _member(state: State, part: Part) -> Pokemon:
+    return next(p for p in state.own.active + state.own.bench if p.slot == part.slot)

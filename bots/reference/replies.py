@@ -1,51 +1,72 @@
-"""Minimax's guess at what a foe is likeliest to do."""
+"""Minimax's guess at what the foe is likeliest to do."""
 
 from dataclasses import replace
 
 from battle.dex import Dex, MoveData
 from battle.state import Pokemon, Seat
-from bots.reference.damage import estimate_stats
+from bots.reference.damage import AVERAGE_BASE_STATS, estimate_stats, moves_of, struck
 from bots.reference.forecast import Order, Unit, unit
 
 REPLIES = 3
 GUESSED_POWER = 90
 STATUS_MOVE_WEIGHT = 30
-UNSEEN_BASE_STAT = 90
 
 
-def likely_replies(dex: Dex, foes: Seat, ours: Unit, our_moves: list[MoveData]) -> list[Order]:
-    foe = foes.active[0]
-    moves = sorted(known_or_guessed_moves(dex, foe), key=lambda m: -_weight(dex, m, ours))
+def likely_replies(
+    dex: Dex, foes: Seat, ours: list[Unit], our_moves: list[MoveData]
+) -> list[tuple[Order, ...]]:
+    """In doubles, the n-th reply has each foe make its n-th likeliest move."""
+    ranked = [_ranked_orders(dex, foes, position, ours) for position in range(len(foes.active))]
+    count = min(REPLIES, max(map(len, ranked)))
+    replies = [tuple(orders[n % len(orders)] for orders in ranked) for n in range(count)]
     attacks = [move.type for move in our_moves if move.category != "Status"]
-    threats = [attack for attack in attacks if dex.effectiveness(attack, foe.types) > 1]
-    refuge = _refuge(dex, foes, threats) if threats else None
-    switches = [Order(incoming=refuge)] if refuge else []
-    return [Order(move) for move in moves[: REPLIES - len(switches)]] + switches
+    for position, foe in enumerate(foes.active):
+        threats = [attack for attack in attacks if dex.effectiveness(attack, foe.types) > 1]
+        if threats and not foe.fainted and (refuge := _refuge(dex, foes, foe, threats)):
+            switch = (*replies[0][:position], Order(incoming=refuge), *replies[0][position + 1 :])
+            return [*replies[: REPLIES - 1], switch]
+    return replies
 
 
 def known_or_guessed_moves(dex: Dex, foe: Pokemon) -> list[MoveData]:
     """Its revealed moves; and until one is an attack, a strong attack of each of its types."""
-    moves = [dex.moves[move.id] for move in foe.moves]
+    moves = moves_of(dex, foe)
     if all(move.category == "Status" for move in moves):
-        physical = foe.base_stats["atk"] >= foe.base_stats["spa"]
-        plain = dex.moves["strength" if physical else "dragonpulse"]
-        moves += [replace(plain, type=t, power=GUESSED_POWER) for t in foe.original_types]
+        physical = foe.base_stats.get("atk", 0) >= foe.base_stats.get("spa", 0)
+        plain = dex.moves["strength" if physical else "surf"]
+        moves += [
+            replace(plain, type=attack, power=GUESSED_POWER, target="normal")
+            for attack in foe.original_types
+        ]
     return moves or [dex.moves["struggle"]]
 
 
-def _weight(dex: Dex, move: MoveData, ours: Unit) -> float:
-    if move.category == "Status":
+def _ranked_orders(dex: Dex, foes: Seat, position: int, ours: list[Unit]) -> list[Order]:
+    foe = foes.active[position]
+    if foe.fainted:
+        return [Order()]
+    targets = [number for number, target in enumerate(ours, 1) if target.alive]
+    orders = [
+        Order(move, target)
+        for move in known_or_guessed_moves(dex, foe)
+        for target in (targets if move.target in ("normal", "any", "adjacentFoe") else [None])
+    ]
+    return sorted(orders, key=lambda order: -_weight(dex, order, ours)) or [Order()]
+
+
+def _weight(dex: Dex, order: Order, ours: list[Unit]) -> float:
+    move = order.move
+    if move is None or move.category == "Status":
         return STATUS_MOVE_WEIGHT
-    return (move.power or GUESSED_POWER) * move.hits[1] * dex.effectiveness(move.type, ours.types)
+    hits = struck(move, order.target, 0, [], ours)
+    reach = sum(share * dex.effectiveness(move.type, victim.types) for victim, share in hits)
+    return (move.power or GUESSED_POWER) * move.hits[1] * reach
 
 
-def _refuge(dex: Dex, foes: Seat, threats: list[str]) -> Unit | None:
+def _refuge(dex: Dex, foes: Seat, leaving: Pokemon, threats: list[str]) -> Unit | None:
     """The seen reserve that best takes our attack; failing that, an average unseen one."""
-    seen = [pokemon for pokemon in foes.bench if not pokemon.fainted]
-    if foes.remaining <= 1:
+    if foes.remaining <= sum(not pokemon.fainted for pokemon in foes.active):
         return None
-    if seen:
+    if seen := [pokemon for pokemon in foes.bench if not pokemon.fainted]:
         return unit(min(seen, key=lambda p: max(dex.effectiveness(t, p.types) for t in threats)))
-    foe = foes.active[0]
-    stats = estimate_stats(dict.fromkeys(foe.base_stats, UNSEEN_BASE_STAT), foe.level)
-    return Unit(foe.level, (), (), stats, {}, 1.0)
+    return Unit(leaving.level, (), (), estimate_stats(AVERAGE_BASE_STATS, leaving.level), {}, 1.0)

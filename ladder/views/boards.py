@@ -37,7 +37,7 @@ def leaderboard(request: HttpRequest, slug: str) -> HttpResponse:
     bars = _bars(rows)
     context = {
         "ladder": ladder,
-        "ladders": Ladder.objects.all(),
+        "ladders": Ladder.objects.only("slug", "name"),
         "rows": [(row, bars.get(row.id)) for row in rows],
         "reference_bars": [bars[row.id] for row in rows if row.reference and row.id in bars],
         "has_entrants": any(not row.reference for row in rows),

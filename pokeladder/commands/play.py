@@ -1,18 +1,20 @@
 import argparse
 import asyncio
 import secrets
-from contextlib import aclosing
+from contextlib import AsyncExitStack, aclosing
 from dataclasses import asdict, dataclass, field
+from math import ceil
 from pathlib import Path
 
 from battle.errors import UserError
-from battle.formats import find_format
-from battle.game import game_id
+from battle.game import GAMES_IN_A_MATCH, game_id
 from battle.log import dump_log
-from battle.rules import Rules
+from battle.setup import prepare
 from battle.simulator import Simulator
-from pokeladder.agents import AGENT_HELP, contender, local_guard
-from pokeladder.console import add_rule_arguments, note, number, progress, report
+from battle.teams import read_team_files
+from pokeladder.agents import AGENT_HELP, contender
+from pokeladder.console import add_json_argument, note, number, progress, report
+from pokeladder.rule_arguments import add_rule_arguments, wanted_rules
 from pokeladder.series import PlayedGame, Series
 
 
@@ -46,7 +48,7 @@ class Tally:
             score.last_fault = game.faults.get(side, score.last_fault)
 
     def __str__(self) -> str:
-        lines = [f"{self.games} games of {self.format}, {self.draws} drawn (seed {self.seed})"]
+        lines = [f"{self.games} games of {self.format}, {self.draws} drawn (seed {self.seed!r})"]
         width = max(len(score.name) for score in self.players)
         for score in self.players:
             line = f"  {score.name:<{width}}  {score.wins:>4} wins  {score.wins / self.games:>6.1%}"
@@ -72,6 +74,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="(default: %(default)s)",
     )
     add_rule_arguments(parser)
+    add_json_argument(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -81,21 +84,23 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 async def _play(arguments: argparse.Namespace) -> Tally:
-    async with local_guard().session() as session:
-        first, second = [await contender(agent, session) for agent in arguments.agents]
-        async with aclosing(await Simulator.start()) as simulator:
-            format_id = (await find_format(simulator, arguments.format)).id
-            rules = Rules(format_id, deadline_seconds=arguments.deadline)
-            seed = secrets.token_hex(16) if arguments.seed is None else arguments.seed
-            series = Series((first, second), rules, seed, arguments.games)
-            return await _run_series(simulator, series, arguments.games_at_once, arguments.out)
+    async with AsyncExitStack() as stack:
+        simulator = await stack.enter_async_context(aclosing(await Simulator.start()))
+        setup = await prepare(simulator, wanted_rules(arguments), read_team_files(arguments.teams))
+        at_once = min(arguments.games_at_once, ceil(arguments.games / GAMES_IN_A_MATCH))
+        first, second = [
+            await contender(agent, setup.rules.format, at_once, stack) for agent in arguments.agents
+        ]
+        seed = secrets.token_hex(16) if arguments.seed is None else arguments.seed
+        series = Series((first, second), setup, seed, arguments.games)
+        return await _run_series(simulator, series, at_once, arguments.out)
 
 
 async def _run_series(
     simulator: Simulator, series: Series, at_once: int, out: Path | None
 ) -> Tally:
     scores = [Score(contender.player.name) for contender in series.contenders]
-    tally = Tally(series.rules.format, series.seed, players=scores)
+    tally = Tally(series.setup.rules.format, series.seed, players=scores)
     if out:
         _prepare_folder(out, series)
 

@@ -5,14 +5,14 @@ from battle.errors import UserError
 from battle.rules import DEFAULT_FORMAT
 from bots.checkup import Checkup
 from bots.reference import REFERENCE_BOTS
-from pokeladder.agents import AGENT_HELP, check_url, require_url, signing_secret
-from pokeladder.console import describe_checkup, note, number, report
+from pokeladder.agents import check_url, require_url, signing_secret
+from pokeladder.console import add_json_argument, describe_checkup, note, number, report
 from pokeladder.site import database_errors, open_site
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("name", metavar="NAME", help="as shown on the leaderboard")
-    parser.add_argument("agent", metavar="AGENT", help=AGENT_HELP)
+    parser.add_argument("agent", metavar="AGENT", help="an endpoint's URL, or a reference bot")
     parser.add_argument(
         "--ladder", default=DEFAULT_FORMAT, metavar="SLUG", help="(default: %(default)s)"
     )
@@ -20,6 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--games-at-once", type=number(int, 1, 500), metavar="N", help="(default: 4)"
     )
     parser.epilog = "Registering the same NAME and AGENT again resumes it, or adds a ladder."
+    add_json_argument(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -40,13 +41,16 @@ def _register(arguments: argparse.Namespace, bot: str, url: str) -> int:
     ladder = Ladder.objects.filter(slug=arguments.ladder).first()
     if ladder is None:
         slugs = ", ".join(Ladder.objects.values_list("slug", flat=True))
-        raise UserError(f"There is no ladder called {arguments.ladder!r}. There is: {slugs}.")
-    agent = Agent.objects.filter(name__iexact=name).first()
+        raise UserError(
+            f"There is no ladder called {arguments.ladder!r}. There is: {slugs}. "
+            "`pokeladder ladders create` opens another."
+        )
+    agent = Agent.objects.filter(name_key=name.casefold()).first()
     if agent and (agent.bot, agent.url) != (bot, url):
         raise UserError(f"Another agent is already registered as {agent.name!r}.")
 
     secret = agent.signing_secret if agent else signing_secret()
-    checkup = asyncio.run(check_url(url, secret, ladder.rules)) if url else Checkup([])
+    checkup = asyncio.run(check_url(url, secret, ladder.setup)) if url else Checkup([])
     if not checkup.passed:
         raise UserError(f"The endpoint failed its check.\n{describe_checkup(checkup)}")
     if url:

@@ -11,7 +11,7 @@ from battle.errors import UserError
 from battle.install import install_engine
 from bots.guard import ALLOWED_NETWORKS
 from pokeladder.agents import local_guard
-from pokeladder.console import number, report
+from pokeladder.console import add_json_argument, number, report
 from pokeladder.site import open_site
 
 HOST = "127.0.0.1"
@@ -21,6 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--port", type=number(int, 0, 65535), default=8000, help="0 for any (default: %(default)s)"
     )
+    add_json_argument(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:

@@ -8,11 +8,12 @@ from battle.simulator import Simulator
 from battle.verify import verify_log
 from bots.protocol import clean_text
 from pokeladder.archives import read_logs
-from pokeladder.console import note, progress, report
+from pokeladder.console import add_json_argument, note, progress, report
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("paths", nargs="+", type=Path, metavar="PATH")
+    add_json_argument(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:

@@ -1,0 +1,33 @@
+"""Turns the rules that a user asked for into ones that can be played."""
+
+from contextlib import aclosing
+from dataclasses import dataclass, replace
+
+from battle.errors import UserError
+from battle.formats import find_format
+from battle.rules import Rules
+from battle.simulator import Simulator
+from battle.teams import Team, TeamFile, load_pool, pool_digest
+
+
+@dataclass(frozen=True, slots=True)
+class Setup:
+    rules: Rules
+    # Empty if the format generates its teams.
+    pool: list[Team]
+
+
+async def prepare(simulator: Simulator, wanted: Rules, team_files: list[TeamFile]) -> Setup:
+    format_ = await find_format(simulator, wanted.format)
+    if wanted.open_sheets and not format_.has_preview:
+        raise UserError(f"{format_.id} has no team preview, so it cannot have open team sheets.")
+    pool = await load_pool(simulator, format_, team_files)
+    open_sheets = wanted.open_sheets or format_.forces_open_sheets
+    rules = replace(wanted, format=format_.id, open_sheets=open_sheets, pool=pool_digest(pool))
+    return Setup(rules, pool)
+
+
+async def prepare_alone(wanted: Rules, team_files: list[TeamFile]) -> Setup:
+    """For a caller with no other use for a simulator."""
+    async with aclosing(await Simulator.start()) as simulator:
+        return await prepare(simulator, wanted, team_files)

@@ -1,0 +1,46 @@
+"""Minimax's team preview: bring the best against the foe's six, and lead with the best."""
+
+from dataclasses import replace
+
+from battle.actions import Action
+from battle.dex import Dex, to_id
+from battle.observation import Observation
+from battle.state import Pokemon
+from bots.reference.damage import PRECISION, accuracy, damage, fighter
+from bots.reference.replies import known_or_guessed_moves
+
+MEGA_STONE_BONUS = 0.05
+
+
+def pick_team(observation: Observation) -> Action:
+    state, dex = observation.state, observation.dex
+    foes = [_unmasked(dex, foe) for foe in state.foe.bench]
+    ranked = sorted(state.own.bench, key=lambda ours: -_score(dex, ours, foes))
+    return with_order(observation, ranked)
+
+
+def with_order(observation: Observation, ranked: list[Pokemon]) -> Action:
+    slots = "team " + "".join(str(pokemon.slot) for pokemon in ranked)
+    return next(action for action in observation.actions if slots.startswith(action.id))
+
+
+def _score(dex: Dex, ours: Pokemon, foes: list[Pokemon]) -> float:
+    """Damage dealt less damage taken, on average, with each side's best move."""
+    balance = sum(_best_hit(dex, ours, foe) - _best_hit(dex, foe, ours) for foe in foes)
+    item = dex.items.get(to_id(ours.item or ""))
+    bonus = MEGA_STONE_BONUS if item and ours.species in item.mega_formes else 0.0
+    return round(balance / max(1, len(foes)) + bonus, PRECISION)
+
+
+def _best_hit(dex: Dex, attacker: Pokemon, defender: Pokemon) -> float:
+    fighters = fighter(attacker), fighter(defender)
+    moves = known_or_guessed_moves(dex, attacker)
+    return max(min(1.0, damage(dex, move, *fighters)) * accuracy(move) for move in moves)
+
+
+def _unmasked(dex: Dex, foe: Pokemon) -> Pokemon:
+    """A hidden forme is taken for the base one."""
+    base = dex.species.get(to_id(foe.species))
+    if foe.base_stats or base is None:
+        return foe
+    return replace(foe, types=base.types, original_types=base.types, base_stats=base.base_stats)

@@ -1,0 +1,60 @@
+import argparse
+import asyncio
+import re
+from dataclasses import asdict
+
+from battle.errors import UserError
+from pokeladder.console import add_json_argument, report
+from pokeladder.rule_arguments import add_rule_arguments, set_up
+from pokeladder.site import database_errors, open_site
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    actions = parser.add_subparsers(required=True, dest="action", metavar="ACTION")
+    add_json_argument(actions.add_parser("list", help="list the ladders and their rules"))
+    create = actions.add_parser("create", help="open a ladder; its rules can never be changed")
+    create.add_argument("slug", metavar="SLUG", help="its name in URLs; also the default --format")
+    create.add_argument("--name", help="as shown on the site (default: SLUG)")
+    add_rule_arguments(create)
+    create.set_defaults(format=None)
+    add_json_argument(create)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    open_site()
+    from ladder.models import Ladder
+
+    with database_errors():
+        if arguments.action == "create":
+            _create(arguments)
+        shown = (
+            Ladder.objects.filter(slug=arguments.slug) if "slug" in arguments else Ladder.objects
+        )
+        ladders = list(shown.all())
+    described = [
+        {"slug": ladder.slug, "name": ladder.name, "games": ladder.games}
+        | {"fingerprint": ladder.rules.fingerprint, "rules": asdict(ladder.rules)}
+        for ladder in ladders
+    ]
+    lines = [
+        f"{ladder.slug}: {ladder.format}; {len(ladder.teams) or 'generated'} teams; "
+        f"{'open sheets; ' * ladder.open_sheets}{ladder.rules.clock}; {ladder.games} games"
+        for ladder in ladders
+    ]
+    report(arguments, {"ladders": described}, "\n".join(lines))
+    return 0
+
+
+def _create(arguments: argparse.Namespace) -> None:
+    from ladder.models import Ladder
+    from ladder.schedule import create_ladder
+
+    slug, name = arguments.slug, arguments.name or arguments.slug
+    if not re.fullmatch(r"[A-Za-z0-9_-]{1,50}", slug):
+        raise UserError(f"{slug!r} is not a slug: use up to 50 ASCII letters, digits, - and _.")
+    if len(name) > 100 or not name.isprintable():
+        raise UserError("A ladder's name is up to 100 printable characters.")
+    if Ladder.objects.filter(slug=slug).exists():
+        raise UserError(f"The ladder {slug} exists, and its rules are frozen. Choose another slug.")
+    arguments.format = arguments.format or slug
+    create_ladder(Ladder(slug=slug, name=name), asyncio.run(set_up(arguments)))

@@ -1,0 +1,61 @@
+"""The flags that choose a game's rules and teams."""
+
+import argparse
+from pathlib import Path
+
+from battle.rules import CLOCKS, Rules
+from battle.setup import Setup, prepare_alone
+from battle.teams import read_team_files
+from pokeladder.console import number
+
+
+def add_rule_arguments(parser: argparse.ArgumentParser) -> None:
+    defaults, seconds = Rules(), number(float, 0.01, 3600)
+    group = parser.add_argument_group("rules")
+    group.add_argument(
+        "--format", default=defaults.format, help="a Showdown format id (default: %(default)s)"
+    )
+    group.add_argument(
+        "--teams",
+        action="append",
+        default=[],
+        type=Path,
+        metavar="PATH",
+        help="a team file, a folder, or - for a paste; repeatable (default: the built-in pool)",
+    )
+    group.add_argument("--open-sheets", action="store_true", help="play with open team sheets")
+    group.add_argument(
+        "--clock",
+        choices=CLOCKS,
+        default="standard",
+        help="; ".join(f"{name}: {clock}" for name, clock in CLOCKS.items()),
+    )
+    group.add_argument(
+        "--deadline", type=seconds, metavar="SECONDS", help="for each decision, over the clock's"
+    )
+    group.add_argument(
+        "--bank", type=number(float, 0.01, 86400), metavar="SECONDS", help="for each game, likewise"
+    )
+    group.add_argument(
+        "--turn-cap",
+        type=number(int, 2, 1000),
+        default=defaults.turn_cap,
+        metavar="N",
+        help="a game that reaches this turn is a draw (default: %(default)s)",
+    )
+
+
+def wanted_rules(arguments: argparse.Namespace) -> Rules:
+    clock = CLOCKS[arguments.clock]
+    return Rules(
+        format=arguments.format,
+        deadline_seconds=arguments.deadline or clock.deadline_seconds,
+        preview_seconds=clock.preview_seconds,
+        bank_seconds=arguments.bank or clock.bank_seconds,
+        turn_cap=arguments.turn_cap,
+        open_sheets=arguments.open_sheets,
+    )
+
+
+async def set_up(arguments: argparse.Namespace) -> Setup:
+    return await prepare_alone(wanted_rules(arguments), read_team_files(arguments.teams))
