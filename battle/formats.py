@@ -8,7 +8,11 @@ from battle.errors import UserError
 from battle.rules import DEFAULT_FORMAT, Rules
 from battle.simulator import Simulator
 
-SUGGESTED = (DEFAULT_FORMAT, "gen9ou", "gen9championsvgc2026regmb")
+# Those in which the reference bots are calibrated and frozen.
+MAIN_FORMATS = (
+    *(DEFAULT_FORMAT, "gen9randomdoublesbattle", "gen9championsrandombattle", "gen9ou"),
+    *("gen9nationaldex", "gen9championsbssregmb", "gen9championsvgc2026regmb", "gen9vgc2025regi"),
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,7 +53,7 @@ async def find_format(simulator: Simulator, name: str) -> Format:
         return Format(**found)
     formats = [Format(**described) for described in await simulator.call("formats")]
     playable = [other.id for other in formats if not other.obstacle]
-    similar = get_close_matches(to_id(name), playable) or SUGGESTED
+    similar = get_close_matches(to_id(name), playable) or MAIN_FORMATS
     raise UserError(f"{problem}. Try {', '.join(similar)}.")
 
 

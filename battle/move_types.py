@@ -1,4 +1,4 @@
-"""The moves whose type follows their user. The dex lists one type for each, which is often wrong."""
+"""The moves whose type follows their user. The dex lists only one type for each."""
 
 from battle.dex import MoveData
 

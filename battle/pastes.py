@@ -20,7 +20,8 @@ MOVE = re.compile(r"[-~*\u2022\u2010-\u2015\u2212] ?(.*)")
 NATURE = re.compile(r"([a-z]+) nature|nature ?: ?([a-z]+)", re.IGNORECASE)
 SPREAD_ENTRY = re.compile(r"(\d+)[+-]? ?([a-z. ]+)", re.IGNORECASE)
 FIRST_LINE = re.compile(
-    r"(?:.*\((?P<named>[^()]{2,})\)|(?P<plain>.*?)) ?(?:\((?P<sex>[MFmf])\))? ?(?:@ ?(?P<item>[^@()]*))?"
+    r"(?:.*\((?P<named>[^()]{2,})\)|(?P<plain>.*?)) ?"
+    r"(?:\((?P<sex>[MFmf])\))? ?(?:@ ?(?P<item>[^@()]*))?"
 )
 ATTRIBUTES = {
     to_id(name): name

@@ -1,4 +1,7 @@
-"""Win rates between the reference bots: python benchmarks/crossplay.py [FORMAT ...]"""
+"""Win rates between agents, with every deal played from both sides.
+
+python benchmarks/crossplay.py [--games N] [--pair AGENT AGENT ...] [FORMAT ...]
+"""
 
 import argparse
 import json
@@ -6,29 +9,33 @@ import subprocess
 import sys
 from itertools import combinations
 
-from battle.rules import DEFAULT_FORMAT
+from battle.formats import MAIN_FORMATS
 from bots.reference import REFERENCE_BOTS
 
 
-def win_rate(bot: str, opponent: str, format_id: str, games: int) -> float:
+def win_rate(agent: str, opponent: str, format_id: str, games: int) -> float:
     """Wins alone: a draw counts for neither."""
-    command = [sys.executable, "-m", "pokeladder", "play", bot, opponent, "--json"]
+    command = [sys.executable, "-m", "pokeladder", "play", agent, opponent, "--json"]
     command += ["--format", format_id, "--games", str(games), "--seed", "crossplay"]
-    wins: int = json.loads(subprocess.check_output(command))["players"][0]["wins"]
-    return wins / games
+    players = json.loads(subprocess.check_output(command))["players"]
+    for player in players:
+        if player["autopilots"]:
+            print(f"{format_id}: {player}", file=sys.stderr)
+    return float(players[0]["wins"] / games)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("formats", nargs="*", default=[DEFAULT_FORMAT])
+    parser.add_argument("formats", nargs="*", default=MAIN_FORMATS)
     parser.add_argument("--games", type=int, default=1000)
+    parser.add_argument("--pair", nargs=2, action="append", help="default: all reference bots")
     arguments = parser.parse_args()
-    pairs = [(later, earlier) for earlier, later in combinations(REFERENCE_BOTS, 2)]
-    print("| format |", " | ".join(f"`{bot}` beats `{other}`" for bot, other in pairs), "|")
+    pairs = arguments.pair or [pair[::-1] for pair in combinations(REFERENCE_BOTS, 2)]
+    print("| format |", " | ".join(f"`{agent}` beats `{other}`" for agent, other in pairs), "|")
     print("| --- |", " | ".join("---:" for _ in pairs), "|")
     for format_id in arguments.formats:
-        rates = (f"{win_rate(*pair, format_id, arguments.games):.1%}" for pair in pairs)
-        print(f"| `{format_id}` |", " | ".join(rates), "|", flush=True)
+        rates = (win_rate(agent, other, format_id, arguments.games) for agent, other in pairs)
+        print(f"| `{format_id}` |", " | ".join(f"{rate:.1%}" for rate in rates), "|", flush=True)
 
 
 if __name__ == "__main__":

@@ -5,7 +5,6 @@ from dataclasses import asdict
 from typing import Any
 
 from django import forms
-from django.core.files.uploadedfile import UploadedFile
 
 from battle.errors import UserError
 from battle.rules import CLOCKS, Rules
@@ -23,7 +22,7 @@ class ManyFilesInput(forms.FileInput):
 class TeamFilesField(forms.FileField):
     widget = ManyFilesInput
 
-    def clean(self, data: list[UploadedFile] | None, initial: object = None) -> list[TeamFile]:
+    def clean(self, data: list[Any] | None, initial: object = None) -> list[TeamFile]:
         return [TeamFile(file.name or "", file.read(LONGEST_FILE_BYTES + 1)) for file in data or []]
 
 

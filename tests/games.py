@@ -17,6 +17,25 @@ def team(*sets):
     return "]".join(sets)
 
 
+TEAM = """\
+Garchomp (F) @ Rocky Helmet
+Ability: Rough Skin
+Tera Type: Steel
+EVs: 252 HP / 4 Atk / 252 Spe
+Jolly Nature
+- Earthquake
+- Stealth Rock
+
+Rotom-Wash @ Leftovers
+Ability: Levitate
+EVs: 252 HP / 252 Def
+Bold Nature
+IVs: 0 Atk
+- Hydro Pump
+- Will-O-Wisp
+"""
+
+
 class Script:
     """Plays the given actions and then the first listed, and keeps what it was asked."""
 

@@ -3,6 +3,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
+from battle.agent import Unreachable
 from ladder.models import Entrant, Match, Wait
 from ladder.schedule import open_default_ladder
 from tests.lanes import enter, fresh, set_rules
@@ -88,7 +89,7 @@ def test_a_wait_counts_only_while_the_ladder_runs(ladder, gap, counted):
     entrant = enter(ladder, "agent", matches=1)
     Match.objects.update(begun=True)
     (match,) = claims.claim(WAITING, 1)
-    wait_for(match, entrant, "game", "Could not connect.")
+    wait_for(match, entrant, "game", Unreachable("Could not connect."))
     Wait.objects.update(counted_at=timezone.now() - timedelta(seconds=gap))
     count_waits()
     assert counted <= Wait.objects.get().seconds < counted + 30

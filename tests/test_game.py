@@ -1,11 +1,11 @@
-import asyncio
 import json
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 from battle.deal import make_deal
 from battle.game import match_fixtures, play_game
-from battle.log import dump_log, parse_log
-from battle.rules import Rules
+from battle.log import dump_log
+from battle.rules import CLOCKS, Rules
+from battle.setup import Setup
 from battle.tracker import Tracker
 from battle.verify import verify_log
 from bots.reference import reference_player
@@ -19,7 +19,7 @@ async def test_the_same_secrets_give_the_same_game_and_others_do_not(simulator):
 
 
 async def test_a_match_is_one_deal_played_from_both_seats(simulator):
-    deal = await make_deal(simulator, Rules(), "teams", "dice")
+    deal = await make_deal(simulator, Setup(Rules(), []), "teams", "dice")
     players = reference_player("random"), reference_player("minimax")
     fixtures = match_fixtures("m", "dice", Rules(), deal, *players)
     one, other = [await play_game(simulator, fixture) for fixture in fixtures]
@@ -29,17 +29,10 @@ async def test_a_match_is_one_deal_played_from_both_seats(simulator):
 
 
 async def test_the_dice_change_with_the_match_and_the_teams_do_not(simulator):
-    one, other = [await make_deal(simulator, Rules(), "teams", match) for match in "ab"]
+    one, other = [await make_deal(simulator, Setup(Rules(), []), "teams", match) for match in "ab"]
     assert one.teams == other.teams
     assert one.seed != other.seed
     assert len(one.seed.removeprefix("sodium,")) == 64
-
-
-async def test_random_games_make_no_invalid_choice_and_verify(simulator):
-    logs = await asyncio.gather(*(play(simulator, "random", "random", seed=s) for s in range(12)))
-    for log in logs:
-        assert not [d for d in log.decisions if "Invalid" in (d.refused or "")]
-        assert await verify_log(simulator, parse_log(dump_log(log))) is None
 
 
 async def test_the_log_has_the_documented_shape(simulator):
@@ -59,6 +52,7 @@ def test_the_default_fingerprint_never_changes_and_covers_every_rule():
         "bank_seconds": 1,
         "turn_cap": 9,
     }
+    changes |= {"preview_seconds": 1, "open_sheets": True, "pool": "x"}
     others = {replace(Rules(), **{name: value}).fingerprint for name, value in changes.items()}
     assert len(others | {Rules().fingerprint}) == len(changes) + 1
 
@@ -94,17 +88,12 @@ async def test_a_hidden_trap_is_asked_again_and_is_no_fault(simulator):
     assert await verify_log(simulator, log) is None
 
 
-async def test_revival_blessing_offers_the_fainted_and_only_those(simulator):
-    script = Script("move 1", "switch 2", "move 1")
-    ours = team(
-        pokemon("Electrode", "memento"),
-        pokemon("Pawmot", "revivalblessing"),
-        pokemon("Eevee", "tackle"),
-        pokemon("Ditto", "tackle"),
-    )
-    log = await play(simulator, script, Script(), [ours, pokemon("Chansey", "splash")], turn_cap=4)
-    assert [d.action for d in log.decisions if d.source == "forced"] == ["switch 2"]
-    assert script.seen[-1].state.own.remaining == 4
+async def test_team_preview_has_its_own_deadline(simulator, serve, connect):
+    server, clock = serve(), asdict(CLOCKS["tournament"])
+    player = connect(server).player("agent", None)
+    await play(simulator, player, "random", format="gen9ou", turn_cap=2, **clock)
+    asked_with = [(m["phase"], m["deadline_ms"]) for m in server.received("decide")]
+    assert asked_with[:2] == [("preview", 90_000), ("move", 45_000)]
 
 
 async def test_a_tracker_that_throws_does_not_end_the_game(

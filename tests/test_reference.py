@@ -3,6 +3,7 @@ from dataclasses import replace
 
 import pytest
 
+from battle.deal import derive
 from bots.reference import REFERENCE_BOTS
 from tests.games import Script, ids, play, pokemon, team
 
@@ -29,7 +30,7 @@ def choice(bot, observation):
 async def test_random_is_uniform_over_the_legal_actions(position):
     observation = await position(team(pokemon("Mew", "surf,pound"), RESERVE), RESERVE)
     counts = Counter(
-        choice("random", replace(observation, random_seed=str(n))) for n in range(5000)
+        choice("random", replace(observation, random_seed=derive("test", n))) for n in range(5000)
     )
     assert set(counts) == set(ids(observation)) and len(counts) == 5
     assert all(900 < count < 1100 for count in counts.values())
@@ -74,7 +75,7 @@ async def test_max_damage_never_terastallizes_and_switches_only_when_forced(simu
             assert chosen.startswith("move")
 
 
-@pytest.mark.parametrize("bot", ["max-damage", "minimax"])
+@pytest.mark.parametrize("bot", ["max-damage", "minimax", "heuristic"])
 async def test_bots_mega_evolve_at_once(position, bot):
     charizard = pokemon("Charizard", "flamethrower", item="charizarditey")
     assert choice(bot, await position(charizard, RESERVE)) == "move 1 mega"
@@ -109,3 +110,66 @@ async def test_minimax_knows_of_burns_and_guts(position, ability, expected):
     )
     observation.request["side"]["pokemon"][0]["condition"] += " brn"
     assert choice("minimax", observation) == expected
+
+
+@pytest.fixture
+def doubles(simulator):
+    async def doubles(ours, foes):
+        script = Script()
+        teams = [team(*ours), team(*(pokemon(foe, "splash") for foe in foes))]
+        await play(simulator, script, Script(), teams, format="gen9randomdoublesbattle", turn_cap=2)
+        return script.seen[0]
+
+    return doubles
+
+
+@pytest.mark.parametrize("bot", ["max-damage", "minimax", "heuristic"])
+@pytest.mark.parametrize(
+    ("moves", "partner", "foes", "expected"),
+    [
+        ("thunderbolt", "Gyarados", ["Swampert", "Lapras"], "move 1 2"),
+        ("flamethrower,heatwave", "Snorlax", ["Steelix", "Abomasnow"], "move 2"),
+        ("highhorsepower,earthquake", "Zapdos", ["Arcanine", "Muk"], "move 2"),
+        ("highhorsepower,earthquake", "Magcargo", ["Arcanine", "Pidgeot"], "move 1 1"),
+        ("shadowball", "Gengar", ["Snorlax", "Chansey"], "move 1 1"),
+    ],
+    ids=["target", "spread", "spread past a flier", "spares the partner", "never aims at it"],
+)
+async def test_bots_play_doubles(doubles, bot, moves, partner, foes, expected):
+    observation = await doubles([pokemon("Mew", moves, level=80), pokemon(partner, "splash")], foes)
+    assert choice(bot, observation).partition(",")[0].removesuffix(" terastallize") == expected
+
+
+async def test_team_preview(simulator):
+    script = Script()
+    ours = [pokemon(name, "tackle") for name in ("Magikarp", "Feebas")]
+    ours += [pokemon("Venusaur", "tackle"), pokemon("Venusaur", "tackle", item="venusaurite")]
+    ours += [pokemon("Skarmory", "spikes,peck"), pokemon("Zapdos", "thunderbolt")]
+    foes = team(*(pokemon(name, "splash") for name in ("Lapras", "Pelipper", "Gyarados")))
+    await play(simulator, script, Script(), [team(*ours), foes], format="gen9championsbssregmb")
+    assert choice("max-damage", script.seen[0]) == "team 123"
+    assert choice("minimax", script.seen[0]).startswith("team 64")
+    assert choice("heuristic", script.seen[0]) == "team 512"
+
+
+async def test_max_damage_uses_no_z_move(position):
+    observation = await position(pokemon("Mew", "surf,pound", item="wateriumz"), RESERVE)
+    assert "move 1 zmove" in ids(observation)
+    assert choice("max-damage", observation) == "move 1"
+
+
+@pytest.mark.parametrize(
+    ("ours", "foe", "turns", "expected"),
+    [
+        (pokemon("Skarmory", "peck,spikes"), "Tangela", [], "move 2"),
+        (pokemon("Scizor", "xscissor,swordsdance"), "Weezing", [], "move 2"),
+        (pokemon("Scizor", "xscissor,swordsdance"), "Weezing", ["move 2"], "move 1"),
+        (pokemon("Scizor", "xscissor,swordsdance"), "Abra", [], "move 1"),
+        (pokemon("Magcargo", "ember,splash"), "Dugtrio", ["move 2"], "switch 2"),
+    ],
+    ids=["hazards", "boosts", "boosts once", "takes a knockout", "switches"],
+)
+async def test_heuristic_follows_its_rules(position, ours, foe, turns, expected):
+    foes = team(*(pokemon(name, "splash") for name in (foe, "Mew", "Muk", "Ditto")))
+    observation = await position(team(ours, pokemon("Gyarados", "waterfall")), foes, turns)
+    assert choice("heuristic", observation).removesuffix(" terastallize") == expected

@@ -6,18 +6,21 @@ import zipfile
 from dataclasses import replace
 
 import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection, transaction
 from django.test.utils import CaptureQueriesContext
 
 from battle.agent import Usage
+from battle.errors import UserError
 from battle.log import LoggedPlayer
+from battle.rules import Clock
 from bots.checkup import Checkup, Finding
 from ladder import agents
 from ladder.latency import add_latencies, percentile
 from ladder.models import Agent, Entrant, Ladder, Match
 from ladder.results import publish_match, refit_stale_ladders, store_game
 from pokeladder.archives import read_logs
-from tests.games import play
+from tests.games import TEAM, play
 from tests.lanes import enter, fresh
 from tests.processes import pokeladder
 
@@ -38,7 +41,7 @@ async def real_games(simulator):
 def record(real_games):
     """Finishes some of an entrant's matches with real games, which it wins or loses."""
 
-    def record(entrant, wins, usage=lambda index: None):
+    def record(entrant, wins, usage=lambda index: None, latency_ms=1):
         queued = Match.objects.filter(first=entrant, state="queued").order_by("pk")
         for match, won in zip(queued, wins, strict=False):
             for number, seats in enumerate([match.entrants, match.entrants[::-1]], 1):
@@ -51,7 +54,10 @@ def record(real_games):
                         LoggedPlayer(side, e.agent.name, e.version or None)
                         for side, e in zip(("p1", "p2"), seats, strict=True)
                     ],
-                    decisions=[replace(d, usage=usage(i)) for i, d in enumerate(game.decisions)],
+                    decisions=[
+                        replace(d, usage=usage(i), latency_ms=latency_ms)
+                        for i, d in enumerate(game.decisions)
+                    ],
                 )
                 store_game(match, log, *seats)
             with transaction.atomic():
@@ -171,16 +177,16 @@ def test_registering_needs_an_account(ladder, client):
     [
         ({"name": "Draw"}, "reserved"),
         ({"name": "minimax"}, "reserved"),
-        ({"name": "TAKEN"}, "already registered"),
+        ({"name": "ÉCLAIR"}, "already registered"),
         ({"name": "=SUM(A1)"}, "begins with a letter"),
         ({"name": MARKUP}, "begins with a letter"),
-        ({"url": "mybot.py:Player"}, "must look like"),
+        ({"url": "mybot.py:Player"}, "must begin with http"),
         ({"url": "http://127.0.0.1:8001/"}, "not a public address"),
         ({"ladders": []}, "required"),
     ],
 )
 def test_a_bad_registration_is_explained_and_kept(ladder, owner, client, changes, told):
-    enter(ladder, "taken")
+    enter(ladder, "éclair")
     client.force_login(owner)
     page = client.post("/agents/new/", registration(ladder, **changes)).text
     assert told in page and MARKUP not in page
@@ -221,7 +227,7 @@ def test_only_the_owner_sees_or_changes_an_agent(ladder, owner, outsider, client
     assert (fresh(agent).url, fresh(agent).status) == ("https://moved.test/", "checking")
 
 
-def test_the_operator_opens_a_ladder_and_moves_an_anchor(ladder, record, admin_client):
+def test_the_operator_browses_and_moves_an_anchor(ladder, record, admin_client):
     entrant = record(enter(ladder, "agent"), [True, False, True])
     for model in ("ladder", "agent", "entrant", "match", "game"):
         listing = admin_client.get(f"/admin/ladder/{model}/").text
@@ -234,8 +240,48 @@ def test_the_operator_opens_a_ladder_and_moves_an_anchor(ladder, record, admin_c
     refit_stale_ladders()
     assert (fresh(entrant).rating, fresh(ladder).games) == (1500, 6)
 
-    form = {"name": "Fast", "slug": "fast", "deadline_seconds": 1, "turn_cap": 50}
-    refused = admin_client.post("/admin/ladder/ladder/add/", form | {"format": "chess"})
-    assert "no format called" in refused.text
-    admin_client.post("/admin/ladder/ladder/add/", form | {"format": "gen9randombattle"})
-    assert Ladder.objects.get(slug="fast").anchor.agent.name == "max-damage"
+
+def test_the_operator_opens_a_ladder_from_files_and_a_paste(ladder, admin_client):
+    def add(**changes):
+        form = {"name": "OU", "slug": "ou", "format": "gen9ou", "clock": "tournament"}
+        return admin_client.post("/admin/ladder/ladder/add/", form | {"turn_cap": 50} | changes)
+
+    def files():
+        return [SimpleUploadedFile(f"{n}.txt", TEAM.encode("utf-16")) for n in ("one", "two")]
+
+    assert "no format called" in add(format="chess").text
+    refused = add(team_files=files(), team_paste=TEAM.replace("Earthquake", "Spore"))
+    assert "paste: paste: Garchomp can&#x27;t learn Spore" in refused.text
+    assert not Ladder.objects.filter(slug="ou").exists()
+
+    add(team_files=files(), team_paste=f"=== [gen9ou] {MARKUP} ===\n{TEAM}", deadline_seconds=5)
+    opened = Ladder.objects.get(slug="ou")
+    assert [team.name for team in opened.pool] == ["one", "two", MARKUP]
+    assert (opened.rules.clock, opened.anchor.agent.name) == (Clock(5, 90, 420), "max-damage")
+    assert MARKUP not in admin_client.get(f"/admin/ladder/ladder/{opened.pk}/change/").text
+
+
+def test_a_ladders_rules_freeze_with_its_first_game(ladder, record, admin_client):
+    record(enter(ladder, "agent"), [True])
+    Match.objects.filter(state="finished").update(begun=True)
+    frozen = fresh(ladder)
+    form = {"name": "X", "anchor": frozen.anchor_id, "turn_cap": 5, "format": "gen9ou"}
+    admin_client.post(f"/admin/ladder/ladder/{ladder.pk}/change/", form)
+    assert (fresh(ladder).name, fresh(ladder).rules) == ("X", frozen.rules)
+    frozen.teams = [{"name": "new", "packed": "Mew"}]
+    with pytest.raises(UserError, match="frozen"):
+        frozen.save()
+
+
+def test_the_page_shows_what_would_have_fitted_the_tournament_clock(ladder, record, client):
+    entrant = record(enter(ladder, "agent"), [True], latency_ms=40_000)
+    # Ten decisions of 40 s fit in each game's 7 minutes.
+    assert fresh(entrant).timely_decisions == 20 < fresh(entrant).decisions
+    share = f"{20 / fresh(entrant).decisions:.1%}"
+    assert share in client.get(entrant.get_absolute_url()).text
+
+
+def test_void_matches_are_owned_up_to(ladder, client):
+    entrant = enter(ladder, "agent", matches=2)
+    Match.objects.update(state="void")
+    assert "2 of its matches went void" in client.get(entrant.get_absolute_url()).text

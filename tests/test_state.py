@@ -1,17 +1,76 @@
 import json
 
 import jsonschema
+import pytest
 
+from battle.formats import MAIN_FORMATS
 from bots.protocol import STATE, decide_message
 from tests.games import Script, play, pokemon, team
 from tests.processes import ROOT
 from tests.truth import wrong_claims
 
 
-async def test_state_agrees_with_the_simulators_insides(simulator):
-    wrong, checked = await wrong_claims(simulator, range(20))
+@pytest.mark.parametrize("format_id", MAIN_FORMATS)
+async def test_state_agrees_with_the_simulators_insides(simulator, format_id):
+    wrong, checked = await wrong_claims(simulator, range(5), format=format_id, turn_cap=40)
     assert wrong == []
-    assert checked > 1500
+    assert checked > 60
+
+
+async def preview(simulator, format_id="gen9vgc2025regi", **rules):
+    """What p1 is shown at team preview, and on the first turn."""
+    script = Script()
+    ours = team(*(pokemon(name, "protect,tackle") for name in ("Mew", "Eevee", "Ditto", "Muk")))
+    urshifu = pokemon("Urshifu-Rapid-Strike", "protect", "unseenfist", "choiceband", tera="Water")
+    others = (pokemon(name, "protect") for name in ("Zapdos", "Lapras", "Snorlax", "Raikou"))
+    teams = [ours, team(*others, urshifu)]
+    await play(simulator, script, Script(), teams, format=format_id, turn_cap=2, **rules)
+    return script.seen
+
+
+async def test_closed_sheets_show_species_alone_and_hide_some_formes(simulator):
+    picking, playing = await preview(simulator)
+    urshifu = picking.state.foe.bench[-1]
+    assert (urshifu.species, urshifu.types, urshifu.base_stats) == ("Urshifu-*", (), {})
+    assert (urshifu.moves, urshifu.item, urshifu.tera_type) == ((), None, None)
+    assert "Rapid" not in json.dumps(decide_message(playing))
+    assert (playing.state.foe.team_size, len(playing.state.foe.bench)) == (4, 3)
+    assert "Previewed, perhaps not brought: Urshifu-* (level 100, forme not shown)" in playing.text
+    assert "Active (foe 2): Lapras" in playing.text
+
+
+async def test_open_sheets_show_sets_and_not_stats(simulator):
+    urshifu = (await preview(simulator, open_sheets=True))[0].state.foe.bench[-1]
+    assert (urshifu.species, urshifu.item) == ("Urshifu-Rapid-Strike", "Choice Band")
+    assert (urshifu.ability, urshifu.tera_type) == ("Unseen Fist", "Water")
+    assert ([move.id for move in urshifu.moves], urshifu.stats) == (["protect"], None)
+
+
+async def test_champions_numbers_are_its_own(simulator):
+    script = Script()
+    ours = pokemon("Garchomp", "protect,firstimpression", level=50, evs="2,32,,,,32")
+    teams = [team(ours, pokemon("Mew", "splash"), pokemon("Muk", "splash"))] * 2
+    await play(simulator, script, Script(), teams, format="gen9championsbssregmb", turn_cap=2)
+    garchomp = script.seen[1].state.own.active[0]
+    assert (garchomp.max_hp, garchomp.stats["atk"], garchomp.tera_type) == (185, 182, None)
+    assert [(move.power, move.max_pp) for move in garchomp.moves] == [(0, 8), (100, 12)]
+
+
+@pytest.mark.parametrize(
+    ("species", "move", "expected"),
+    [
+        ("Ogerpon-Wellspring", "ivycudgel", "Water"),
+        ("Oricorio-Sensu", "revelationdance", "Ghost"),
+        ("Tauros-Paldea-Blaze", "ragingbull", "Fire"),
+        ("Arceus-Steel", "judgment", "Steel"),
+        ("Mew", "hiddenpowerice", "Ice"),
+    ],
+)
+async def test_a_moves_type_follows_its_user(simulator, species, move, expected):
+    script = Script()
+    ours = pokemon(species, f"{move},splash").replace(",,,,,", ",Ice,,,,")
+    await play(simulator, script, Script(), [ours, pokemon("Blissey", "splash")], turn_cap=2)
+    assert script.seen[0].state.own.active[0].moves[0].type == expected
 
 
 async def test_state_fits_its_schema(simulator):

@@ -1,19 +1,28 @@
 """The claim loop with real endpoints, a real simulator and a real database."""
 
+import asyncio
+import json
 import os
 import signal
 import threading
+from datetime import timedelta
 
 import pytest
 
 from battle.log import parse_log
+from battle.rules import Rules
+from battle.setup import prepare_alone
 from battle.simulator import Simulator
 from bots.guard import Guard
 from ladder import agents
-from ladder.models import Agent, Game, JournalEntry, Match, Wait
+from ladder.bundle import stream_bundle
+from ladder.models import Agent, Game, JournalEntry, Ladder, Match, Wait
+from ladder.schedule import create_ladder
 from ladder.standings import standings
 from tests.cast import HANG_UP, Raw, after, first_action, in_turn
 from tests.lanes import all_finished, enter, fresh, lane_running, set_rules
+from tests.processes import pokeladder
+from worker import waits
 from worker.waits import LONGEST_WAIT_SECONDS
 
 
@@ -109,6 +118,59 @@ def test_games_wait_for_an_endpoint_that_is_down_and_resume_when_it_is_back(ladd
     assert row(ladder, "laptop").autopilot_rate == 0
     questions = [message["decision_id"] for message in server.received("decide")]
     assert len(questions) == len(set(questions)) + 1
+
+
+def test_waiting_games_resume_even_after_a_check_that_failed_meanwhile(ladder, serve, monkeypatch):
+    monkeypatch.setattr(waits, "KNOCK_AFTER", timedelta(0))
+    server = serve()
+    going_down(server, answers=3)
+    entrant = enter(ladder, "laptop", server, matches=1)
+    with lane_running() as until:
+        until(Wait.objects.exists)
+        agents.request_check(entrant.agent)
+        until(lambda: fresh(entrant.agent).status == Agent.Status.FAILED_CHECK)
+        server.hello = {}
+        until(all_finished)
+    assert not any(log.forfeits for log in logs())
+
+
+def test_a_broken_off_decision_keeps_its_cost(ladder, serve):
+    def go_down(message):
+        server.hello = in_turn(HANG_UP, then={})
+        return Raw(status=503)
+
+    paid = {"action": "run", "usage": {"cost_usd": 1}}
+    server = serve(decide=in_turn(paid, go_down, paid, go_down))
+    entrant = enter(ladder, "agent", server, matches=1)
+    with lane_running() as until:
+        until(all_finished)
+    assert (fresh(entrant).cost_usd, fresh(entrant).autopilots) == (2, 0)
+    assert len(logs()[0].waits) == 2
+
+
+def test_a_url_that_the_client_chokes_on_cannot_void_a_match(ladder, serve):
+    server = serve()
+    entrant = enter(ladder, "agent", server, matches=1)
+    Match.objects.update(begun=True)
+    Agent.objects.filter(pk=entrant.agent_id).update(url=server.url.replace("//", "//a%3Ab:c@"))
+    with lane_running() as until:
+        until(Wait.objects.exists)
+    assert Match.objects.get().failures_in_a_row == 0
+
+
+def test_a_doubles_ladder_deals_from_its_pool_and_its_bundle_verifies(ladder, serve, tmp_path):
+    setup = asyncio.run(prepare_alone(Rules("gen9championsvgc2026regmb", open_sheets=True), []))
+    create_ladder(vgc := Ladder(slug="vgc", name="VGC"), setup)
+    Match.objects.all().delete()
+    server = serve()
+    enter(vgc, "agent", server, matches=4)
+    with lane_running() as until:
+        until(all_finished)
+    teams = {json.loads(log.input_log[1][11:])["team"] for log in logs()}
+    assert teams <= {team.packed for team in setup.pool}
+    assert server.received("decide")[0]["state"]["seats"][1]["bench"][0]["moves"]
+    (tmp_path / "vgc.zip").write_bytes(b"".join(stream_bundle(fresh(vgc))))
+    assert pokeladder("verify", tmp_path).stdout == "8 games replayed exactly.\n"
 
 
 def test_a_match_that_waited_a_day_is_forfeited_and_unbegun_ones_are_not(ladder, serve):

@@ -1,4 +1,4 @@
-"""Holds `state` against the simulator's own insides."""
+"""Holds `state` and `actions` against the simulator's own insides."""
 
 import asyncio
 import json
@@ -8,39 +8,83 @@ from pathlib import Path
 from battle.agent import Answer, Player
 from battle.dex import to_id
 from battle.install import find_node, install_engine
+from battle.verify import verify_log
 from tests.games import play
 
 VOLATILES = {"substitute", "confusion", "leechseed", "taunt", "encore", "saltcure", "mustrecharge"}
 
 
-async def wrong_claims(simulator, seeds, **rules):
-    """Plays a random game on each seed. Returns what `state` got wrong, and how many it checked."""
+async def watch_games(simulator, seeds, script, **rules):
+    """Plays a random game on each seed, and has a script replay them on the bare simulator.
+
+    Yields (seed, observation, what the script found) for each accepted choice that was asked for.
+    """
 
     async def watched_game(seed):
-        states = {}
+        seen = {}
 
         async def watcher(observation):
             assert observation.text
-            states[observation.side, observation.number] = observation.state
+            seen[observation.side, observation.number] = observation
             return Answer(observation.random_action().id)
 
         player = Player("watcher", None, watcher, builtin=True)
-        return await play(simulator, player, player, seed=seed, **rules), states
+        return await play(simulator, player, player, seed=seed, **rules), seen
 
     games = await asyncio.gather(*map(watched_game, seeds))
-    command = [find_node(), Path(__file__).with_suffix(".js"), install_engine()]
+    command = [find_node(), Path(__file__).with_name(script), install_engine()]
     inputs = json.dumps([log.input_log for log, _ in games]).encode()
-    truths = json.loads(subprocess.check_output(command, input=inputs))
-    wrong, checked = [], 0
-    for seed, (log, states), truth in zip(seeds, games, truths, strict=True):
+    findings = json.loads(subprocess.check_output(command, input=inputs))
+    for seed, (log, seen), found in zip(seeds, games, findings, strict=True):
+        assert not [d for d in log.decisions if "Invalid" in (d.refused or "")]
+        assert await verify_log(simulator, log) is None
         for side in ("p1", "p2"):
             decisions = enumerate((d for d in log.decisions if d.side == side), 1)
             accepted = [number for number, decision in decisions if not decision.refused]
-            for number, real in zip(accepted, truth[side], strict=True):
-                if state := states.get((side, number)):
-                    checked += 1
-                    wrong += [(seed, side, state.turn, *w) for w in _differences(state, real)]
+            for number, finding in zip(accepted, found[side], strict=True):
+                if (side, number) in seen:
+                    yield seed, seen[side, number], finding
+
+
+async def wrong_claims(simulator, seeds, **rules):
+    """What `state` got wrong, and how many positions were checked."""
+    wrong, checked = [], 0
+    async for seed, observation, real in watch_games(simulator, seeds, "truth.js", **rules):
+        checked += 1
+        where = (seed, observation.side, observation.turn)
+        wrong += [(*where, *claim) for claim in _differences(observation.state, real)]
     return wrong, checked
+
+
+async def wrong_actions(simulator, seeds, **rules):
+    """Actions listed and refused, or accepted and not listed; and how many lists were checked."""
+    wrong, checked = [], 0
+    async for seed, observation, accepted in watch_games(simulator, seeds, "verdicts.js", **rules):
+        checked += 1
+        listed = [action.id for action in observation.actions]
+        assert len(listed) == len(set(listed))
+        active = observation.request.get("active", [])
+        hidden = any(slot.get("maybeTrapped") or slot.get("maybeDisabled") for slot in active)
+        refused = set() if hidden else set(listed) - set(accepted)
+        unlisted = {c for c in set(accepted) - set(listed) if _is_distinct(c, observation.request)}
+        if refused or unlisted:
+            wrong.append((seed, observation.side, observation.turn, refused, unlisted))
+    return wrong, checked
+
+
+def _is_distinct(choice, request):
+    """False for what Showdown accepts and then treats as another choice, or as none."""
+    for index, slot in enumerate(choice.split(", ")):
+        if slot == "pass" and request["side"]["pokemon"][index].get("reviving"):
+            return False
+        if slot.startswith("move"):
+            active = request["active"][index]
+            moves = active["moves"]
+            is_locked = len(moves) == 1 and ("pp" not in moves[0] or moves[0]["id"] == "struggle")
+            is_dynamaxed = "maxMoves" in active and not active.get("canDynamax")
+            if (is_locked and slot != "move 1") or (is_dynamaxed and slot.endswith("dynamax")):
+                return False
+    return True
 
 
 def _differences(state, real):

@@ -54,7 +54,7 @@ module.exports = ({ Dex }) => ({
         base_species: s.baseSpecies,
         types: s.types,
         base_stats: s.baseStats,
-        abilities: Object.values(s.abilities),
+        abilities: Object.values(s.abilities).filter(Boolean),
       })),
       items: byId(dex.items.all(), i => ({ ...describeEffect(i), mega_formes: i.megaStone ?? {} })),
       abilities: byId(dex.abilities.all(), describeEffect),

@@ -16,6 +16,8 @@ module.exports = ({ Dex, Teams, TeamValidator }) => function validateTeam(format
   // The log tells Pokémon apart by name alone.
   const copies = {};
   for (const set of team) {
+    // Spelled one way, so that the same team always gives the same fingerprint.
+    set.moves = set.moves.map(move => dex.moves.get(move).name);
     const name = dex.species.get(set.species).baseSpecies;
     copies[name] = (copies[name] ?? 0) + 1;
     set.name = copies[name] > 1 ? `${name} ${copies[name]}` : name;

@@ -73,7 +73,8 @@ def keep_players_offline() -> None:
     connecting = PSClient.__init__
 
     def offline(self: PSClient, *args: Any, **kwargs: Any) -> None:
-        connecting(self, *args, **kwargs | {"start_listening": False})
+        kwargs["start_listening"] = False
+        connecting(self, *args, **kwargs)
 
     async def drop(*_: object, **__: object) -> None:
         pass
@@ -151,7 +152,7 @@ def _follow(battle: AbstractBattle, event: list[str]) -> None:
     if event[1] == "win":
         battle.won_by(event[2])
     elif event[1] == "tie":
-        battle.tied()
+        battle.tied()  # type: ignore[no-untyped-call]
     elif event[1] == "showteam":
         if event[2] != battle.player_role:
             _show_team(battle, event[2], "|".join(event[3:]))

@@ -70,7 +70,7 @@ class Host:
 
     async def add_copy(self) -> None:
         process = await asyncio.create_subprocess_exec(
-            *(sys.executable, "-P", "-u", GUEST, *self._arguments),
+            *(sys.executable, "-P", "-u", str(GUEST), *self._arguments),
             stdin=asyncio.subprocess.PIPE,
             stdout=asyncio.subprocess.PIPE,
             env=self._environment,

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from battle.actions import Part
-from battle.dex import Dex, MoveData
+from battle.dex import Dex, MoveData, to_id
 from battle.state import Pokemon
 
 AVERAGE_ROLL = 0.925
@@ -67,6 +67,17 @@ def moves_of(dex: Dex, user: Pokemon) -> list[MoveData]:
 def chosen_move(dex: Dex, user: Pokemon, part: Part) -> MoveData | None:
     known = (move for move in moves_of(dex, user) if move.id == part.move)
     return next(known, None) or dex.move(part.move or "")
+
+
+def mega_forme(dex: Dex, pokemon: Pokemon) -> Pokemon | None:
+    """Our own Pokémon as its Mega Stone would make it, with its stats roughly worked out."""
+    item = dex.items.get(to_id(pokemon.item or ""))
+    forme = dex.species.get(to_id(item.mega_formes.get(pokemon.species, ""))) if item else None
+    if forme is None or pokemon.stats is None:
+        return None
+    gains = {stat: base - pokemon.base_stats[stat] for stat, base in forme.base_stats.items()}
+    stats = {stat: now + gains[stat] * pokemon.level // 50 for stat, now in pokemon.stats.items()}
+    return replace(pokemon, types=forme.types, original_types=forme.types, stats=stats)
 
 
 def accuracy(move: MoveData) -> float:

@@ -4,11 +4,11 @@ Chance is carried as weights, not branches: a 90% accurate knockout leaves its t
 and what that target then does counts for a tenth.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import log2
 
 from battle.dex import Dex, MoveData, to_id
-from battle.state import Pokemon, Seat
+from battle.state import Condition, Pokemon, Seat
 from bots.reference.damage import Fighter, accuracy, damage, fighter, struck
 
 OURS, THEIRS = 0, 1
@@ -17,11 +17,14 @@ ALIVE_WORTH = 1.0
 FULL_HP_WORTH = 0.9
 STATUS_COST = {"slp": 0.25, "frz": 0.25, "brn": 0.18, "par": 0.18, "tox": 0.18, "psn": 0.12}
 MATCHUP_WORTH = 0.08
-BOOST_WORTH = 0.05
+BOOST_WORTH = 0.03
 HAZARD_WORTH_PER_RESERVE = 0.03
-SWITCH_PENALTY = 0.1
+SWITCH_PENALTY = 0.3
 SPENDING_PENALTY = 0.1
-PROTECT_PENALTY = 0.3
+PROTECT_PENALTY = 0.1
+
+# Rolls and unknown stats blur a hit: it may be this much stronger or weaker than we work out.
+DOUBT = 0.2
 
 MOST_LAYERS = {"stealthrock": 1, "spikes": 3, "toxicspikes": 2, "stickyweb": 1}
 SPIKES_DAMAGE = (0, 1 / 8, 1 / 6, 1 / 4)
@@ -37,6 +40,8 @@ PROTECTING_MOVES = frozenset(
         "burningbulwark",
     }
 )
+WEATHER_TYPES = {"SunnyDay": ("Fire", "Water"), "RainDance": ("Water", "Fire")}
+UNCHARGED_IN = {"Fire": ("solarbeam", "solarblade"), "Water": ("electroshot",)}
 FIRST_TURN_ONLY = ("fakeout", "firstimpression")
 # Moves that spend two turns on one hit.
 SLOW_FLAGS = frozenset({"charge", "recharge", "futuremove"})
@@ -90,6 +95,7 @@ class Order:
 class Camp:
     active: list[Unit]
     reserves: int
+    # By id, the layers of each hazard or other condition on its side.
     hazards: dict[str, int]
 
 
@@ -107,6 +113,18 @@ def hit(dex: Dex, move: MoveData, attacker: Unit, defender: Unit) -> float:
     if move.category == "Physical" and attacker.status:
         share *= 1.5 if attacker.guts else 0.5 if attacker.status == "brn" else 1.0
     return share / 2 if move.flags & SLOW_FLAGS else share
+
+
+def in_weather(move: MoveData, weather: Condition | None) -> MoveData:
+    favoured, dampened = WEATHER_TYPES.get(weather.name if weather else "", (None, None))
+    if favoured is None:
+        return move
+    if move.id == "weatherball":
+        move = replace(move, type=favoured, power=2 * move.power)
+    if move.id in UNCHARGED_IN[favoured]:
+        move = replace(move, flags=move.flags - SLOW_FLAGS)
+    factor = {favoured: 1.5, dampened: 0.5}.get(move.type)
+    return replace(move, power=round(move.power * factor)) if factor else move
 
 
 def entry_damage(dex: Dex, entering: Unit, hazards: dict[str, int]) -> float:
@@ -133,7 +151,12 @@ def play_out(
                 acting.types = (order.tera_type,)
             if order.move:
                 # On a speed tie we assume the worst: the foe goes first.
-                place = (order.move.priority, _speed(acting, trick_room), side, position)
+                place = (
+                    order.move.priority,
+                    _speed(acting, camps[side], trick_room),
+                    side,
+                    position,
+                )
                 moves.append((place, order.move, order.target))
 
     for (*_, side, position), move, target in sorted(moves, key=lambda m: m[0], reverse=True):
@@ -145,8 +168,9 @@ def play_out(
     return ours - theirs + sum(_matchup(dex, *pair) for pair in pairs) / len(units[OURS])
 
 
-def _speed(mover: Unit, trick_room: bool) -> float:
+def _speed(mover: Unit, home: Camp, trick_room: bool) -> float:
     speed = mover.stat("spe") * (0.5 if mover.status == "par" else 1.0)
+    speed *= 2 if "tailwind" in home.hazards else 1
     return -speed if trick_room else speed
 
 
@@ -183,7 +207,12 @@ def _attack(
 ) -> bool:
     share, chance = weight * hit(dex, move, user, target), chance * target.exposed
     dealt = min(share, target.hp) * target.stats["hp"] / user.stats["hp"]
-    _wound(target, share, chance)
+    if target.hp:
+        fatal = min(1.0, max(0.0, (share / target.hp - 1 + DOUBT) / (2 * DOUBT)))
+        _wound(target, target.hp, chance * fatal)
+        if fatal < 1:
+            survived = chance * (1 - fatal) / (1 - chance * fatal)
+            _wound(target, min(share, (1 - DOUBT / 2) * target.hp), survived)
     if move.recoil or move.drain:
         _wound(user, dealt * (move.recoil - move.drain), chance)
     if share and move.id == "fakeout":

@@ -12,8 +12,24 @@ from battle.actions import MEGAS, Action, Part
 from battle.dex import Dex, MoveData
 from battle.observation import Observation
 from battle.state import Pokemon, State
-from bots.reference.damage import PRECISION, Z_POWER, aims_at_partner, chosen_move, moves_of
-from bots.reference.forecast import FULL_HP_WORTH, Camp, Order, camp, entry_damage, play_out, unit
+from bots.reference.damage import (
+    PRECISION,
+    Z_POWER,
+    aims_at_partner,
+    chosen_move,
+    mega_forme,
+    moves_of,
+)
+from bots.reference.forecast import (
+    FULL_HP_WORTH,
+    Camp,
+    Order,
+    camp,
+    entry_damage,
+    in_weather,
+    play_out,
+    unit,
+)
 from bots.reference.preview import pick_team
 from bots.reference.replies import likely_replies
 
@@ -30,14 +46,17 @@ def choose(observation: Observation) -> Action:
         return max(actions, key=lambda a: sum(worth(*placed) for placed in enumerate(a.parts)))
 
     moves = [move for p in state.own.active if not p.fainted for move in moves_of(dex, p)]
-    search = _Search(dex, state, camp(state.own), moves)
+    ours, mega_slot = camp(state.own), _first_to_mega_evolve(actions)
+    if mega_slot is not None and (mega := mega_forme(dex, state.own.active[mega_slot])):
+        ours.active[mega_slot] = unit(mega)
+    search = _Search(dex, state, ours, moves)
     order = cache(lambda position, part: _order(dex, state, position, part))
 
     @cache
     def worst_outcome(parts: tuple[Part, ...]) -> float:
         return search.worst_outcome(tuple(order(*placed) for placed in enumerate(parts)))
 
-    actions = _sensible(dex, state, actions)
+    actions = _sensible(dex, state, actions, mega_slot)
     if len(state.own.active) > 1:
         actions = _shortlisted(actions, worst_outcome)
     return max(actions, key=lambda action: worst_outcome(action.parts))
@@ -47,7 +66,7 @@ class _Search:
     def __init__(self, dex: Dex, state: State, ours: Camp, our_moves: list[MoveData]) -> None:
         self._dex = dex
         self._camps = (ours, camp(state.foe))
-        self._replies = likely_replies(dex, state.foe, ours.active, our_moves)
+        self._replies = likely_replies(dex, state, ours.active, our_moves)
         self._trick_room = any(condition.name == "Trick Room" for condition in state.field)
 
     def worst_outcome(self, orders: tuple[Order, ...]) -> float:
@@ -58,10 +77,15 @@ class _Search:
         return round(min(outcomes), PRECISION)
 
 
-def _sensible(dex: Dex, state: State, actions: list[Action]) -> list[Action]:
+def _first_to_mega_evolve(actions: list[Action]) -> int | None:
+    slots = (
+        i for action in actions for i, part in enumerate(action.parts) if part.gimmick in MEGAS
+    )
+    return min(slots, default=None)
+
+
+def _sensible(dex: Dex, state: State, actions: list[Action], mega_slot: int | None) -> list[Action]:
     """No aiming at the partner or at an empty place, and Mega Evolution at the first chance."""
-    mega_slots = [i for a in actions for i, part in enumerate(a.parts) if part.gimmick in MEGAS]
-    first_mega = min(mega_slots, default=None)
 
     @cache
     def is_sensible(position: int, part: Part) -> bool:
@@ -69,9 +93,7 @@ def _sensible(dex: Dex, state: State, actions: list[Action]) -> list[Action]:
             return True
         if part.target and part.target > 0 and state.foe.active[part.target - 1].fainted:
             return False
-        return (part.gimmick in MEGAS) == (position == first_mega) and not aims_at_partner(
-            dex, part
-        )
+        return (part.gimmick in MEGAS) == (position == mega_slot) and not aims_at_partner(dex, part)
 
     return [a for a in actions if all(is_sensible(*p) for p in enumerate(a.parts))] or actions
 
@@ -91,6 +113,7 @@ def _order(dex: Dex, state: State, position: int, part: Part) -> Order:
     if part.kind == "switch":
         return Order(incoming=unit(_member(state, part)))
     move = chosen_move(dex, state.own.active[position], part)
+    move = move and in_weather(move, state.weather)
     if move and part.gimmick == "zmove":
         move = replace(move, power=round(move.power * Z_POWER), accuracy=None)
     tera_type = state.own.active[position].tera_type if part.gimmick == "terastallize" else None
@@ -109,7 +132,9 @@ def _worth_sending_in(dex: Dex, state: State, position: int, part: Part) -> floa
     moves = moves_of(dex, pokemon)
     search = _Search(dex, state, ours, moves)
     targets = range(1, len(state.foe.active) + 1)
-    options = [Order(move, target) for move in moves for target in targets] or [Order()]
+    options = [
+        Order(in_weather(move, state.weather), target) for move in moves for target in targets
+    ] or [Order()]
     slots = range(len(ours.active))
     plans = (tuple(option if slot == position else Order() for slot in slots) for option in options)
     return max(map(search.worst_outcome, plans)) - FULL_HP_WORTH * hurt

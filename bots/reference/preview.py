@@ -6,7 +6,7 @@ from battle.actions import Action
 from battle.dex import Dex, to_id
 from battle.observation import Observation
 from battle.state import Pokemon
-from bots.reference.damage import PRECISION, accuracy, damage, fighter
+from bots.reference.damage import PRECISION, accuracy, damage, fighter, mega_forme
 from bots.reference.replies import known_or_guessed_moves
 
 MEGA_STONE_BONUS = 0.05
@@ -15,8 +15,12 @@ MEGA_STONE_BONUS = 0.05
 def pick_team(observation: Observation) -> Action:
     state, dex = observation.state, observation.dex
     foes = [_unmasked(dex, foe) for foe in state.foe.bench]
-    ranked = sorted(state.own.bench, key=lambda ours: -_score(dex, ours, foes))
-    return with_order(observation, ranked)
+    # Only one can Mega Evolve, so only the best holder of a stone is scored as its Mega.
+    scores = {ours.slot: _score(dex, ours, foes) for ours in state.own.bench}
+    megas = filter(None, (mega_forme(dex, ours) for ours in state.own.bench))
+    if mega := max(megas, key=lambda forme: _score(dex, forme, foes), default=None):
+        scores[mega.slot] = _score(dex, mega, foes) + MEGA_STONE_BONUS
+    return with_order(observation, sorted(state.own.bench, key=lambda ours: -scores[ours.slot]))
 
 
 def with_order(observation: Observation, ranked: list[Pokemon]) -> Action:
@@ -27,9 +31,7 @@ def with_order(observation: Observation, ranked: list[Pokemon]) -> Action:
 def _score(dex: Dex, ours: Pokemon, foes: list[Pokemon]) -> float:
     """Damage dealt less damage taken, on average, with each side's best move."""
     balance = sum(_best_hit(dex, ours, foe) - _best_hit(dex, foe, ours) for foe in foes)
-    item = dex.items.get(to_id(ours.item or ""))
-    bonus = MEGA_STONE_BONUS if item and ours.species in item.mega_formes else 0.0
-    return round(balance / max(1, len(foes)) + bonus, PRECISION)
+    return round(balance / max(1, len(foes)), PRECISION)
 
 
 def _best_hit(dex: Dex, attacker: Pokemon, defender: Pokemon) -> float:

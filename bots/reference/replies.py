@@ -1,24 +1,26 @@
 """Minimax's guess at what the foe is likeliest to do."""
 
 from dataclasses import replace
+from itertools import product
 
 from battle.dex import Dex, MoveData
-from battle.state import Pokemon, Seat
+from battle.state import Pokemon, Seat, State
 from bots.reference.damage import AVERAGE_BASE_STATS, estimate_stats, moves_of, struck
-from bots.reference.forecast import Order, Unit, unit
+from bots.reference.forecast import Order, Unit, in_weather, unit
 
 REPLIES = 3
-GUESSED_POWER = 90
+GUESSED_POWER = 100
 STATUS_MOVE_WEIGHT = 30
 
 
 def likely_replies(
-    dex: Dex, foes: Seat, ours: list[Unit], our_moves: list[MoveData]
+    dex: Dex, state: State, ours: list[Unit], our_moves: list[MoveData]
 ) -> list[tuple[Order, ...]]:
-    """In doubles, the n-th reply has each foe make its n-th likeliest move."""
-    ranked = [_ranked_orders(dex, foes, position, ours) for position in range(len(foes.active))]
-    count = min(REPLIES, max(map(len, ranked)))
-    replies = [tuple(orders[n % len(orders)] for orders in ranked) for n in range(count)]
+    """Each reply is an order for every active foe."""
+    foes = state.foe
+    options = [_likeliest(dex, state, position, ours) for position in range(len(foes.active))]
+    ranked = sorted(product(*options), key=lambda pairs: -sum(weight for weight, _ in pairs))
+    replies = [tuple(order for _, order in pairs) for pairs in ranked[:REPLIES]]
     attacks = [move.type for move in our_moves if move.category != "Status"]
     for position, foe in enumerate(foes.active):
         threats = [attack for attack in attacks if dex.effectiveness(attack, foe.types) > 1]
@@ -41,17 +43,20 @@ def known_or_guessed_moves(dex: Dex, foe: Pokemon) -> list[MoveData]:
     return moves or [dex.moves["struggle"]]
 
 
-def _ranked_orders(dex: Dex, foes: Seat, position: int, ours: list[Unit]) -> list[Order]:
-    foe = foes.active[position]
+def _likeliest(
+    dex: Dex, state: State, position: int, ours: list[Unit]
+) -> list[tuple[float, Order]]:
+    foe = state.foe.active[position]
     if foe.fainted:
-        return [Order()]
+        return [(0.0, Order())]
     targets = [number for number, target in enumerate(ours, 1) if target.alive]
     orders = [
-        Order(move, target)
+        Order(in_weather(move, state.weather), target)
         for move in known_or_guessed_moves(dex, foe)
         for target in (targets if move.target in ("normal", "any", "adjacentFoe") else [None])
     ]
-    return sorted(orders, key=lambda order: -_weight(dex, order, ours)) or [Order()]
+    weighted = [(_weight(dex, order, ours), order) for order in orders or [Order()]]
+    return sorted(weighted, key=lambda pair: -pair[0])[:REPLIES]
 
 
 def _weight(dex: Dex, order: Order, ours: list[Unit]) -> float:
