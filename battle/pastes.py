@@ -12,7 +12,6 @@ from charset_normalizer import from_bytes
 
 from battle.dex import to_id
 
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
 PIPES_IN_A_PACKED_SET = 11
 HEADING = re.compile(r"={3,} ?(?:\[[^\]]*\])? ?(.*?) ?=*")
 IGNORED = re.compile(r"(#|//|```).*|-*")
@@ -55,7 +54,8 @@ class Paste:
 
 def decode(data: bytes) -> str | None:
     """None if it is not text."""
-    best = from_bytes(data, cp_isolation=ENCODINGS, threshold=1.0).best()
+    encodings = ["utf_16", "utf_16_le", "utf_16_be"] if b"\0" in data else ["utf_8", "cp1252"]
+    best = from_bytes(data, cp_isolation=encodings, threshold=1.0).best()
     return None if best is None or "\0" in str(best) else str(best)
 
 

@@ -1,8 +1,4 @@
-"""Follows one player's protocol lines, and records only what they state.
-
-Poke-env's tracker is not used here: it forgets formes, fills in guesses, reads numbers from its own
-dex, and a new release of it could change how the reference bots play.
-"""
+"""Follows one player's protocol lines, and records only what they state."""
 
 import logging
 from collections import defaultdict

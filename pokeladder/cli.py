@@ -1,6 +1,7 @@
 """Runs one of our commands, or failing that one of Django's."""
 
 import argparse
+import io
 import sys
 from importlib import import_module
 from importlib.metadata import version
@@ -24,6 +25,9 @@ INTERRUPTED = 130
 
 def main(argv: list[str] | None = None) -> int:
     argv = sys.argv[1:] if argv is None else argv
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A name that the terminal's encoding lacks is no reason to lose a result.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         if _is_for_django(argv):
             return _run_django(argv)

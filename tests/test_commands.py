@@ -107,6 +107,10 @@ def test_a_mistake_is_named_without_a_traceback(arguments, env, told):
     assert told in done.stderr
 
 
+def test_output_survives_an_ascii_terminal():
+    assert "Pok\\xe9mon" in pokeladder("--help", env={"PYTHONIOENCODING": "ascii"}).stdout
+
+
 def test_a_port_in_use_is_named(serve):
     assert "Choose another with --port" in pokeladder("up", "--port", serve().port).stderr
 
