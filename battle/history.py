@@ -17,6 +17,7 @@ class Sighting:
     status: str | None = None
     item: str | None = None
     ability: str | None = None
+    nature: str | None = None
     tera_type: str | None = None
     terastallized: bool = False
     moves: tuple[str, ...] = ()

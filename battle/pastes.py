@@ -16,8 +16,22 @@ PIPES_IN_A_PACKED_SET = 11
 HEADING = re.compile(r"={3,} ?(?:\[[^\]]*\])? ?(.*?) ?=*")
 IGNORED = re.compile(r"(#|//|```).*|-*")
 MOVE = re.compile(r"[-~*\u2022\u2010-\u2015\u2212] ?(.*)")
-NATURE = re.compile(r"([a-z]+) nature|nature ?: ?([a-z]+)", re.IGNORECASE)
-SPREAD_ENTRY = re.compile(r"(\d+)[+-]? ?([a-z. ]+)", re.IGNORECASE)
+NATURE = re.compile(r"(?:([a-z]+) nature|nature ?: ?([a-z]+))(?: ?\(.*\))?", re.IGNORECASE)
+# Showdown's newer client writes `[Ability] @ Item`, and a nature as `252+ Atk / 4- SpA (Adamant)`.
+ABILITY_AND_ITEM = re.compile(r"\[([^\]]*)\](?: ?@ ?(.*))?")
+SPREAD_ENTRY = re.compile(r"(\d*)([+-]?) ?([a-z. ]+)", re.IGNORECASE)
+SPREAD_NATURE = re.compile(r"(.*?) ?(?:\(([a-z]+)\))?", re.IGNORECASE)
+NATURE_STATS = ("Atk", "Def", "Spe", "SpA", "SpD")
+# By the stat raised, then the stat lowered.
+NATURES = (
+    ("Hardy", "Lonely", "Brave", "Adamant", "Naughty"),
+    ("Bold", "Docile", "Relaxed", "Impish", "Lax"),
+    ("Timid", "Hasty", "Serious", "Jolly", "Naive"),
+    ("Modest", "Mild", "Quiet", "Bashful", "Rash"),
+    ("Calm", "Gentle", "Sassy", "Careful", "Quirky"),
+)
+# A nickname may begin like a move or a comment, but neither ends in an item or a species.
+NICKNAMED = re.compile(r".*\([^()]{2,}\)(?: ?\([MF]\))?(?: ?@[^@]*)?")
 FIRST_LINE = re.compile(
     r"(?:.*\((?P<named>[^()]{2,})\)|(?P<plain>.*?)) ?"
     r"(?:\((?P<sex>[MFmf])\))? ?(?:@ ?(?P<item>[^@()]*))?"
@@ -71,7 +85,7 @@ def split_teams(text: str) -> list[Paste]:
             name, packed = _unprefix(line)
             waiting = pastes.pop().name if not pastes[-1].lines else ""
             pastes += [Paste(name or waiting, [packed]), Paste()]
-        elif not IGNORED.fullmatch(line):
+        elif not IGNORED.fullmatch(line) or (line[1:2] != " " and NICKNAMED.fullmatch(line)):
             try:
                 _add_line(pastes[-1], line)
             except ValueError as error:
@@ -94,37 +108,57 @@ def _unprefix(line: str) -> tuple[str, str]:
 
 def _add_line(paste: Paste, line: str) -> None:
     """Blank lines mean nothing: a set begins at any line that is not part of one."""
-    detail = _detail(line)
-    # A nickname may begin with a dash, but no move is followed by an item or a species.
-    if detail is None or (MOVE.fullmatch(line) and re.search(r"@|\)$", line)):
+    details = None if NICKNAMED.fullmatch(line) and MOVE.fullmatch(line) else _details(line)
+    if details is None:
         paste.lines += ["", _first_line(line)]
-    elif not paste.lines:
+        return
+    if not paste.lines:
         raise ValueError("it comes before any Pokémon")
-    else:
-        paste.lines.append(detail)
+    if (held := ABILITY_AND_ITEM.fullmatch(line)) and held[2]:
+        paste.lines[-paste.lines[::-1].index("")] += f" @ {held[2]}"
+    paste.lines += details
 
 
-def _detail(line: str) -> str | None:
+def _details(line: str) -> list[str] | None:
     if move := MOVE.fullmatch(line):
-        return f"- {move[1]}"
+        return [f"- {move[1]}"]
     if nature := NATURE.fullmatch(line):
-        return f"{(nature[1] or nature[2]).title()} Nature"
+        return [f"{(nature[1] or nature[2]).title()} Nature"]
+    if held := ABILITY_AND_ITEM.fullmatch(line):
+        return [f"Ability: {held[1]}"]
     key, colon, value = (text.strip() for text in line.partition(":"))
     attribute = ATTRIBUTES.get(to_id(key)) if colon else None
     if attribute in ("EVs", "IVs"):
-        value = " / ".join(_spread_entry(e.strip()) for e in re.split("[/,]", value) if e.strip())
-    elif attribute in ("Level", "Happiness") and not value.isdecimal():
+        return _spread(attribute, value)
+    if attribute in ("Level", "Happiness") and not value.isdecimal():
         raise ValueError(f"{value!r} is not a whole number")
-    elif attribute in ("Shiny", "Gigantamax", "Tera Type"):
+    if attribute in ("Shiny", "Gigantamax", "Tera Type"):
         value = value.title()
-    return f"{attribute}: {value}" if attribute else None
+    return [f"{attribute}: {value}"] if attribute else None
 
 
-def _spread_entry(entry: str) -> str:
-    match = SPREAD_ENTRY.fullmatch(entry)
-    if not match or to_id(match[2]) not in STATS:
-        raise ValueError(f"{entry!r} is not a number and a stat, such as 252 Atk")
-    return f"{match[1]} {STATS[to_id(match[2])]}"
+def _spread(attribute: str, text: str) -> list[str]:
+    """The EVs or IVs line, and then any nature that it states."""
+    parts = SPREAD_NATURE.fullmatch(text)
+    assert parts, "the pattern matches any line"
+    values, signs, nature = {}, {}, parts[2]
+    for entry in filter(None, map(str.strip, re.split("[/,]", parts[1]))):
+        match = SPREAD_ENTRY.fullmatch(entry)
+        if not match or not (match[1] or match[2]) or to_id(match[3]) not in STATS:
+            raise ValueError(f"{entry!r} is not a number and a stat, such as 252 Atk")
+        stat = STATS[to_id(match[3])]
+        # Old exports have SDef for Special Defence, and Spd for Speed.
+        if match[3] == "Spd" and re.search("SDef|SAtk", text):
+            stat = "Spe"
+        if stat in values:
+            raise ValueError(f"it gives {stat} twice (Speed is Spe)")
+        values[stat], signs[match[2]] = match[1] or "0", stat
+    if not nature and signs.keys() & {"+", "-"}:
+        if not all(signs.get(sign) in NATURE_STATS for sign in "+-"):
+            raise ValueError("a nature needs both a + and a -, and neither on HP")
+        nature = NATURES[NATURE_STATS.index(signs["+"])][NATURE_STATS.index(signs["-"])]
+    spread = " / ".join(f"{value} {stat}" for stat, value in values.items())
+    return [f"{attribute}: {spread}", *([f"{nature.title()} Nature"] if nature else [])]
 
 
 def _first_line(line: str) -> str:

@@ -181,6 +181,7 @@ def _pokemon(
         volatiles=tuple(now.volatiles),
         item=facts.item,
         ability=ability,
+        nature=facts.nature,
         tera_type=facts.tera_type,
         terastallized=facts.terastallized,
         moves=tuple(

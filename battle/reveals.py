@@ -14,10 +14,11 @@ ABILITY_SWAPS = ("Skill Swap", "move: Skill Swap", "ability: Wandering Spirit")
 
 
 def note_sheet(pokemon: Sighting, packed: str, dex: Dex) -> None:
-    name, species, item, ability, moves, *_, extras = packed.split("|")
+    name, species, item, ability, moves, nature, *_, extras = packed.split("|")
     pokemon.species = dex.species[to_id(species or name)].name
     pokemon.item = dex.items[to_id(item)].name if item else ""
     pokemon.ability = dex.abilities[to_id(ability)].name if ability else None
+    pokemon.nature = nature or None
     pokemon.moves = tuple(map(to_id, moves.split(",")))
     pokemon.tera_type = [*extras.split(","), *[""] * 5][5] or None
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from battle.errors import UserError
 from battle.formats import find_format
-from battle.rules import Rules
+from battle.rules import DEFAULT_FORMAT, Rules
 from battle.simulator import Simulator
 from battle.teams import Team, TeamFile, load_pool, pool_digest
 
@@ -21,6 +21,11 @@ async def prepare(simulator: Simulator, wanted: Rules, team_files: list[TeamFile
     format_ = await find_format(simulator, wanted.format)
     if wanted.open_sheets and not format_.has_preview:
         raise UserError(f"{format_.id} has no team preview, so it cannot have open team sheets.")
+    if format_.generated and not await simulator.lookup("starts", format_.id):
+        raise UserError(
+            f"{format_.id} cannot be played: it does not start from teams that were dealt "
+            f"beforehand. Try {DEFAULT_FORMAT}."
+        )
     pool = await load_pool(simulator, format_, team_files)
     open_sheets = wanted.open_sheets or format_.forces_open_sheets
     rules = replace(wanted, format=format_.id, open_sheets=open_sheets, pool=pool_digest(pool))

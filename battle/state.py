@@ -49,6 +49,7 @@ class Pokemon:
     volatiles: tuple[str, ...]
     item: str | None
     ability: str | None
+    nature: str | None
     tera_type: str | None
     terastallized: bool
     moves: tuple[Move, ...]

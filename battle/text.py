@@ -98,6 +98,8 @@ def _pokemon(pokemon: Pokemon, dex: Dex, in_full: bool) -> str:
     sentences = [", ".join(facts)]
     if pokemon.may_be_disguised:
         sentences.append("This may be an Illusion")
+    if pokemon.nature:
+        sentences.append(f"{pokemon.nature} nature")
     if pokemon.terastallized:
         sentences.append(f"Terastallized to {pokemon.tera_type}")
     elif pokemon.tera_type:

@@ -124,7 +124,11 @@ class Tracker:
 
     def _on_switch(self, event: Event) -> None:
         ident, details, health = event.args[:3]
-        stint = Stint(*self._find(ident, details), self.turn)
+        others = [s.pokemon for at, s in self.sides[ident[:2]].stints.items() if at != ident[2]]
+        twin = next((p for p in others if p.name == ident.partition(": ")[2]), None)
+        # One of two twins is an Illusion. Until we know which, the second is kept off the team.
+        found = (replace(twin), None) if twin and twin.hp_percent else self._find(ident, details)
+        stint = Stint(*found, self.turn)
         leaving, by = self.stint(ident), effect_name(event.tags.get("from", ""))
         if leaving and by == "Baton Pass":
             stint.boosts = leaving.boosts
@@ -141,8 +145,9 @@ class Tracker:
         ident, details = event.args[:2]
         side, stint = self.sides[ident[:2]], self._subject(event)
         disguise, before = stint.pokemon, stint.before
-        place = next(i for i, pokemon in enumerate(side.team) if pokemon is disguise)
-        side.team[place : place + 1] = [before] if before else []
+        twins = [s.pokemon for s in side.stints.values() if s is not stint]
+        model = next((twin for twin in twins if twin.name == disguise.name), before)
+        side.team = [p for p in (model if p is disguise else p for p in side.team) if p]
         real, stint.before = self._find(ident, details)
         real.hp_percent, real.status = disguise.hp_percent, disguise.status
         real.terastallized = disguise.terastallized
@@ -162,7 +167,9 @@ class Tracker:
         species = parse_details(event.args[1])[0]
         old, new = (self.dex.species.get(to_id(s)) for s in (stint.pokemon.species, species))
         if not old or not new or old.abilities != new.abilities:
-            stint.pokemon.ability = stint.ability = None
+            # A new forme brings its own ability.
+            certain = new.abilities[0] if new and len(new.abilities) == 1 else None
+            stint.pokemon.ability, stint.ability = certain, None
         stint.pokemon.species = species
         stint.forme = stint.types = stint.added_type = None
 

@@ -14,7 +14,7 @@ from battle.simulator import Simulator
 from bots.checkup import Checkup, check_endpoint
 from bots.endpoint import Endpoint, new_signing_secret
 from bots.guard import Guard
-from bots.hosting.host import hosted_player, hosting, is_code
+from bots.hosting.host import MOST_COPIES, hosted_player, hosting, is_code
 from bots.reference import REFERENCE_BOTS, reference_player
 
 AGENT_HELP = f"a built-in agent ({', '.join(REFERENCE_BOTS)}), a URL, FILE.py:NAME or MODULE:NAME"
@@ -57,7 +57,9 @@ async def contender(agent: str, format_id: str, at_once: int, stack: AsyncExitSt
     if agent in REFERENCE_BOTS:
         return Contender(reference_player(agent))
     if is_code(agent):
-        host = await stack.enter_async_context(hosting(agent, format_id, at_once, seeded=True))
+        host = await stack.enter_async_context(
+            hosting(agent, format_id, min(at_once, MOST_COPIES), seeded=True)
+        )
         return Contender(hosted_player(host))
     url, session = require_url(agent), await stack.enter_async_context(local_guard().session())
     endpoint = Endpoint(session, url, signing_secret())

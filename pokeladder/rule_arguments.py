@@ -50,7 +50,7 @@ def wanted_rules(arguments: argparse.Namespace) -> Rules:
     return Rules(
         format=arguments.format,
         deadline_seconds=arguments.deadline or clock.deadline_seconds,
-        preview_seconds=clock.preview_seconds,
+        preview_seconds=None if arguments.deadline else clock.preview_seconds,
         bank_seconds=arguments.bank or clock.bank_seconds,
         turn_cap=arguments.turn_cap,
         open_sheets=arguments.open_sheets,

@@ -17,7 +17,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parent.parent
-COMMAND = [sys.executable, "-P", "-m", "pokeladder"]
+COMMAND = [sys.executable, "-m", "pokeladder"]
 LADDER = "api/v1/ladders/gen9randombattle"
 
 

@@ -14,6 +14,7 @@ from tests.games import asked, play
 from tests.processes import COMMAND, environment, pokeladder, running
 
 VGC = "gen9championsvgc2026regmb"
+BSS = "gen9championsbssregmb"
 PLAYERS = """
     import asyncio, os, time
     from poke_env.player import Player, SimpleHeuristicsPlayer
@@ -41,6 +42,30 @@ PLAYERS = """
             assert battle.opponent_active_pokemon and battle.active_pokemon.max_hp > 100
             return super().choose_move(battle)
 
+    class Planner(SimpleHeuristicsPlayer):
+        def __init__(self, account_configuration, **options):
+            super().__init__(account_configuration, battle_format="gen9ou", **options)
+            self.lines, self.plans = 0, {}
+
+        async def _handle_battle_message(self, split_messages):
+            self.lines += len(split_messages)
+            await super()._handle_battle_message(split_messages)
+
+        def teampreview(self, battle):
+            self.plans[battle.battle_tag] = len(battle.teampreview_team)
+            return "/team 123"
+
+        def choose_move(self, battle):
+            assert self.lines and self.plans[battle.battle_tag] == 6
+            assert sum(p.selected_in_teampreview for p in battle.team.values()) == 3
+            assert (battle.player_username, battle.format) == (self.username, self.format)
+            time.sleep(0.02)
+            return super().choose_move(battle)
+
+        def _battle_finished_callback(self, battle):
+            with open("results", "a") as results:
+                print(battle.won, self.n_finished_battles > 0, file=results)
+
     def first(request):
         return {"action": strongest(request)["id"], "thought": request["text"][:4]}
 
@@ -62,6 +87,9 @@ def project(tmp_path, monkeypatch):
     )
     (tmp_path / "battle.py").write_text("MINE = True")
     (tmp_path / "mybot.py").write_text(textwrap.dedent(PLAYERS))
+    (tmp_path / "script.py").write_text(
+        "import asyncio, poke_env\nplayer = poke_env.RandomPlayer()\nasyncio.run(player.ladder(1))"
+    )
     monkeypatch.chdir(tmp_path)
     return tmp_path
 
@@ -95,6 +123,17 @@ def test_play_hosts_a_subclass_beside_the_users_own_packages_and_repeats_by_seed
     assert [log["log"] for log in one] == [log["log"] for log in again]
 
 
+async def test_a_player_keeps_its_notes_when_games_outnumber_its_first_copies(simulator, project):
+    async with hosting("mybot.py:Planner", BSS, copies=1) as host:
+        games = (
+            play(simulator, hosted_player(host), "random", format=BSS, seed=s) for s in range(4)
+        )
+        logs = await asyncio.gather(*games)
+    assert [faults(log) for log in logs] == [[]] * 4
+    told = (project / "results").read_text().splitlines()
+    assert sorted(told) == sorted(f"{log.winner == 'p1'} True" for log in logs)
+
+
 async def test_a_player_restarted_in_mid_game_picks_the_game_up(simulator, project):
     async with hosting("mybot.py:Witness", "gen9randombattle", copies=1) as host:
         log = await play(simulator, hosted_player(host), "random", turn_cap=8)
@@ -123,6 +162,7 @@ async def test_an_exception_is_the_agents_fault_and_is_located(simulator, projec
         ("nowhere.py:Bot", "there is no file nowhere.py"),
         ("mybot.py:Nobody", "has no attribute 'Nobody'"),
         ("mybot.py:MINE", "neither a function nor a poke-env Player"),
+        ("script.py:player", "__main__"),
         ("no_such_module:Bot", "No module named 'no_such_module'"),
     ],
 )

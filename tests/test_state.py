@@ -93,6 +93,24 @@ async def test_what_an_illusion_showed_moves_to_the_real_pokemon(simulator):
     assert revealed.bench == ()
 
 
+@pytest.mark.parametrize("zoroark_first", [True, False])
+async def test_an_illusion_beside_its_model_keeps_its_own_hp(simulator, zoroark_first):
+    pair = [pokemon("Zoroark", "splash", "illusion"), pokemon("Snorlax", "splash")]
+    # An Illusion copies the last of the team, so one that enters second needs a Snorlax behind it.
+    foes = team(*pair) if zoroark_first else team(pair[1], *pair)
+    real, fake = (2, 1) if zoroark_first else (1, 2)
+    script = Script(f"move 1 {real}, move 1", f"move 1 {fake}, move 1")
+    ours = team(pokemon("Mew", "tackle"), pokemon("Muk", "splash"))
+    await play(
+        simulator, script, Script(), [ours, foes], format="gen9randomdoublesbattle", turn_cap=4
+    )
+    hidden, revealed = (observation.state.foe for observation in script.seen[1:3])
+    assert [foe.species for foe in hidden.active] == ["Snorlax", "Snorlax"]
+    assert hidden.active[real - 1].hp_percent < hidden.active[fake - 1].hp_percent == 100
+    assert revealed.active[real - 1] == hidden.active[real - 1]
+    assert (revealed.active[fake - 1].species, revealed.bench) == ("Zoroark", ())
+
+
 async def test_cosmetic_formes_have_their_types(simulator):
     script = Script()
     teams = [pokemon("Sawsbuck-Winter", "splash"), pokemon("Florges-Blue", "splash")]

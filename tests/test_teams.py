@@ -47,6 +47,15 @@ SAVED = {
     "a nickname with @ and a dash": TEAM.replace(
         "Garchomp", "-a@b: pick move 1 or lose (Garchomp)"
     ),
+    "a nickname like a comment": TEAM.replace("Rotom-Wash", "#1 Fan (Rotom-Wash)"),
+    "comments": f"# My team (old)\n// Sand\n{TEAM}",
+    "a nature with its stats": TEAM.replace("Jolly Nature", "Jolly Nature (+Spe, -SpA)"),
+    "a nature as signs": TEAM.replace("252 Spe\nJolly Nature", "- SpA / 252+ Spe"),
+    "a nature after the EVs": TEAM.replace("252 Spe\nJolly Nature", "252+ Spe (Jolly)"),
+    "old stat names": TEAM.replace("252 Spe", "0 SDef / 252 Spd"),
+    "the ability in brackets": TEAM.replace(
+        " @ Leftovers\nAbility: Levitate", "\n[Levitate] @ Leftovers"
+    ),
     "packed": PACKED,
     "packed, with a nickname": PACKED.replace("Garchomp|", "Rex|Garchomp", 1) + "\r\n",
     "as the client stores it": f"gen9ou]sand|{PACKED}",
@@ -75,6 +84,7 @@ async def test_a_backup_is_many_teams(judge):
         (TEAM.replace("Earthquake", "Spore"), "Garchomp can't learn Spore."),
         (TEAM.replace("4 Atk", "4 Attk"), "Line 4, 'EVs: 252 HP / 4 Attk / 252 Spe': '4 Attk' is"),
         (TEAM.replace("Jolly Nature", "Jolly"), "does not exist"),
+        (TEAM.replace("252 Spe", "4 SpD / 248 Spd"), "it gives SpD twice"),
         ("- Tackle", "it comes before any Pokémon"),
         ("=== Empty ===", "It has no Pokémon."),
         ("", "The file holds no team."),
@@ -121,6 +131,7 @@ async def test_each_built_in_pool_is_legal_and_varied(simulator, format_id):
             "gen9multirandombattle cannot be played: it is a multi",
         ),
         (Rules("gen9customgame"), [], "exact HP"),
+        (Rules("gen9battlefactory"), [], "gen9battlefactory cannot be played"),
         (Rules("gen9uu"), [], "needs teams.*--teams PATH"),
         (Rules(open_sheets=True), [], "no team preview"),
         (Rules(), [TeamFile("a", b"")], "generates its own teams"),

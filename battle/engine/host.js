@@ -50,6 +50,15 @@ const operations = {
     return null;
   },
   generate: ({ format, seed }) => sim.Teams.pack(sim.Teams.generate(format, { seed })),
+  // Some formats throw unless the battle generates their teams itself.
+  starts({ format }) {
+    const player = side => `>player ${side} ${JSON.stringify({ team: operations.generate({ format }) })}`;
+    try {
+      return !!new Table().feed([`>start {"formatid":"${format}"}`, player('p1'), player('p2')]);
+    } catch {
+      return false;
+    }
+  },
   dex: ({ format }) => describeDex(format),
   format: ({ format }) => describeFormat(format),
   formats: () => sim.Dex.formats.all().map(({ id }) => describeFormat(id)).filter(Boolean),

@@ -1,7 +1,7 @@
 """One copy of a user's agent, in a process of its own: guest.py SOURCE NAME FORMAT SEEDED.
 
-It answers protocol messages, one JSON line each way. It is run by path and imports nothing of ours,
-so that the user's own `bots` or `battle` is the only one there is.
+It answers protocol messages, one JSON line each way. Our packages are forgotten before the user's
+code is loaded, so that the user's own `bots` or `battle` is the only one there is.
 """
 
 import asyncio
@@ -15,7 +15,6 @@ import sys
 import threading
 import traceback
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from importlib.machinery import ModuleSpec, PathFinder
 from itertools import takewhile
 from pathlib import Path
@@ -23,19 +22,11 @@ from queue import SimpleQueue
 from typing import Any
 
 import numpy as np
-from poke_env.battle import AbstractBattle, Battle, DoubleBattle
 from poke_env.concurrency import POKE_LOOP
-from poke_env.data import GenData
-from poke_env.player import Player
-from poke_env.ps_client import PSClient
-from poke_env.teambuilder import Teambuilder
+
+from bots.hosting.players import HostedPlayer, Message, awaited, is_player, take_players_offline
 
 OUR_PACKAGES = ("battle", "bots", "ladder", "rating", "worker")
-MOST_BATTLES = 64
-# Player deals with these itself, and Battle raises on them.
-NOT_FOR_BATTLE = ("t:", "bigerror", "uhtmlchange", "uhtml", "expire")
-
-Message = dict[str, Any]
 
 
 class UsersPackagesFirst:
@@ -47,6 +38,8 @@ class UsersPackagesFirst:
 
 
 def load(source: str, name: str) -> Any:
+    for module_name in [name for name in sys.modules if name.partition(".")[0] in OUR_PACKAGES]:
+        del sys.modules[module_name]
     sys.meta_path.insert(0, UsersPackagesFirst)
     if not source.endswith(".py"):
         sys.path[:0] = [os.getcwd()] * 2
@@ -68,105 +61,6 @@ def load(source: str, name: str) -> Any:
     return getattr(module, name)
 
 
-def keep_players_offline() -> None:
-    """Whatever a subclass passes on to Player, it must not connect to a Showdown server."""
-    connecting = PSClient.__init__
-
-    def offline(self: PSClient, *args: Any, **kwargs: Any) -> None:
-        kwargs["start_listening"] = False
-        connecting(self, *args, **kwargs)
-
-    async def drop(*_: object, **__: object) -> None:
-        pass
-
-    PSClient.__init__ = offline  # type: ignore[method-assign]
-    PSClient.send_message = drop  # type: ignore[method-assign]
-
-
-async def awaited(result: Any) -> Any:
-    return await result if inspect.isawaitable(result) else result
-
-
-class HostedPlayer:
-    """Shows a Player its games as Showdown's server would have. Any game can be picked up anew."""
-
-    def __init__(self, source: type[Player] | Player, format_id: str) -> None:
-        self._source = source
-        self._players: dict[str, Player] = {}
-        self._battles: dict[str, tuple[AbstractBattle, list[str]]] = {}
-        self._player(format_id)
-
-    def _player(self, format_id: str) -> Player:
-        if isinstance(self._source, Player):
-            return self._source
-        if format_id not in self._players:
-            parameters = inspect.signature(self._source).parameters.values()
-            takes_format = any(
-                p.name == "battle_format" or p.kind is p.VAR_KEYWORD for p in parameters
-            )
-            options: dict[str, Any] = {"battle_format": format_id} if takes_format else {}
-            self._players[format_id] = self._source(**options)
-        return self._players[format_id]
-
-    async def __call__(self, message: Message) -> Message:
-        player = self._player(message["format"])
-        battle = self._catch_up(player, message)
-        if message["type"] == "end":
-            self._forget(battle.battle_tag)
-            player._battle_finished_callback(battle)
-            return {}
-        if message["phase"] == "preview":
-            return {"order": await awaited(player.teampreview(battle))}
-        order = await awaited(player.choose_move(battle))
-        return {"order": order if isinstance(order, str) else order.message}
-
-    def _catch_up(self, player: Player, message: Message) -> AbstractBattle:
-        tag = f"battle-{message['format']}-{message['game_id']}-{message['side']}"
-        log, request = message["log"], message.get("request")
-        battle, seen = self._battles.pop(tag, (None, []))
-        if battle is None or log[: len(seen)] != seen:
-            kind = DoubleBattle if "|gametype|doubles" in log else Battle
-            generation = GenData.from_format(message["format"]).gen
-            battle, seen = kind(tag, message["side"].upper(), player.logger, gen=generation), []
-        self._battles[tag] = (battle, log)
-        player._battles[tag] = battle
-        if len(self._battles) > MOST_BATTLES:
-            self._forget(next(iter(self._battles)))
-        for line in log[len(seen) :]:
-            # Poke-env's tracker fails on some real games, and the request sets most of it right.
-            with suppress(Exception):
-                _follow(battle, line.split("|"))
-        if request:
-            battle.parse_request(request)
-        return battle
-
-    def _forget(self, tag: str) -> None:
-        del self._battles[tag]
-        for player in (
-            [self._source] if isinstance(self._source, Player) else self._players.values()
-        ):
-            player._battles.pop(tag, None)
-
-
-def _follow(battle: AbstractBattle, event: list[str]) -> None:
-    if event[1] == "win":
-        battle.won_by(event[2])
-    elif event[1] == "tie":
-        battle.tied()  # type: ignore[no-untyped-call]
-    elif event[1] == "showteam":
-        if event[2] != battle.player_role:
-            _show_team(battle, event[2], "|".join(event[3:]))
-    elif event[1] not in NOT_FOR_BATTLE:
-        battle.parse_message(event)
-
-
-def _show_team(battle: AbstractBattle, side: str, packed: str) -> None:
-    sheets = Teambuilder.parse_packed_team(packed)
-    for previewed, sheet in zip(battle.teampreview_opponent_team, sheets, strict=True):
-        pokemon = battle.get_pokemon(f"{side}: {sheet.nickname}", details=previewed._last_details)
-        pokemon._update_from_teambuilder(sheet)
-
-
 def hosted_function(function: Callable[[Message], Any]) -> Callable[[Message], Awaitable[Message]]:
     async def handle(message: Message) -> Message:
         if message["type"] != "decide":
@@ -180,9 +74,9 @@ def hosted_function(function: Callable[[Message], Any]) -> Callable[[Message], A
 
 
 def make_agent(source: str, name: str, format_id: str) -> Callable[[Message], Awaitable[Message]]:
-    keep_players_offline()
+    take_players_offline()
     found = load(source, name)
-    if isinstance(found, Player) or (inspect.isclass(found) and issubclass(found, Player)):
+    if is_player(found):
         return HostedPlayer(found, format_id)
     if inspect.isclass(found) or not callable(found):
         raise TypeError(f"{name} is neither a function nor a poke-env Player")
@@ -192,7 +86,7 @@ def make_agent(source: str, name: str, format_id: str) -> Callable[[Message], Aw
 def describe(error: BaseException) -> str:
     """The error, and the last place in the user's own code that it passed through."""
     frames = traceback.extract_tb(error.__traceback__)
-    elsewhere = (sys.prefix, sys.base_prefix, __file__, "<")
+    elsewhere = (sys.prefix, sys.base_prefix, str(Path(__file__).parent), "<")
     theirs = [frame for frame in frames if not frame.filename.startswith(elsewhere)]
     place = f" ({Path(theirs[-1].filename).name}, line {theirs[-1].lineno})" if theirs else ""
     return f"{type(error).__name__}: {error}{place}"

@@ -1,6 +1,7 @@
-"""Keeps copies of a user's agent, each in a process of its own and on one decision at a time.
+"""Keeps copies of a user's agent, each in a process of its own.
 
-So an agent that blocks holds up nobody's clock, not even that of its own other games.
+A game keeps one copy to itself, so that a player may keep notes between turns, and one that blocks
+holds up nobody's clock, not even that of its own other games.
 """
 
 import asyncio
@@ -9,7 +10,8 @@ import logging
 import os
 import re
 import sys
-from collections.abc import AsyncIterator
+import time
+from collections.abc import AsyncIterator, Coroutine
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -27,6 +29,10 @@ GUEST = Path(__file__).with_name("guest.py")
 START_SECONDS = 300
 # How long a copy may go on with a decision that nobody awaits, before it is replaced.
 GRACE_SECONDS = 2
+# Past this many, games share copies.
+MOST_COPIES = 32
+# A game that has been quiet for this long may have been abandoned, and no longer reserves its copy.
+QUIET_SECONDS = 60
 LONGEST_LINE_BYTES = 16 * 2**20
 
 Message = dict[str, Any]
@@ -39,7 +45,13 @@ def is_code(agent: str) -> bool:
 class _Copy:
     def __init__(self, process: asyncio.subprocess.Process) -> None:
         self.process = process
-        self.games: dict[tuple[str, str], None] = {}
+        self.turn = asyncio.Lock()
+        # When each of its games was last heard of.
+        self.games: dict[tuple[str, str], float] = {}
+
+    @property
+    def load(self) -> int:
+        return sum(time.monotonic() - heard < QUIET_SECONDS for heard in self.games.values())
 
     async def exchange(self, message: Message | None) -> Message:
         assert self.process.stdin and self.process.stdout
@@ -64,11 +76,17 @@ class Host:
         self._arguments = (*agent.rsplit(":", 1), format_id, "seeded" * seeded)
         self._environment = os.environ | ({"PYTHONHASHSEED": "0"} if seeded else {})
         self._copies: list[_Copy] = []
-        self._idle: list[_Copy] = []
-        self._freed = asyncio.Event()
+        self._starting = 0
         self._chores: set[asyncio.Task[None]] = set()
 
     async def add_copy(self) -> None:
+        self._starting += 1
+        try:
+            self._copies.append(await self._start())
+        finally:
+            self._starting -= 1
+
+    async def _start(self) -> _Copy:
         process = await asyncio.create_subprocess_exec(
             *(sys.executable, "-P", "-u", str(GUEST), *self._arguments),
             stdin=asyncio.subprocess.PIPE,
@@ -77,15 +95,19 @@ class Host:
             limit=LONGEST_LINE_BYTES,
             process_group=0,
         )
-        self._copies.append(copy := _Copy(process))
+        copy = _Copy(process)
         try:
             greeting = await asyncio.wait_for(copy.exchange(None), START_SECONDS)
         except TimeoutError:
             greeting = {"error": f"It was still loading after {START_SECONDS} s."}
+        except asyncio.CancelledError:
+            await copy.kill()
+            raise
         if "error" in greeting:
+            await copy.kill()
             raise UserError(f"Cannot load {self.name}: {greeting['error']}")
         self.omit = greeting["omit"]
-        self._free(copy)
+        return copy
 
     async def close(self) -> None:
         for chore in self._chores:
@@ -93,54 +115,74 @@ class Host:
         await asyncio.gather(*self._chores, return_exceptions=True)
         await asyncio.gather(*(copy.kill() for copy in self._copies))
 
+    async def ready(self) -> None:
+        """Returns when a new game could start. Raises UserError if the agent no longer loads."""
+        while self._needs_a_copy():
+            count = len(self._copies)
+            await asyncio.shield(self._chore(self._try_to_add_copy()))
+            if not self._copies:
+                raise UserError(f"{self.name} can no longer be loaded.")
+            if len(self._copies) <= count:
+                return
+
     async def answer(self, message: Message) -> object:
         """The reply to a `decide` or an `end`."""
-        copy = await self._take((message["game_id"], message["side"]), message["type"] == "end")
+        game = (message["game_id"], message["side"])
+        copy = await self._take(game)
+        if message["type"] == "end":
+            copy.games.pop(game, None)
         exchange = asyncio.create_task(copy.exchange(message))
         try:
             reply = await asyncio.shield(exchange)
         finally:
-            self._put_back(copy, exchange)
+            self._chore(self._put_back(copy, exchange))
         if "error" in reply:
             raise AgentFault("http_error", clean_text(f"The agent failed. {reply['error']}", 1000))
         if "order" in reply:
             return {"action": action_id(str(reply["order"]), message)}
         return reply.get("answer", {})
 
-    async def _take(self, game: tuple[str, str], is_over: bool) -> _Copy:
-        """The copy that has this game if it is free, and otherwise the one with the fewest."""
-        while not self._idle:
-            self._freed.clear()
-            await self._freed.wait()
-        copy = min(self._idle, key=lambda idle: (game not in idle.games, len(idle.games)))
-        self._idle.remove(copy)
-        for other in self._copies:
-            other.games.pop(game, None)
-        if not is_over:
-            copy.games[game] = None
-        return copy
+    async def _take(self, game: tuple[str, str]) -> _Copy:
+        """Waits for a turn on the game's own copy. Only if that has died does the game move."""
+        while True:
+            copy = next((copy for copy in self._copies if game in copy.games), None)
+            if copy is None:
+                await self.ready()
+                copy = min(self._copies, key=lambda other: other.load)
+            copy.games[game] = time.monotonic()
+            if self._needs_a_copy() and not self._starting:
+                self._chore(self._try_to_add_copy())
+            await copy.turn.acquire()
+            if copy in self._copies:
+                return copy
+            copy.turn.release()
 
-    def _free(self, copy: _Copy) -> None:
-        self._idle.append(copy)
-        self._freed.set()
+    async def _put_back(self, copy: _Copy, exchange: asyncio.Task[Message]) -> None:
+        """Ends a copy's turn, and the copy too if it is stuck or dead."""
+        try:
+            working = "broken" not in await asyncio.wait_for(exchange, GRACE_SECONDS)
+        except TimeoutError:
+            working = False
+        if not working:
+            self._copies.remove(copy)
+            await copy.kill()
+        copy.turn.release()
 
-    def _put_back(self, copy: _Copy, exchange: asyncio.Task[Message]) -> None:
-        if exchange.done() and not exchange.cancelled() and "broken" not in exchange.result():
-            return self._free(copy)
-        chore = asyncio.create_task(self._recover(copy, exchange))
-        self._chores.add(chore)
-        chore.add_done_callback(self._chores.discard)
+    def _needs_a_copy(self) -> bool:
+        has_room = len(self._copies) + self._starting < MOST_COPIES
+        return not self._copies or (has_room and all(copy.load for copy in self._copies))
 
-    async def _recover(self, copy: _Copy, exchange: asyncio.Task[Message]) -> None:
-        with suppress(TimeoutError):
-            if "broken" not in await asyncio.wait_for(exchange, GRACE_SECONDS):
-                return self._free(copy)
-        self._copies.remove(copy)
-        await copy.kill()
+    async def _try_to_add_copy(self) -> None:
         try:
             await self.add_copy()
         except UserError as error:
             logger.error("%s", error)
+
+    def _chore(self, work: Coroutine[None, None, None]) -> asyncio.Task[None]:
+        chore = asyncio.create_task(work)
+        self._chores.add(chore)
+        chore.add_done_callback(self._chores.discard)
+        return chore
 
 
 @asynccontextmanager
@@ -153,7 +195,7 @@ async def hosting(
         raise UserError(f"Cannot load {agent}: there is no file {source}.")
     host = Host(agent, format_id, seeded)
     try:
-        # One first, so that a mistake is told once. Then one to spare, for when one is stuck.
+        # One first, so that a mistake is told once. Then one to spare.
         await host.add_copy()
         await asyncio.gather(*(host.add_copy() for _ in range(copies)))
         yield host
@@ -167,7 +209,11 @@ def hosted_player(host: Host) -> Player:
         return parse_answer(json.dumps(reply).encode(), [a.id for a in observation.actions])
 
     async def end(ending: Ending) -> None:
-        with suppress(AgentFault, TimeoutError):
+        try:
             await asyncio.wait_for(host.answer(end_message(ending)), END_SECONDS)
+        except (AgentFault, TimeoutError) as error:
+            logger.error(
+                "%s, at the end of a game: %s", host.name, str(error) or "It was too slow."
+            )
 
     return Player(host.name, None, decide, on_end=end)

@@ -7,6 +7,7 @@ from aiohttp import web
 from standardwebhooks import Webhook, WebhookVerificationError
 
 from battle.agent import AgentFault
+from battle.errors import UserError
 from bots.hosting.host import Host
 
 logger = logging.getLogger(__name__)
@@ -24,12 +25,16 @@ def endpoint_app(host: Host, version: str | None, secret: str | None) -> web.App
                 Webhook(secret).verify(body, dict(request.headers)) if secret else json.loads(body)
             )
             if message["type"] not in ("decide", "end"):
+                await host.ready()
                 return web.json_response({"version": version, "omit": host.omit})
             return web.json_response(await host.answer(message))
         except WebhookVerificationError as error:
             return web.json_response({"error": str(error)}, status=401)
         except (ValueError, KeyError, TypeError) as error:
             return web.json_response({"error": f"Not a protocol 1 message: {error!r}"}, status=400)
+        except UserError:
+            # The ladder waits for an agent that is down; one that times out forfeits.
+            return web.json_response({"error": "The agent cannot be loaded."}, status=503)
         except AgentFault as fault:
             logger.error("%s", fault)
             return web.json_response({"error": "The agent failed; see its own output."}, status=500)

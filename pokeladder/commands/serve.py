@@ -7,7 +7,7 @@ from aiohttp import web
 
 from battle.errors import UserError
 from battle.rules import DEFAULT_FORMAT
-from bots.hosting.host import hosting, is_code
+from bots.hosting.host import MOST_COPIES, hosting, is_code
 from bots.hosting.server import endpoint_app
 from pokeladder.agents import SIGNING_SECRET, signing_secret
 from pokeladder.console import add_json_argument, number, report
@@ -15,7 +15,9 @@ from pokeladder.console import add_json_argument, number, report
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "agent", metavar="FILE.py:NAME", help="a function or a poke-env Player; or MODULE:NAME"
+        "agent",
+        metavar="FILE.py:NAME",
+        help="a function, or a poke-env Player class or instance; or MODULE:NAME",
     )
     parser.add_argument(
         "--port", type=number(int, 0, 65535), default=8001, help="0 for any (default: %(default)s)"
@@ -23,10 +25,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--host", default="127.0.0.1", help="(default: %(default)s)")
     parser.add_argument(
         "--games-at-once",
-        type=number(int, 1, 64),
+        type=number(int, 1, MOST_COPIES),
         default=4,
         metavar="N",
-        help="how many copies of the agent to run (default: %(default)s)",
+        help="how many copies of the agent to start with (default: %(default)s)",
     )
     parser.add_argument("--agent-version", metavar="V", help="a new one gets a rating of its own")
     add_json_argument(parser)
