@@ -51,10 +51,10 @@ async def find_format(simulator: Simulator, name: str) -> Format:
         problem = f"{found['id']} cannot be played: {obstacle}"
     else:
         return Format(**found)
-    formats = [Format(**described) for described in await simulator.call("formats")]
-    playable = [other.id for other in formats if not other.obstacle]
-    similar = get_close_matches(to_id(name), playable) or MAIN_FORMATS
-    raise UserError(f"{problem}. Try {', '.join(similar)}.")
+    similar = get_close_matches(to_id(name), await simulator.call("formats"), n=4)
+    described = [await simulator.lookup("format", other) for other in similar]
+    playable = [other["id"] for other in described if other and not Format(**other).obstacle]
+    raise UserError(f"{problem}. Try {', '.join(playable or MAIN_FORMATS)}.")
 
 
 async def simulator_format(simulator: Simulator, rules: Rules) -> str:

@@ -61,7 +61,7 @@ const operations = {
   },
   dex: ({ format }) => describeDex(format),
   format: ({ format }) => describeFormat(format),
-  formats: () => sim.Dex.formats.all().map(({ id }) => describeFormat(id)).filter(Boolean),
+  formats: () => sim.Dex.formats.all().map(({ id }) => id),
   validate: ({ format, text }) => validateTeam(format, text),
 };
 
