@@ -8,7 +8,7 @@ run: install
 	exec $(BIN)/pokeladder up --port $(PORT)
 
 test: install
-	$(BIN)/pytest --numprocesses=2 --dist=loadfile
+	$(BIN)/pytest --numprocesses=2 --dist=loadfile --no-loadscope-reorder
 
 lint: install
 	$(BIN)/ruff check .
