@@ -8,6 +8,8 @@ run: install
 	exec $(BIN)/pokeladder up --port $(PORT)
 
 test: install
+	@# The tests start many processes, which would each compile these if bytecode is not written.
+	@$(BIN)/python -m compileall -q battle bots rating ladder worker pokeladder
 	$(BIN)/pytest --numprocesses=2 --dist=loadfile --no-loadscope-reorder
 
 lint: install

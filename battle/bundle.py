@@ -1,10 +1,12 @@
-"""The bundle format: a zip of a ladder's rules, its game logs and their results table."""
+"""The bundle format: a zip of a ladder's rules, ratings, game logs and results table."""
 
 from battle.log import GameLog
 
 LADDER = "ladder.json"
 RESULTS = "results.csv"
 GAMES = "games.jsonl"
+# A change to how ratings are fitted takes a new number, and `verify` keeps the old way.
+RATING_METHOD = 1
 RESULT_COLUMNS = ("player_a", "player_b", "winner", "match", "game")
 
 

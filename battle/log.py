@@ -57,6 +57,9 @@ class GameLog:
             return "draw"
         return "win" if self.winner == side else "loss"
 
+    def points_for(self, side: str) -> float:
+        return 0.5 if self.winner is None else float(self.winner == side)
+
 
 _LOG = TypeAdapter(GameLog)
 _DECISIONS = TypeAdapter(list[Decision])

@@ -4,7 +4,7 @@ import secrets
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from battle.agent import Answer, Player, Unreachable
+from battle.agent import Answer, Player, Unreachable, add_usage
 from battle.asking import Outcome, ask
 from battle.deal import make_deal
 from battle.game import match_fixtures, play_game
@@ -15,7 +15,8 @@ from bots.endpoint import Endpoint
 from bots.reference import reference_player
 
 NO_COST = (
-    "No cost was reported, so the leaderboard will show it as unknown. "
+    "No cost was reported, so the leaderboard will show it as unknown, and it will play past "
+    "placement only within a game cap. "
     'Add "usage": {"cost_usd": ...} to each answer, with 0 if it is free.'
 )
 
@@ -31,6 +32,7 @@ class Finding:
 class Checkup:
     findings: list[Finding]
     version: str | None = None
+    cost_usd: float = 0
 
     @property
     def passed(self) -> bool:
@@ -45,20 +47,22 @@ async def check_endpoint(simulator: Simulator, endpoint: Endpoint, setup: Setup)
         return Checkup([Finding("hello", "failed", f"{error} {advice}")])
     version = f"version {hello.version}" if hello.version else "no version"
     findings = [Finding("hello", "ok", f"Answered, with {version}.")]
-    memory, priced = None, False
+    memory, usage = None, None
     for sample in await sample_decisions(simulator, setup):
         try:
             outcome = await ask(endpoint.decide, replace(sample, memory=memory))
         except Unreachable as error:
-            return Checkup([*findings, Finding(sample.phase, "failed", str(error))], hello.version)
-        findings.append(_judge(sample, outcome))
+            findings.append(Finding(sample.phase, "failed", str(error)))
+            usage = add_usage(usage, error.usage)
+        else:
+            findings.append(_judge(sample, outcome))
+            memory, usage = outcome.memory, add_usage(usage, outcome.decision.usage)
         if findings[-1].verdict == "failed":
-            return Checkup(findings, hello.version)
-        memory, usage = outcome.memory, outcome.decision.usage
-        priced = priced or (usage is not None and usage.cost_usd is not None)
-    if not priced:
+            break
+    cost = usage.cost_usd if usage else None
+    if cost is None and findings[-1].verdict != "failed":
         findings.append(Finding("usage", "warning", NO_COST))
-    return Checkup(findings, hello.version)
+    return Checkup(findings, hello.version, cost or 0)
 
 
 def _judge(sample: Observation, outcome: Outcome) -> Finding:

@@ -22,6 +22,8 @@ DEEPEST_MEMORY = 32
 LONGEST_THOUGHT = 4000
 LONGEST_MODEL_NAME = 100
 LONGEST_VERSION = 64
+DEFAULT_GAMES_AT_ONCE = 4
+MOST_GAMES_AT_ONCE = 500
 
 # PostgreSQL refuses NUL, no codec takes a lone surrogate, and terminals obey escape codes.
 UNSTORABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")

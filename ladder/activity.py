@@ -3,11 +3,10 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from django.db.models import Q
-
 from ladder.agents import NEW_VERSIONS_A_DAY
-from ladder.models import Agent, Entrant, Match
-from ladder.schedule import scheduled_opponents
+from ladder.budget import cost_kind
+from ladder.models import Agent, Entrant
+from ladder.progress import Progress, Stop
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,7 +37,18 @@ AGENT_ACTIVITIES: dict[str, Activity] = {
 }
 
 
-def entrant_activity(entrant: Entrant) -> Activity:
+STOP_LABELS: dict[Stop, str] = {
+    "precision": "Rated",
+    "game_cap": "Game cap",
+    "dollar_cap": "Dollar cap",
+    "agent_game_cap": "Owner's game cap",
+    "no_cap": "Needs a cap",
+    "voids": "Incomplete",
+}
+
+
+def entrant_activity(progress: Progress) -> Activity:
+    entrant, stopped = progress.entrant, progress.stopped
     if entrant.superseded:
         return Activity("quiet", "Superseded", "The agent now runs another version.")
     if entrant.paused:
@@ -47,10 +57,38 @@ def entrant_activity(entrant: Entrant) -> Activity:
         )
     if entrant.agent.status != Agent.Status.READY:
         return AGENT_ACTIVITIES[entrant.agent.status]
-    if left := scheduled_opponents(entrant).total():
-        return Activity("busy", "Playing", f"{left} scheduled match{'es' * (left > 1)} to go.")
-    involved = Q(first=entrant) | Q(second=entrant)
-    if void := Match.objects.filter(involved, state=Match.State.VOID).count():
-        detail = f"Through our failure, {void} of its matches went void and unrated."
-        return Activity("bad", "Incomplete", f"{detail} The operator can queue them again.")
-    return Activity("good", "Rated", "It has played all of its scheduled matches.")
+    if progress.voids and not progress.unplayed and stopped not in (None, "precision"):
+        detail = f"Through our failure, {progress.voids} of its matches went void and unrated."
+        detail += " The operator can queue them again. " + _why(stopped, entrant)
+        return Activity("bad", STOP_LABELS["voids"], detail.strip())
+    if stopped:
+        tone: Literal["good", "quiet"] = "good" if stopped == "precision" else "quiet"
+        return Activity(tone, STOP_LABELS[stopped], _why(stopped, entrant))
+    if entrant.agent.is_reference and not progress.unplayed:
+        return Activity("good", "Rated", "It plays whenever an entrant needs it.")
+    if left := progress.placing:
+        return Activity("busy", "Playing", f"{left} placement match{'es' * (left > 1)} to go.")
+    if entrant.agent.is_reference or progress.margin <= entrant.ladder.target_margin:
+        return Activity("busy", "Playing", "It has matches to finish.")
+    return Activity("busy", "Playing", "It meets the opponents that tell most about its rating.")
+
+
+def _why(stopped: Stop | None, entrant: Entrant) -> str:
+    ladder = entrant.ladder
+    match stopped:
+        case "precision":
+            return f"It has reached the ladder's precision target of ±{ladder.target_margin:g}."
+        case "game_cap":
+            return f"It has stopped at the ladder's cap of {ladder.game_cap:,} games."
+        case "dollar_cap":
+            return "It has stopped: another match would not fit within its owner's dollar cap."
+        case "agent_game_cap":
+            return "It has stopped at its owner's cap on games."
+        case "no_cap" if cost_kind(entrant) == "paid":
+            return "Placement is over. It costs money, so it plays on only if its owner sets a cap."
+        case "no_cap":
+            return (
+                "Placement is over. Its cost is unknown, so it plays on only if its owner sets a "
+                "game cap."
+            )
+    return ""

@@ -6,7 +6,7 @@ from django.contrib import admin
 from django.db.models import F, QuerySet
 from django.http import HttpRequest
 
-from ladder.agents import request_check
+from ladder.agents import request_check, resume
 from ladder.ladder_form import NewLadderForm
 from ladder.models import Agent, Entrant, Game, Ladder, Match
 from ladder.schedule import create_ladder
@@ -24,7 +24,11 @@ class LadderAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
     list_display = ["name", "slug", "format", "games", "anchor"]
 
     def get_fields(self, request: HttpRequest, obj: Ladder | None = None) -> Any:
-        return ["name", "anchor", *FROZEN_FIELDS] if obj else NewLadderForm.field_order
+        return (
+            ["name", "anchor", "target_margin", "game_cap", *FROZEN_FIELDS]
+            if obj
+            else NewLadderForm.field_order
+        )
 
     def get_readonly_fields(self, request: HttpRequest, obj: Ladder | None = None) -> Any:
         # Its bots start playing as soon as it exists.
@@ -67,7 +71,7 @@ class ReadOnlyAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
 
 @admin.register(Agent)
 class AgentAdmin(ReadOnlyAdmin):
-    list_display = ["name", "owner", "status", "version", "url"]
+    list_display = ["name", "owner", "status", "version", "url", "dollar_cap", "game_cap"]
     list_filter = ["status", "is_reference"]
     search_fields = ["name"]
     actions = ["check_again"]
@@ -87,7 +91,7 @@ class EntrantAdmin(ReadOnlyAdmin):
 
     @admin.action(description="Resume the selected entrants")
     def resume(self, request: HttpRequest, entrants: QuerySet[Entrant]) -> None:
-        entrants.update(paused=False, forfeits_in_a_row=0)
+        resume(entrants)
 
 
 @admin.register(Match)

@@ -8,12 +8,14 @@ from datetime import timedelta
 
 from django.contrib.auth.models import User
 from django.db import IntegrityError, transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from battle.errors import UserError
 from bots.checkup import Checkup
+from bots.protocol import DEFAULT_GAMES_AT_ONCE
 from bots.reference import REFERENCE_BOTS
-from ladder.models import DEFAULT_GAMES_AT_ONCE, LONGEST_NAME, Agent, Entrant, Ladder
+from ladder.models import LONGEST_NAME, Agent, Entrant, Ladder
 from ladder.schedule import queue_placement
 
 NEW_VERSIONS_A_DAY = 5
@@ -45,9 +47,12 @@ def register(
     bot: str = "",
     owner: User | None = None,
     games_at_once: int = DEFAULT_GAMES_AT_ONCE,
+    dollar_cap: float | None = None,
+    game_cap: int | None = None,
 ) -> Agent:
     """It becomes an entrant once it has passed a check, which a worker will make."""
     agent = Agent(name=clean_name(name), url=url, bot=bot, owner=owner, games_at_once=games_at_once)
+    agent.dollar_cap, agent.game_cap = dollar_cap, game_cap
     agent.name_key, agent.contact_at = agent.name.casefold(), timezone.now()
     with transaction.atomic():
         try:
@@ -66,6 +71,8 @@ def request_check(agent: Agent) -> None:
 @transaction.atomic
 def record_checkup(agent_id: int, url: str, checkup: Checkup) -> None:
     agent = _lock(agent_id)
+    agent.checks_usd += checkup.cost_usd
+    agent.save(update_fields=["checks_usd"])
     if agent.url != url:
         return  # Changed while we were checking; the new one gets its own check.
     agent.findings = [asdict(finding) for finding in checkup.findings]
@@ -111,8 +118,8 @@ def record_unreachable(agent_id: int, problem: str) -> None:
         _set_status(agent, Agent.Status(agent.status))
 
 
-def resume(agent: Agent) -> None:
-    agent.entrants.filter(paused=True).update(paused=False, forfeits_in_a_row=0)
+def resume(entrants: QuerySet[Entrant]) -> None:
+    entrants.filter(paused=True).update(paused=False, forfeits_in_a_row=0)
 
 
 def _lock(agent_id: int) -> Agent:

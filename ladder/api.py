@@ -13,8 +13,12 @@ from pydantic import Field
 from battle.log import LoggedPlayer
 from battle.rules import Rules
 from ladder.bundle import stream_bundle
-from ladder.models import Game, Ladder
+from ladder.matchups import Matchup, matchups
+from ladder.models import Entrant, Game, Ladder
+from ladder.planning import Forecast, forecast
+from ladder.progress import progress
 from ladder.results import published_games
+from ladder.spreadsheet import stream_leaderboard
 from ladder.standings import Standing, standings
 
 LARGEST_NUMBER = 2**53
@@ -27,8 +31,17 @@ class Leaderboard(Schema):
     ladder: str
     fingerprint: str
     rules: Rules
+    target_margin: float
+    game_cap: int
     games: int
     entrants: list[Standing]
+
+
+class EntrantDetail(Schema):
+    ladder: str
+    entrant: Standing
+    forecast: Forecast | None
+    matchups: list[Matchup]
 
 
 class GameSummary(Schema):
@@ -65,8 +78,38 @@ def leaderboard(request: HttpRequest, slug: str) -> Leaderboard:
         ladder=ladder.slug,
         fingerprint=ladder.rules.fingerprint,
         rules=ladder.rules,
+        target_margin=ladder.target_margin,
+        game_cap=ladder.game_cap,
         games=ladder.games,
         entrants=standings(ladder),
+    )
+
+
+@api.get("/ladders/{slug:slug}/leaderboard.csv", url_name="leaderboard_csv")
+def leaderboard_csv(request: HttpRequest, slug: str) -> StreamingHttpResponse:
+    """The leaderboard's entrants, for a spreadsheet."""
+    ladder = _ladder(slug)
+    headers = {"Content-Disposition": content_disposition_header(True, f"{ladder.slug}.csv")}
+    return StreamingHttpResponse(
+        stream_leaderboard(standings(ladder)),
+        content_type="text/csv; charset=utf-8",
+        headers=headers,
+    )
+
+
+@api.get("/entrants/{int:id}", response=EntrantDetail, url_name="entrant")
+def entrant(request: HttpRequest, id: int) -> EntrantDetail:
+    """One entrant, with its forecast, and its matchup with each other entrant of its ladder."""
+    found = Entrant.objects.filter(pk=id).first()
+    if found is None:
+        raise HttpError(404, "There is no entrant with this id.")
+    entrants = progress(found.ladder)
+    rows = standings(found.ladder, entrants)
+    return EntrantDetail(
+        ladder=found.ladder.slug,
+        entrant=next(row for row in rows if row.id == id),
+        forecast=forecast(entrants[id].entrant, entrants),
+        matchups=list(matchups(found.ladder, [id], (row.id for row in rows)).values()),
     )
 
 
@@ -112,7 +155,7 @@ def game_log(request: HttpRequest, id: str) -> HttpResponse:
 
 @api.get("/ladders/{slug:slug}/bundle", url_name="bundle")
 def bundle(request: HttpRequest, slug: str) -> StreamingHttpResponse:
-    """A zip of the rules, the games of finished matches and the results table."""
+    """A zip of the rules, the ratings, the games of finished matches and the results table."""
     ladder = _ladder(slug)
     headers = {"Content-Disposition": content_disposition_header(True, f"{ladder.slug}.zip")}
     return StreamingHttpResponse(

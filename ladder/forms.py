@@ -5,8 +5,9 @@ from django import forms
 
 from battle.errors import UserError
 from bots.guard import LONGEST_URL, Guard
+from bots.protocol import DEFAULT_GAMES_AT_ONCE, MOST_GAMES_AT_ONCE
 from ladder.agents import clean_name
-from ladder.models import DEFAULT_GAMES_AT_ONCE, LONGEST_NAME, MOST_GAMES_AT_ONCE, Ladder
+from ladder.models import LONGEST_NAME, MOST_DOLLARS, MOST_GAMES, Ladder
 
 
 @contextmanager
@@ -38,7 +39,24 @@ class EndpointForm(forms.Form):
         return url
 
 
-class RegistrationForm(EndpointForm):
+class CapsForm(forms.Form):
+    dollar_cap = forms.FloatField(
+        required=False,
+        min_value=0,
+        max_value=MOST_DOLLARS,
+        help_text="The most that it may spend in all, across its versions and ladders. "
+        "An agent that costs money plays past placement only within a cap.",
+    )
+    game_cap = forms.IntegerField(
+        required=False,
+        min_value=0,
+        max_value=MOST_GAMES,
+        help_text="The most games that it may play in all. "
+        "An agent that reports no cost needs this one to play past placement.",
+    )
+
+
+class RegistrationForm(EndpointForm, CapsForm):
     name = forms.CharField(max_length=LONGEST_NAME, help_text="As shown on the leaderboard.")
     ladders = forms.ModelMultipleChoiceField(
         Ladder.objects.all(), widget=forms.CheckboxSelectMultiple

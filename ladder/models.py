@@ -16,11 +16,13 @@ from battle.setup import Setup
 from battle.teams import Team, pool_digest
 from bots.endpoint import new_signing_secret
 from bots.guard import LONGEST_URL
-from bots.protocol import LONGEST_VERSION
+from bots.protocol import DEFAULT_GAMES_AT_ONCE, LONGEST_VERSION, MOST_GAMES_AT_ONCE
 
 LONGEST_NAME = 40
-DEFAULT_GAMES_AT_ONCE = 4
-MOST_GAMES_AT_ONCE = 500
+DEFAULT_TARGET_MARGIN = 50
+DEFAULT_GAME_CAP = 1000
+MOST_GAMES = 1_000_000
+MOST_DOLLARS = 1_000_000
 DEFAULT_RULES = Rules()
 
 
@@ -61,12 +63,25 @@ class Ladder(models.Model):
     anchor = models.ForeignKey(
         "Entrant", models.PROTECT, null=True, blank=True, related_name="anchored_ladders"
     )
+    target_margin = models.FloatField(
+        "precision target",
+        default=DEFAULT_TARGET_MARGIN,
+        validators=[MinValueValidator(1), MaxValueValidator(1000)],
+        help_text="An entrant plays until its 95% interval is ± this many points.",
+    )
+    game_cap = models.PositiveIntegerField(
+        default=DEFAULT_GAME_CAP,
+        validators=[MaxValueValidator(MOST_GAMES)],
+        help_text="Or until it has this many games. Placement is played in any case.",
+    )
     # Yields the list of teams on which every entrant meets the reference bots.
     deal_secret = models.CharField(max_length=64, default=new_secret, editable=False)
     games = models.PositiveBigIntegerField(default=0, editable=False)
     # Ratings are stale while `revision` is ahead of `fitted_revision`.
     revision = models.PositiveBigIntegerField(default=0, editable=False)
     fitted_revision = models.PositiveBigIntegerField(default=0, editable=False)
+    # Counts the batches of matches planned, so that two processes never both queue one.
+    plans = models.PositiveBigIntegerField(default=0, editable=False)
 
     class Meta:
         ordering = ["id"]
@@ -128,6 +143,10 @@ class Agent(models.Model):
         default=DEFAULT_GAMES_AT_ONCE,
         validators=[MinValueValidator(1), MaxValueValidator(MOST_GAMES_AT_ONCE)],
     )
+    # The owner's caps, across its versions and ladders.
+    dollar_cap = models.FloatField(null=True, blank=True)
+    game_cap = models.PositiveIntegerField(null=True, blank=True)
+    checks_usd = models.FloatField(default=0)
     version = models.CharField(max_length=LONGEST_VERSION, blank=True)
     status = models.CharField(max_length=20, choices=Status, default=Status.CHECKING)
     status_since = models.DateTimeField(default=timezone.now)
@@ -162,6 +181,10 @@ class Entrant(models.Model):
     rating = models.FloatField(null=True, blank=True)
     low = models.FloatField(null=True, blank=True)
     high = models.FloatField(null=True, blank=True)
+    rank_best = models.PositiveIntegerField(null=True, blank=True)
+    rank_worst = models.PositiveIntegerField(null=True, blank=True)
+    # Counted as each answer arrives, whether or not its match is ever rated.
+    spent_usd = models.FloatField(default=0)
 
     # Running totals over finished matches. Forced decisions count in none of them.
     wins = models.PositiveBigIntegerField(default=0)
@@ -192,6 +215,10 @@ class Entrant(models.Model):
     def games(self) -> int:
         return self.wins + self.losses + self.draws
 
+    @property
+    def is_fit_to_start(self) -> bool:
+        return not (self.paused or self.superseded) and self.agent.status == Agent.Status.READY
+
 
 class Pair(models.Model):
     """Running totals between two entrants, from the side of the one with the lower id."""
@@ -202,6 +229,8 @@ class Pair(models.Model):
     wins = models.PositiveBigIntegerField(default=0)
     losses = models.PositiveBigIntegerField(default=0)
     draws = models.PositiveBigIntegerField(default=0)
+    # Over the matches, the sum of the product of its two scores: how far they go together.
+    score_products = models.FloatField(default=0)
 
     class Meta:
         constraints = [models.UniqueConstraint("entrant", "opponent", name="one_total_a_pair")]
@@ -226,6 +255,12 @@ class Match(models.Model):
         COMPUTING = "computing"
         WAITING = "waiting"
 
+        @classmethod
+        def of(cls, *agents: Agent) -> "Match.Lane":
+            return cls.COMPUTING if all(agent.bot for agent in agents) else cls.WAITING
+
+    UNPLAYED = (State.QUEUED, State.RUNNING, State.WAITING)
+
     key = models.CharField(max_length=16, default=new_match_key, unique=True)
     ladder = models.ForeignKey(Ladder, models.PROTECT, related_name="matches")
     first = models.ForeignKey(Entrant, models.PROTECT, related_name="+")
@@ -236,6 +271,8 @@ class Match(models.Model):
     secret = models.CharField(max_length=64, default=new_secret, editable=False)
     lane = models.CharField(max_length=10, choices=Lane)
     state = models.CharField(max_length=10, choices=State, default=State.QUEUED)
+    # Chosen after placement, for what it would tell. Until it begins, it may be withdrawn.
+    planned = models.BooleanField(default=False)
     # Once a match has begun it is played out or forfeited, never dropped.
     begun = models.BooleanField(default=False)
     attempt = models.PositiveIntegerField(default=0)
@@ -250,7 +287,10 @@ class Match(models.Model):
     class Meta:
         verbose_name_plural = "matches"
         constraints = [models.UniqueConstraint("first", "second", "deal", name="one_match_a_deal")]
-        indexes = [models.Index(fields=["state", "lane", "deal"], name="match_queue")]
+        indexes = [
+            models.Index(fields=["state", "lane", "deal"], name="match_queue"),
+            models.Index(fields=["ladder", "deal"], name="match_deals"),
+        ]
 
     def __str__(self) -> str:
         return self.key

@@ -11,7 +11,6 @@ from battle.log import GameLog, dump_log, parse_log
 from battle.rules import CLOCKS, Clock
 from ladder.latency import add_latencies
 from ladder.models import Entrant, Game, Ladder, Match, Pair
-from rating.bradley_terry import Record, fit
 
 FORFEITS_TO_PAUSE = 2
 
@@ -38,10 +37,12 @@ def publish_match(match: Match) -> None:
     entrants = Entrant.objects.select_for_update(no_key=True).order_by("pk")
     older, newer = entrants.filter(pk__in=[match.first_id, match.second_id])
     pair, _ = Pair.objects.get_or_create(ladder=ladder, entrant=older, opponent=newer)
+    score_product = 1.0
     for game in match.games.order_by("id"):
         log = parse_log(game.log_json)
         sides = {game.p1_id: "p1", game.p2_id: "p2"}
         _count_result(pair, log, sides[older.pk])
+        score_product *= log.points_for(sides[older.pk])
         for entrant in (older, newer):
             _count_result(entrant, log, sides[entrant.pk])
             _count_decisions(entrant, log, sides[entrant.pk])
@@ -49,6 +50,7 @@ def publish_match(match: Match) -> None:
         ladder.games += 1
         game.number = ladder.games
         game.save(update_fields=["number"])
+    pair.score_products += score_product
     for row in (pair, older, newer):
         row.save()
     Ladder.objects.filter(pk=ladder.pk).update(games=ladder.games, revision=F("revision") + 1)
@@ -100,24 +102,3 @@ def published_games(ladder: Ladder, entrants: list[Entrant] | None = None) -> Qu
         games = games.filter(Q(p1__in=entrants) | Q(p2__in=entrants))
     games = games.select_related("p1__agent", "p2__agent", "match")
     return games.defer("compressed_log", "p1__latencies", "p2__latencies").order_by("-number")
-
-
-def refit_stale_ladders() -> None:
-    for ladder in Ladder.objects.filter(revision__gt=F("fitted_revision")):
-        refit(ladder)
-
-
-def refit(ladder: Ladder) -> None:
-    totals = ladder.pairs.values_list("entrant", "opponent", "wins", "losses", "draws")
-    ratings = fit([Record(*row) for row in totals], ladder.anchor_id) if ladder.anchor_id else {}
-    entrants = list(ladder.entrants.only("pk", "ladder"))
-    for entrant in entrants:
-        found = ratings.get(entrant.pk)
-        entrant.rating = found.rating if found else None
-        entrant.low = found.low if found else None
-        entrant.high = found.high if found else None
-    with transaction.atomic():
-        # A slower fit of older results must not overwrite a newer one.
-        unfitted = Ladder.objects.filter(pk=ladder.pk, fitted_revision__lt=ladder.revision)
-        if unfitted.update(fitted_revision=ladder.revision):
-            Entrant.objects.bulk_update(entrants, ["rating", "low", "high"])

@@ -13,7 +13,6 @@ from ladder.models import Agent, Entrant, Ladder, Match
 
 PLACEMENT_MATCHES = 5
 REFERENCE_MATCHES = 100
-UNPLAYED = (Match.State.QUEUED, Match.State.RUNNING, Match.State.WAITING)
 
 
 def open_default_ladder() -> Ladder:
@@ -64,7 +63,7 @@ def queue_placement(entrant: Entrant) -> None:
     count = PLACEMENT_MATCHES
     if entrant.agent.is_reference:
         bots, count = bots.filter(pk__lt=entrant.pk), REFERENCE_MATCHES
-    lane = Match.Lane.COMPUTING if entrant.agent.bot else Match.Lane.WAITING
+    lane = Match.Lane.of(entrant.agent)
     matches = [
         Match(ladder_id=entrant.ladder_id, first=entrant, second=bot, deal=deal, lane=lane)
         for deal in range(count)
@@ -82,7 +81,7 @@ def fit_to_start(path: str = "") -> Q:
 def scheduled_matches() -> QuerySet[Match]:
     """Unplayed matches, less those of versions that their agents no longer run."""
     wanted = Q(begun=True) | Q(first__superseded=False, second__superseded=False)
-    return Match.objects.filter(wanted, state__in=UNPLAYED)
+    return Match.objects.filter(wanted, state__in=Match.UNPLAYED)
 
 
 def scheduled_opponents(entrant: Entrant) -> Counter[int]:

@@ -3,12 +3,10 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from django.db.models import F, Q
-
-from battle.game import GAMES_IN_A_MATCH
 from ladder.latency import percentile
-from ladder.models import Entrant, Ladder, Pair
-from ladder.schedule import scheduled_opponents
+from ladder.models import Ladder
+from ladder.progress import Progress, Stop, progress
+from rating.intervals import PROVISIONAL_MARGIN
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,10 +19,14 @@ class Standing:
     reference: bool
     anchor: bool
     rank: int | None
+    rank_best: int | None
+    rank_worst: int | None
     rating: float | None
     low: float | None
     high: float | None
+    provisional: bool | None
     games: int
+    stopped: Stop | None
     win_rate: float | None
     cost_per_game_usd: float | None
     cost_source: Literal["metered", "self-reported", "unknown"] | None
@@ -39,18 +41,9 @@ class Standing:
     tournament_clock_rate: float | None
 
 
-@dataclass(frozen=True, slots=True)
-class HeadToHead:
-    opponent: Entrant
-    wins: int
-    losses: int
-    draws: int
-    to_play: int
-
-
-def standings(ladder: Ladder) -> list[Standing]:
+def standings(ladder: Ladder, entrants: dict[int, Progress] | None = None) -> list[Standing]:
     """Best first, then the unrated. Reference bots hold no rank, and equal ratings share one."""
-    rows = [_standing(entrant, ladder) for entrant in ladder.entrants.select_related("agent")]
+    rows = [_standing(one, ladder) for one in (entrants or progress(ladder)).values()]
     rows.sort(key=lambda row: (row.rating is None, -(row.rating or 0), row.id))
     ranks: dict[float, int] = {}
     place = 0
@@ -61,7 +54,8 @@ def standings(ladder: Ladder) -> list[Standing]:
     return rows
 
 
-def _standing(entrant: Entrant, ladder: Ladder) -> Standing:
+def _standing(progress: Progress, ladder: Ladder) -> Standing:
+    entrant = progress.entrant
     reference = entrant.agent.is_reference
     priced = 0 if reference else entrant.priced_decisions
     counted = 0 if reference else entrant.counted_decisions
@@ -72,10 +66,14 @@ def _standing(entrant: Entrant, ladder: Ladder) -> Standing:
         reference=reference,
         anchor=entrant.pk == ladder.anchor_id,
         rank=None,
+        rank_best=entrant.rank_best,
+        rank_worst=entrant.rank_worst,
         rating=entrant.rating,
         low=entrant.low,
         high=entrant.high,
+        provisional=None if entrant.rating is None else progress.margin > PROVISIONAL_MARGIN,
         games=entrant.games,
+        stopped=progress.stopped,
         win_rate=_ratio(entrant.wins + entrant.draws / 2, entrant.games),
         cost_per_game_usd=_ratio(entrant.cost_usd, entrant.games) if priced else None,
         cost_source=None if reference else "self-reported" if priced else "unknown",
@@ -91,19 +89,3 @@ def _standing(entrant: Entrant, ladder: Ladder) -> Standing:
 
 def _ratio(amount: float, count: int) -> float | None:
     return amount / count if count else None
-
-
-def head_to_heads(entrant: Entrant) -> list[HeadToHead]:
-    """Against everyone that it has played or is scheduled to play, strongest first."""
-    results = {}
-    for pair in Pair.objects.filter(Q(entrant=entrant) | Q(opponent=entrant)):
-        if pair.entrant_id == entrant.pk:
-            results[pair.opponent_id] = (pair.wins, pair.losses, pair.draws)
-        else:
-            results[pair.entrant_id] = (pair.losses, pair.wins, pair.draws)
-    scheduled = scheduled_opponents(entrant)
-    opponents = Entrant.objects.filter(pk__in={*results, *scheduled}).select_related("agent")
-    return [
-        HeadToHead(other, *results.get(other.pk, (0, 0, 0)), GAMES_IN_A_MATCH * scheduled[other.pk])
-        for other in opponents.order_by(F("rating").desc(nulls_last=True), "pk")
-    ]

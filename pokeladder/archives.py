@@ -9,13 +9,14 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import zip_longest
 from pathlib import Path
+from typing import Any
 
 from pydantic import ValidationError
 
-from battle.bundle import GAMES, LADDER, RESULTS, result_row
+from battle.bundle import GAMES, LADDER, RESULTS
 from battle.errors import UserError
 from battle.log import GameLog, parse_log
-from battle.rules import parse_rules
+from pokeladder.audit import Audit, misfit
 
 BUNDLE_ERRORS = (
     zipfile.BadZipFile,
@@ -30,25 +31,28 @@ BUNDLE_ERRORS = (
 
 @dataclass(frozen=True, slots=True)
 class Entry:
-    """A log, or something that is wrong, and where it was found."""
+    """A log, a sound bundle or something that is wrong, and where it was found."""
 
     source: str
     log: GameLog | None = None
     problem: str | None = None
+    # How many ratings its games were found to give.
+    ratings: int = 0
 
 
-def read_logs(path: Path) -> Iterator[Entry]:
+def read_logs(path: Path, *, whole: bool = True) -> Iterator[Entry]:
+    """With `whole`, a bundle is also checked as a whole, which takes memory for each game."""
     try:
         if (path / LADDER).is_file():
-            yield from _read_bundle(path, path)
+            yield from _read_bundle(path, path, whole)
         elif path.is_dir():
             for child in sorted(path.iterdir()):
                 hidden = child.name.startswith(".")
                 if not hidden and (child.is_dir() or child.suffix.lower() in (".json", ".zip")):
-                    yield from read_logs(child)
+                    yield from read_logs(child, whole=whole)
         elif zipfile.is_zipfile(path):
             with zipfile.ZipFile(path) as archive:
-                yield from _read_bundle(path, zipfile.Path(archive))
+                yield from _read_bundle(path, zipfile.Path(archive), whole)
         elif (data := path.read_bytes()).startswith(b"PK"):
             yield Entry(str(path), problem="it is a zip that is cut short; download it again")
         else:
@@ -68,7 +72,7 @@ def _read_log(source: str, data: bytes) -> Entry:
         return Entry(source, problem=f"it is not JSON: {error}")
 
 
-def _read_bundle(path: Path, root: Path | zipfile.Path) -> Iterator[Entry]:
+def _read_bundle(path: Path, root: Path | zipfile.Path, whole: bool) -> Iterator[Entry]:
     if missing := [name for name in (LADDER, RESULTS, GAMES) if not (root / name).exists()]:
         yield Entry(str(path), problem=f"it is not a bundle: it has no {missing[0]}")
         return
@@ -77,34 +81,29 @@ def _read_bundle(path: Path, root: Path | zipfile.Path) -> Iterator[Entry]:
         with (root / RESULTS).open("rb") as table, (root / GAMES).open("rb") as games:
             rows = csv.reader(io.TextIOWrapper(table, "utf-8-sig", newline=""))
             next(rows, None)
-            yield from _bundled_games(path, ladder, filter(None, rows), filter(bytes.strip, games))
+            lines = filter(bytes.strip, games)
+            yield from _bundled_games(path, ladder, filter(None, rows), lines, whole)
     except BUNDLE_ERRORS as error:
         yield Entry(str(path), problem=f"the bundle is damaged: {error!r}")
 
 
 def _bundled_games(
-    path: Path, ladder: dict[str, object], rows: Iterable[list[str]], lines: Iterable[bytes]
+    path: Path,
+    ladder: dict[str, Any],
+    rows: Iterable[list[str]],
+    lines: Iterable[bytes],
+    whole: bool,
 ) -> Iterator[Entry]:
-    seen = set()
+    audit = Audit(ladder) if whole else None
     for number, (row, line) in enumerate(zip_longest(rows, lines), 1):
         source = f"{path}, game {number}"
         entry = _read_log(source, line) if line else Entry(source, problem="its log is missing")
         if log := entry.log:
-            source += f" ({log.game_id})"
-            entry = Entry(source, log, _misfit(log, row, ladder, log.game_id in seen))
-            seen.add(log.game_id)
+            out_of_place = audit.add(log) if audit else None
+            entry = Entry(
+                f"{source} ({log.game_id})", log, misfit(log, row, ladder) or out_of_place
+            )
         yield entry
-    if len(seen) != ladder["games"]:
-        yield Entry(str(path), problem=f"it states {ladder['games']} games, and holds {len(seen)}")
-
-
-def _misfit(
-    log: GameLog, row: list[str] | None, ladder: dict[str, object], repeated: bool
-) -> str | None:
-    if repeated:
-        return "it is in the bundle twice"
-    if log.fingerprint != ladder["fingerprint"] or log.rules != parse_rules(ladder["rules"]):
-        return "it was not played under the bundle's rules"
-    if row != result_row(log):
-        return f"{RESULTS} has {row}, but its log gives {result_row(log)}"
-    return None
+    if audit:
+        problems = [Entry(str(path), problem=problem) for problem in audit.problems()]
+        yield from problems or [Entry(str(path), ratings=len(ladder.get("ratings", ())))]

@@ -2,6 +2,7 @@
 
 import argparse
 import io
+import os
 import sys
 from importlib import import_module
 from importlib.metadata import version
@@ -13,9 +14,12 @@ COMMANDS = {
     "up": "serve the ladder on this machine and play its games, until Ctrl-C",
     "register": "enter an agent as the operator, with no account",
     "play": "play unrated games between two agents",
+    "compare": "play until it is clear whether a new agent is stronger than an old one",
+    "rate": "fit ratings to a table of results",
     "serve": "serve a Python function or a poke-env Player as an endpoint",
     "check": "try an endpoint on sample decisions and say what to mend",
-    "verify": "replay a log, a folder of logs or a bundle on the simulator",
+    "verify": "replay a log, a folder of logs or a bundle on the simulator, and refit its ratings",
+    "export": "write games' decisions, as their players saw them, as JSON Lines",
     "teams": "read and validate team files",
     "ladders": "open a ladder with other rules, or list the ladders",
 }
@@ -37,6 +41,10 @@ def main(argv: list[str] | None = None) -> int:
         return status
     except (UserError, SimulatorError) as error:
         print(f"pokeladder: {error}", file=sys.stderr)
+        return 1
+    except BrokenPipeError:
+        # The reader, such as `head`, has had enough. Python would fail again on its last flush.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
     except KeyboardInterrupt:
         print("pokeladder: interrupted", file=sys.stderr)

@@ -1,11 +1,13 @@
-"""The flags that choose a game's rules and teams."""
+"""The flags that choose a game's rules and teams, and how a series of games is played."""
 
 import argparse
+import secrets
 from pathlib import Path
 
 from battle.rules import CLOCKS, Rules
 from battle.setup import Setup, prepare_alone
 from battle.teams import read_team_files
+from bots.protocol import DEFAULT_GAMES_AT_ONCE, MOST_GAMES_AT_ONCE
 from pokeladder.console import number
 
 
@@ -42,6 +44,23 @@ def add_rule_arguments(parser: argparse.ArgumentParser) -> None:
         default=defaults.turn_cap,
         metavar="N",
         help="a game that reaches this turn is a draw (default: %(default)s)",
+    )
+
+
+def add_series_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--seed",
+        default=secrets.token_hex(16),
+        metavar="S",
+        help="the same seed gives the same teams and dice",
+    )
+    parser.add_argument("--out", type=Path, metavar="DIR", help="write each game's log here")
+    parser.add_argument(
+        "--games-at-once",
+        type=number(int, 1, MOST_GAMES_AT_ONCE),
+        default=DEFAULT_GAMES_AT_ONCE,
+        metavar="N",
+        help="(default: %(default)s)",
     )
 
 

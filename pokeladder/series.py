@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -38,22 +38,22 @@ class Series:
     contenders: tuple[Contender, Contender]
     setup: Setup
     seed: str
-    games: int
 
     def match_id(self, index: int) -> str:
         players = [(c.player.name, c.player.version) for c in self.contenders]
         return "m" + derive(self.seed, "id", self.setup.rules.fingerprint, players, index)[:15]
 
     async def play(
-        self, simulator: Simulator, at_once: int, on_game: Callable[[PlayedGame], None]
+        self, simulator: Simulator, games: int, at_once: int, on_game: Callable[[PlayedGame], None]
     ) -> None:
-        starts = iter(range(0, self.games, GAMES_IN_A_MATCH))
+        starts = iter(range(0, games, GAMES_IN_A_MATCH))
 
         async def play_matches() -> None:
             for start in starts:
-                fixtures = await self._fixtures(simulator, start // GAMES_IN_A_MATCH)
-                for number, fixture in enumerate(fixtures[: self.games - start], start + 1):
-                    on_game(await self._play(simulator, number, fixture))
+                async for game in self.play_match(
+                    simulator, start // GAMES_IN_A_MATCH, games - start
+                ):
+                    on_game(game)
 
         try:
             async with asyncio.TaskGroup() as group:
@@ -61,6 +61,13 @@ class Series:
                     group.create_task(play_matches())
         except ExceptionGroup as failures:
             raise failures.exceptions[0] from None
+
+    async def play_match(
+        self, simulator: Simulator, index: int, games: int = GAMES_IN_A_MATCH
+    ) -> AsyncIterator[PlayedGame]:
+        fixtures = await self._fixtures(simulator, index)
+        for number, fixture in enumerate(fixtures[:games], index * GAMES_IN_A_MATCH + 1):
+            yield await self._play(simulator, number, fixture)
 
     async def _fixtures(self, simulator: Simulator, index: int) -> list[Fixture]:
         # The deal depends on the seed alone, so that different agents can meet the same one.

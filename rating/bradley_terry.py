@@ -1,94 +1,131 @@
-"""Anchored Bradley-Terry ratings on the Elo scale.
+"""Anchored Bradley-Terry strengths, and their covariance.
 
-Results are held as a matrix: `points[i, j]` is what i scored against j, 1 for a win and 1/2 for a
-draw. Strengths are natural logs, so that i beats j with probability expit(s_i - s_j).
+Strengths are natural logs, so that i beats j with probability expit(s_i - s_j). Players are
+numbered by their place in `names`, and the anchor's strength is 0.
 """
 
-from collections.abc import Hashable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from math import log
-from typing import Generic, TypeVar
+from typing import Generic
 
 import choix
 import numpy as np
-from scipy.sparse.csgraph import breadth_first_order
+from scipy.special import expit
 
-from rating.intervals import Matrix, covariance, likelihood_interval
+from rating.graph import Blocks, group_of_each, laplacian
+from rating.results import Floats, Name, Pairs, Results
 
 ANCHOR_RATING = 1500.0
 POINTS_PER_LOG = 400 / log(10)
 PRIOR_DRAWS = 1.0
-
-Name = TypeVar("Name", bound=Hashable)
-
-
-@dataclass(frozen=True, slots=True)
-class Record(Generic[Name]):
-    """The games between two players, from the first one's side."""
-
-    player: Name
-    opponent: Name
-    wins: float
-    losses: float
-    draws: float = 0
+# A correlation within matches starts from this much evidence for its prior: 4 matches at even odds.
+PRIOR_COUPLE_WEIGHT = 2.0
 
 
-@dataclass(frozen=True, slots=True)
-class Rating:
-    """`low` to `high` is a 95% interval for the gap to the anchor."""
+class NoFiniteFit(Exception):
+    """Without a prior, these players won, or lost, every game against the rest."""
 
-    rating: float
-    se: float
-    low: float
-    high: float
+    def __init__(self, names: list[object]) -> None:
+        super().__init__(names)
+        self.names = names
 
 
-def fit(
-    records: Iterable[Record[Name]], anchor: Name, prior: float = PRIOR_DRAWS
-) -> dict[Name, Rating]:
-    """Rates everyone joined to the anchor by a chain of games, and leaves the others out."""
-    names, points = _connected_points(records, anchor)
+@dataclass(frozen=True, eq=False)
+class Fit(Generic[Name]):
+    names: list[Name]
+    anchor: int
+    # Their games and points include the virtual draws.
+    pairs: Pairs
+    strengths: Floats
+    # For each pair, the variance of its points over what independent games would give.
+    dispersions: Floats
+    covariance: Floats
+    # What the covariance would be if all games were independent.
+    plain_covariance: Floats
+
+    @cached_property
+    def index(self) -> dict[Name, int]:
+        return {name: place for place, name in enumerate(self.names)}
+
+
+def fit(results: Results[Name], anchor: Name, prior: float = PRIOR_DRAWS) -> Fit[Name] | None:
+    """Fits everyone joined to the anchor by a chain of games. None if nobody is."""
+    if anchor not in results.names:
+        return None
+    names, played = _joined_to(results, results.names.index(anchor))
     if len(names) < 2:
-        return {}
-    points += _virtual_draws(points, prior) / 2
-    strengths = choix.ilsr_pairwise_dense(points, alpha=0.0, max_iter=10_000)
-    strengths -= strengths[0]
-    spread = covariance(points, strengths)
-    ratings = {anchor: Rating(ANCHOR_RATING, 0.0, ANCHOR_RATING, ANCHOR_RATING)}
-    for index, name in enumerate(names[1:], 1):
-        low, high = likelihood_interval(points, strengths, spread[index], index)
-        se = POINTS_PER_LOG * float(np.sqrt(spread[index, index]))
-        ratings[name] = Rating(_on_scale(strengths[index]), se, _on_scale(low), _on_scale(high))
-    return ratings
+        return None
+    size, origin = len(names), names.index(anchor)
+    if not prior:
+        _require_finite(names, played)
+    blocks = Blocks(played, size)
+    # Each player spreads its draws over its opponents, and a pair takes the larger share. Choix's
+    # own `alpha` adds weight to pairs that never met, so a rating would drift as the field grew.
+    draws = prior / blocks.totals(np.ones(len(played.games))).min(axis=0)
+    pairs = replace(played, games=played.games + draws, points=played.points + draws / 2)
+
+    points = np.zeros((size, size))
+    points[pairs.one, pairs.other] = pairs.points
+    points[pairs.other, pairs.one] = pairs.games - pairs.points
+    strengths = choix.ilsr_pairwise_dense(points, alpha=0.0, max_iter=10_000, tol=1e-9 * size)
+    strengths -= strengths[origin]
+
+    gaps = strengths[pairs.one] - strengths[pairs.other]
+    information = pairs.games * expit(gaps) * expit(-gaps)
+    dispersions = 1 + _correlations(pairs, gaps, blocks) * pairs.couples / pairs.games
+    plain = _anchored_inverse(laplacian(pairs, information, size), origin)
+    # The sandwich estimator, with the match as the cluster.
+    covariance = plain + plain @ laplacian(pairs, information * (dispersions - 1), size) @ plain
+    return Fit(names, origin, pairs, strengths, dispersions, covariance, plain)
 
 
-def _on_scale(strength: float) -> float:
-    return ANCHOR_RATING + POINTS_PER_LOG * float(strength)
+def _joined_to(results: Results[Name], anchor: int) -> tuple[list[Name], Pairs]:
+    pairs = results.pairs
+    groups = group_of_each(pairs.one, pairs.other, len(results.names), both_ways=False)
+    joined = groups == groups[anchor]
+    pairs, places = pairs[joined[pairs.one]], np.cumsum(joined) - 1
+    names = [name for name, kept in zip(results.names, joined, strict=True) if kept]
+    return names, replace(pairs, one=places[pairs.one], other=places[pairs.other])
 
 
-def _connected_points(records: Iterable[Record[Name]], anchor: Name) -> tuple[list[Name], Matrix]:
-    """The anchor's part of the results, with the anchor first."""
-    games = [record for record in records if record.player != record.opponent]
-    index = {anchor: 0}
-    for record in games:
-        index.setdefault(record.player, len(index))
-        index.setdefault(record.opponent, len(index))
-    points = np.zeros((len(index), len(index)))
-    for record in games:
-        one, other = index[record.player], index[record.opponent]
-        points[one, other] += record.wins + record.draws / 2
-        points[other, one] += record.losses + record.draws / 2
-    reached = breadth_first_order(points, 0, directed=False, return_predecessors=False)
-    names = list(index)
-    return [names[i] for i in reached], points[np.ix_(reached, reached)]
+def _require_finite(names: list[Name], pairs: Pairs) -> None:
+    scored, conceded = pairs.points > 0, pairs.points < pairs.games
+    scorers = np.concatenate([pairs.one[scored], pairs.other[conceded]])
+    victims = np.concatenate([pairs.other[scored], pairs.one[conceded]])
+    groups = group_of_each(scorers, victims, len(names), both_ways=True)
+    across = groups[scorers] != groups[victims]
+    if across.any():
+        extremes = np.setxor1d(groups[scorers[across]], groups[victims[across]])
+        smallest = extremes[np.bincount(groups)[extremes].argmin()]
+        raise NoFiniteFit([names[i] for i in np.flatnonzero(groups == smallest)])
 
 
-def _virtual_draws(points: Matrix, prior: float) -> Matrix:
-    """Each player spreads `prior` draws over the opponents it met; a pair takes the larger share.
+def _correlations(pairs: Pairs, gaps: Floats, blocks: Blocks) -> Floats:
+    """Between two games of one match: the sum of (a - p)(b - p) over couples, over that of pq.
 
-    That keeps every rating finite, and does not depend on which player is the anchor. Choix's own
-    `alpha` adds weight to pairs that never met, so a record's rating would drift as the field grew.
+    A pair's own estimate is drawn toward that of its players' other pairs, whichever is higher,
+    and those toward 0. So a few matches borrow evidence, and equal bots that split every match
+    (a correlation of -1) keep some variance.
     """
-    met = (points + points.T) > 0
-    opponents = met.sum(axis=1)
-    return np.where(met, prior / np.minimum.outer(opponents, opponents), 0.0)
+    chances = expit(gaps)
+    products = (
+        pairs.couple_products - 2 * chances * pairs.couple_points + chances**2 * pairs.couples
+    )
+    weights = pairs.couples * chances * expit(-gaps)
+    elsewhere = (blocks.totals(products) - products) / (
+        blocks.totals(weights) - weights + PRIOR_COUPLE_WEIGHT
+    )
+    borrowed = PRIOR_COUPLE_WEIGHT * elsewhere.max(axis=0)
+    correlations = (products + borrowed) / (weights + PRIOR_COUPLE_WEIGHT)
+    # However long its matches are, a pair keeps at least the variance of one game.
+    least = (np.minimum(1, pairs.games / 2) - pairs.games) / np.maximum(pairs.couples, 1)
+    return np.asarray(np.clip(correlations, least, 1))
+
+
+def _anchored_inverse(information: Floats, anchor: int) -> Floats:
+    information[anchor] = information[:, anchor] = 0
+    information[anchor, anchor] = 1
+    inverse = np.asarray(np.linalg.inv(information), float)
+    inverse[anchor] = inverse[:, anchor] = 0
+    return inverse

@@ -1,6 +1,7 @@
 import asyncio
 import logging
 from contextlib import ExitStack, aclosing
+from functools import partial
 
 import pytest
 from hypothesis import settings
@@ -9,6 +10,7 @@ from battle.simulator import Simulator
 from bots.endpoint import Endpoint, new_signing_secret
 from bots.guard import LOOPBACK, Guard
 from tests.cast import Server
+from tests.games import play
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -61,6 +63,22 @@ def ladder(transactional_db):
     ladder = open_default_ladder()
     Match.objects.all().delete()
     return ladder
+
+
+@pytest.fixture(scope="session")
+async def real_games(simulator):
+    """By winning side, on one deal."""
+    return {
+        "p1": await play(simulator, "max-damage", "random"),
+        "p2": await play(simulator, "random", "max-damage"),
+    }
+
+
+@pytest.fixture
+def record(real_games):
+    from tests.records import record_matches
+
+    return partial(record_matches, real_games)
 
 
 @pytest.fixture

@@ -47,6 +47,7 @@ def test_the_bots_are_rated_from_games_just_played(up):
     assert (up.env["POKELADDER_HOME"] / "ladder.db").exists() != on_celery
     # The rest of their games would only slow the tests below.
     drop = "Match.objects.filter(lane='computing', state='queued', attempt=0).delete()"
+    drop += "; Ladder.objects.update(game_cap=44)"
     assert pokeladder("shell", "-c", drop, env=up.env).returncode == 0
 
 
@@ -70,7 +71,9 @@ def test_sign_up_register_get_rated_download_and_verify(up, tmp_path):
             page.get_by_role("button", name="Register").click()
             expect(page.get_by_text("Checked", exact=True)).to_be_visible(timeout=120_000)
             expect(page.get_by_role("link", name="minimax")).to_be_visible()
-            expect(page.get_by_text("Rated", exact=True)).to_be_visible(timeout=180_000)
+            expect(page.get_by_text("stopped at the ladder's cap of 44")).to_be_visible(
+                timeout=180_000
+            )
             expect(page.get_by_text("self-reported")).to_be_visible()
             page.get_by_role("link", name="Games and logs").click()
             with page.expect_download() as download:
@@ -84,7 +87,7 @@ def test_sign_up_register_get_rated_download_and_verify(up, tmp_path):
     assert pokeladder("verify", tmp_path / "game.json").stdout == "1 game replayed exactly.\n"
     rows = up.board()
     row = rows["example"]
-    assert row["games"] == 10 * sum(other["reference"] for other in rows.values())
+    assert (row["games"], row["stopped"]) == (44, "game_cap")
     assert row["low"] < row["rating"] < row["high"]
     assert (row["cost_per_game_usd"], row["autopilot_rate"]) == (0, 0)
     assert 0 < row["latency_p50_ms"] <= row["latency_p95_ms"]

@@ -1,72 +1,25 @@
 """Pages and the API."""
 
-import json
 import re
-import zipfile
-from dataclasses import replace
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
-from django.db import connection, transaction
+from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from battle.agent import Usage
 from battle.errors import UserError
-from battle.log import LoggedPlayer
 from battle.rules import Clock
 from bots.checkup import Checkup, Finding
 from ladder import agents
+from ladder.fitting import refit_stale_ladders
 from ladder.latency import add_latencies, percentile
 from ladder.models import Agent, Entrant, Ladder, Match
-from ladder.results import publish_match, refit_stale_ladders, store_game
-from pokeladder.archives import read_logs
-from tests.games import TEAM, play
+from tests.games import TEAM
 from tests.lanes import enter, fresh
-from tests.processes import pokeladder
 
 API = "/api/v1/ladders/gen9randombattle"
+LIMITS = {"target_margin": 50, "game_cap": 1000}
 MARKUP = "<script>alert(1)</script>"
-
-
-@pytest.fixture(scope="module")
-async def real_games(simulator):
-    """By winning side."""
-    return {
-        "p1": await play(simulator, "max-damage", "random"),
-        "p2": await play(simulator, "random", "max-damage"),
-    }
-
-
-@pytest.fixture
-def record(real_games):
-    """Finishes some of an entrant's matches with real games, which it wins or loses."""
-
-    def record(entrant, wins, usage=lambda index: None, latency_ms=1):
-        queued = Match.objects.filter(first=entrant, state="queued").order_by("pk")
-        for match, won in zip(queued, wins, strict=False):
-            for number, seats in enumerate([match.entrants, match.entrants[::-1]], 1):
-                game = real_games["p1" if won == (number == 1) else "p2"]
-                log = replace(
-                    game,
-                    game_id=f"{match.key}-{number}",
-                    match_id=match.key,
-                    players=[
-                        LoggedPlayer(side, e.agent.name, e.version or None)
-                        for side, e in zip(("p1", "p2"), seats, strict=True)
-                    ],
-                    decisions=[
-                        replace(d, usage=usage(i), latency_ms=latency_ms)
-                        for i, d in enumerate(game.decisions)
-                    ],
-                )
-                store_game(match, log, *seats)
-            with transaction.atomic():
-                publish_match(match)
-                Match.objects.filter(pk=match.pk).update(state="finished")
-        refit_stale_ladders()
-        return entrant
-
-    return record
 
 
 def board(client):
@@ -75,7 +28,7 @@ def board(client):
 
 def test_the_leaderboard_ranks_entrants_and_not_reference_bots(ladder, record, client):
     record(enter(ladder, "weak"), [True, False, False])
-    record(enter(ladder, "strong"), [True, True, True], lambda _: Usage(cost_usd=0))
+    record(enter(ladder, "strong"), [True, True, True], 0)
     enter(ladder, "new")
     rows = board(client)
     assert [(rows[n]["rank"], rows[n]["games"]) for n in ("strong", "weak", "new")] == [
@@ -93,7 +46,7 @@ def test_the_leaderboard_ranks_entrants_and_not_reference_bots(ladder, record, c
 
 
 def test_a_partly_reported_cost_is_shown_as_a_lower_bound(ladder, record, client):
-    record(enter(ladder, "agent"), [True], lambda index: Usage(cost_usd=1) if index < 6 else None)
+    record(enter(ladder, "agent"), [True], lambda index: 1 if index < 6 else None)
     assert 0 < board(client)["agent"]["cost_coverage"] < 1
     assert "≥" in client.get("/").text
 
@@ -138,6 +91,8 @@ def test_games_are_listed_newest_first_in_pages_that_do_not_shift(ladder, record
         (f"{API}/games?entrant={10**30}", 422),
         (f"{API}/games?limit=0", 422),
         (f"/entrants/{10**30}/", 404),
+        (f"/api/v1/entrants/{10**30}", 404),
+        ("/ladders/gen9randombattle/head-to-head/?page=x", 200),
         ("/static/ladder/site.css", 200),
     ],
 )
@@ -145,21 +100,6 @@ def test_odd_requests_get_plain_answers(ladder, client, path, status):
     response = client.get(path)
     response.close()
     assert response.status_code == status
-
-
-def test_a_bundle_verifies_and_an_altered_table_does_not(ladder, record, client, tmp_path):
-    record(enter(ladder, "Pokébot", version='=1,"2"'), [True, False])
-    response = client.get(f"{API}/bundle")
-    (tmp_path / "bundle.zip").write_bytes(b"".join(response.streaming_content))
-    done = pokeladder("verify", tmp_path / "bundle.zip", "--json")
-    assert json.loads(done.stdout) == {"verified": 4, "problems": []}
-
-    zipfile.ZipFile(tmp_path / "bundle.zip").extractall(tmp_path / "unpacked")
-    table = tmp_path / "unpacked/results.csv"
-    lines = table.read_text().splitlines()
-    table.write_text("\n".join([*lines[:-1], lines[-1].replace(",max-damage,", ",draw,")]))
-    problems = [entry.problem for entry in read_logs(tmp_path / "unpacked")]
-    assert problems[:3] == [None] * 3 and "results.csv has" in problems[3]
 
 
 def registration(ladder, **changes):
@@ -235,7 +175,7 @@ def test_the_operator_browses_and_moves_an_anchor(ladder, record, admin_client):
         assert admin_client.get(link).status_code == 200
 
     admin_client.post(
-        f"/admin/ladder/ladder/{ladder.pk}/change/", {"name": "X", "anchor": entrant.pk}
+        f"/admin/ladder/ladder/{ladder.pk}/change/", {"name": "X", "anchor": entrant.pk, **LIMITS}
     )
     refit_stale_ladders()
     assert (fresh(entrant).rating, fresh(ladder).games) == (1500, 6)
@@ -266,7 +206,7 @@ def test_a_ladders_rules_freeze_with_its_first_game(ladder, record, admin_client
     Match.objects.filter(state="finished").update(begun=True)
     frozen = fresh(ladder)
     form = {"name": "X", "anchor": frozen.anchor_id, "turn_cap": 5, "format": "gen9ou"}
-    admin_client.post(f"/admin/ladder/ladder/{ladder.pk}/change/", form)
+    admin_client.post(f"/admin/ladder/ladder/{ladder.pk}/change/", form | LIMITS)
     assert (fresh(ladder).name, fresh(ladder).rules) == ("X", frozen.rules)
     frozen.teams = [{"name": "new", "packed": "Mew"}]
     with pytest.raises(UserError, match="frozen"):

@@ -15,6 +15,7 @@ from battle.setup import prepare_alone
 from battle.simulator import Simulator
 from bots.guard import Guard
 from ladder import agents
+from ladder.budget import spent
 from ladder.bundle import stream_bundle
 from ladder.models import Agent, Game, JournalEntry, Ladder, Match, Wait
 from ladder.schedule import create_ladder
@@ -56,6 +57,25 @@ def test_a_registered_endpoint_is_checked_placed_and_rated(ladder, serve):
     assert len(server.received("end")) == 2 * matches
     assert len({tuple(log.input_log[1:3]) for log in logs()}) == 5
     assert not JournalEntry.objects.exists()
+    assert spent(fresh(agent)) == pytest.approx(0.01 * len(server.received("decide")))
+    assert standing.stopped == "no_cap"
+
+
+def test_two_endpoints_play_each_other_after_placement_within_their_caps(ladder, serve):
+    set_rules(ladder, turn_cap=3)
+    usage = {"cost_usd": 0.01}
+    free = serve(decide=lambda message: first_action(message, usage={"cost_usd": 0}))
+    paid = serve(decide=lambda message: first_action(message, usage=usage))
+    one = enter(ladder, "free", free, matches=2, game_cap=16)
+    other = enter(ladder, "paid", paid, matches=2, dollar_cap=0.35)
+    ladder.matches.create(first=one, second=other, deal=9, lane="waiting", planned=True)
+    with lane_running() as until:
+        until(lambda: all(row(ladder, name).stopped for name in ("free", "paid")))
+    assert (row(ladder, "free").stopped, fresh(one).games) == ("agent_game_cap", 16)
+    assert row(ladder, "paid").stopped == "dollar_cap"
+    assert 0.25 < spent(other.agent) == pytest.approx(0.01 * len(paid.received("decide")))
+    assert spent(other.agent) <= 0.35
+    assert {"free", "paid"} in [{player.name for player in log.players} for log in logs()]
 
 
 @pytest.mark.parametrize("guard", [None, Guard()], ids=["bad answers", "a refused address"])
@@ -144,7 +164,7 @@ def test_a_broken_off_decision_keeps_its_cost(ladder, serve):
     entrant = enter(ladder, "agent", server, matches=1)
     with lane_running() as until:
         until(all_finished)
-    assert (fresh(entrant).cost_usd, fresh(entrant).autopilots) == (2, 0)
+    assert (fresh(entrant).cost_usd, spent(entrant.agent), fresh(entrant).autopilots) == (2, 2, 0)
     assert len(logs()[0].waits) == 2
 
 
@@ -170,7 +190,10 @@ def test_a_doubles_ladder_deals_from_its_pool_and_its_bundle_verifies(ladder, se
     assert teams <= {team.packed for team in setup.pool}
     assert server.received("decide")[0]["state"]["seats"][1]["bench"][0]["moves"]
     (tmp_path / "vgc.zip").write_bytes(b"".join(stream_bundle(fresh(vgc))))
-    assert pokeladder("verify", tmp_path).stdout == "8 games replayed exactly.\n"
+    assert (
+        pokeladder("verify", tmp_path).stdout
+        == "8 games replayed exactly, and 5 ratings refitted exactly.\n"
+    )
 
 
 def test_a_match_that_waited_a_day_is_forfeited_and_unbegun_ones_are_not(ladder, serve):

@@ -4,13 +4,15 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime, timedelta
+from itertools import islice
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import F, Q, QuerySet
+from django.db.models import Case, F, Q, QuerySet, When
 from django.utils import timezone
 
 from battle.install import ENGINE_VERSION
+from ladder.budget import Allowance, allowances
 from ladder.models import Agent, Match
 from ladder.schedule import fit_to_start
 
@@ -24,39 +26,63 @@ class LeaseLost(Exception):
 
 
 def claimable(lane: str) -> QuerySet[Match]:
-    return Match.objects.filter(
+    queued = Match.objects.filter(
         Q(begun=True) | (fit_to_start("first__") & fit_to_start("second__")),
         state=Match.State.QUEUED,
         lane=lane,
         held_until__lte=timezone.now(),
         ladder__engine=ENGINE_VERSION,
     )
+    agents = Q(pk__in=queued.values("first__agent")) | Q(pk__in=queued.values("second__agent"))
+    capped = [
+        entrant
+        for allowance in allowances(Agent.objects.filter(agents)).values()
+        for entrant in allowance.match_costs
+        if allowance.matches_left(entrant) < 1
+    ]
+    return queued.exclude(Q(first__in=capped) | Q(second__in=capped), begun=False)
 
 
 def claim(lane: str, most: int) -> list[Match]:
-    """Early deals first, so that a newcomer does not wait behind a long schedule."""
-    full = [agent.pk for agent, games in _games_running().items() if games >= agent.games_at_once]
+    """Placement first, by early deals so that a newcomer waits behind nobody; then the oldest."""
+    running = _games_running()
+    full = [agent.pk for agent, games in running.items() if games >= agent.games_at_once]
+    first_full, second_full = Q(first__agent__in=full), Q(second__agent__in=full)
     candidates = list(
         claimable(lane)
-        .exclude(Q(first__agent__in=full) | Q(second__agent__in=full))
+        .exclude(first_full & (second_full | ~Q(second__agent__bot="")))
         .select_related("first__agent", "second__agent")
         .prefetch_related("ladder")
-        .order_by("-begun", "deal", "pk")[: most if lane == Match.Lane.COMPUTING else CANDIDATES]
+        .order_by("-begun", "planned", Case(When(planned=False, then="deal")), "pk")[
+            : most if lane == Match.Lane.COMPUTING else CANDIDATES
+        ]
     )
-    if not candidates:
+    if not any(_with_room(candidates, running, {})):
         return []
-    claimed: list[Match] = []
     with transaction.atomic():
-        # Workers take turns at an agent, or together they could pass its limit on games at once.
-        agents = {agent.pk for match in candidates for agent in _endpoints(match)}
-        list(Agent.objects.filter(pk__in=agents).order_by("pk").select_for_update(no_key=True))
-        running = _games_running()
-        for match in candidates:
-            has_room = all(running[agent] < agent.games_at_once for agent in _endpoints(match))
-            if has_room and len(claimed) < most and _take(match):
-                running.update(_endpoints(match))
-                claimed.append(match)
-    return claimed
+        # Workers take turns at an agent, or together they could pass its limits.
+        seated = {entrant.agent_id for match in candidates for entrant in match.entrants}
+        agents = Agent.objects.filter(pk__in=seated, is_reference=False)
+        list(agents.order_by("pk").select_for_update(no_key=True))
+        chosen = islice(_with_room(candidates, _games_running(), allowances(agents)), most)
+        return [match for match in chosen if _take(match)]
+
+
+def _with_room(
+    candidates: list[Match], running: Counter[Agent], left: dict[int, Allowance]
+) -> Iterator[Match]:
+    for match in candidates:
+        caps = [(left[e.agent_id], e.pk) for e in match.entrants if e.agent_id in left]
+        if not match.begun and any(cap.matches_left(entrant) < 1 for cap, entrant in caps):
+            continue
+        has_room = all(running[agent] < agent.games_at_once for agent in _endpoints(match))
+        # A match that waits for one agent keeps its place with the other, or two busy agents
+        # might never both be free.
+        running.update(_endpoints(match))
+        if has_room:
+            for cap, entrant in () if match.begun else caps:
+                cap.take(entrant)
+            yield match
 
 
 def _endpoints(match: Match) -> list[Agent]:

@@ -6,17 +6,21 @@ from dataclasses import asdict
 from battle.agent import Usage
 from battle.asking import Decision, Outcome
 from battle.journal import Journal
-from ladder.models import JournalEntry, Match
+from ladder.budget import record_spending
+from ladder.models import Entrant, JournalEntry, Match
 from worker.claims import holding
 from worker.database import Database
 
 
 class StoredJournal(Journal):
-    def __init__(self, database: Database, match: Match, game_id: str) -> None:
+    def __init__(
+        self, database: Database, match: Match, game_id: str, seats: dict[str, Entrant]
+    ) -> None:
         super().__init__()
         self._database = database
         self._match = match
         self._game_id = game_id
+        self._seats = seats
 
     def load(self) -> None:
         for entry in JournalEntry.objects.filter(game_id=self._game_id).order_by("pk"):
@@ -27,11 +31,19 @@ class StoredJournal(Journal):
         await super().record(side, number, outcome)
 
     def _store(self, side: str, number: int, outcome: Outcome) -> None:
+        # Outside the lease: the money is gone even if another worker now has the match.
+        if dollars := _cost(outcome) - _cost(self.recall(side, number)):
+            record_spending(self._seats[side].pk, dollars)
         with holding(self._match, failures_in_a_row=0):
             entry = {"game_id": self._game_id, "side": side, "number": number}
             if (side, number) in self.outcomes:
                 self._match.journal.filter(**entry).delete()
             self._match.journal.create(**entry, outcome=json.dumps(asdict(outcome)))
+
+
+def _cost(outcome: Outcome | None) -> float:
+    usage = outcome.decision.usage if outcome else None
+    return (usage.cost_usd or 0) if usage else 0
 
 
 def _parse(stored: str) -> Outcome:

@@ -55,7 +55,7 @@ async def play_match(tools: Tools, match: Match) -> None:
     seatings = [match.entrants, match.entrants[::-1]]
     for fixture, seating in list(zip(fixtures, seatings, strict=True))[played:]:
         seats = dict(zip(SIDES, seating, strict=True))
-        journal = StoredJournal(database, match, fixture.game_id)
+        journal = StoredJournal(database, match, fixture.game_id, seats)
         await database(journal.load)
         try:
             log = await play_game(tools.simulator, fixture, journal)

@@ -1,6 +1,7 @@
 """The ladder's chores. Any number of processes may run them, at any time."""
 
-from ladder.results import refit_stale_ladders
+from ladder.fitting import refit_stale_ladders
+from ladder.planning import plan_ladders
 from worker.claims import recover_expired_leases
 from worker.waits import count_waits
 
@@ -9,3 +10,4 @@ def upkeep() -> None:
     recover_expired_leases()
     count_waits()
     refit_stale_ladders()
+    plan_ladders()

@@ -29,10 +29,32 @@ def percent(share: float) -> str:
 
 
 @figure
+def share(part: float) -> str:
+    return "<1%" if 0 < part < 0.01 else ">99%" if 0.99 < part < 1 else f"{part:.0%}"
+
+
+@figure
+def chance(probability: float) -> str:
+    """Never certain, though a float may round to it."""
+    return share(min(max(probability, 0.001), 0.999))
+
+
+@register.filter
+def shade(win_rate: float | None) -> int:
+    """From 0 to 6, with 3 for even or unplayed."""
+    return 3 if win_rate is None else round(6 * win_rate)
+
+
+@register.filter
+def roughly(amount: float) -> float:
+    return float(f"{amount:.2g}")
+
+
+@figure
 def dollars(cost: float) -> str:
     if 0 < cost < 0.0001:
         return "<$0.0001"
-    return f"${cost:,.4f}" if 0 < cost < 1 else f"${cost:,.2f}"
+    return f"${cost:,.4f}" if 0 < cost < 1 and round(cost, 4) != round(cost, 2) else f"${cost:,.2f}"
 
 
 @figure

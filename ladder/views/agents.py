@@ -5,16 +5,18 @@ from typing import cast
 from django.contrib.auth.decorators import login_required
 from django.contrib.auth.models import User
 from django.db import transaction
+from django.forms import Form
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
 from battle.errors import UserError
-from ladder.activity import AGENT_ACTIVITIES, entrant_activity
+from ladder.activity import AGENT_ACTIVITIES
 from ladder.agents import register, request_check, resume
-from ladder.forms import EndpointForm, RegistrationForm
+from ladder.budget import spent
+from ladder.forms import CapsForm, EndpointForm, RegistrationForm
 from ladder.models import Agent, Ladder
-from ladder.standings import head_to_heads, standings
+from ladder.views.summary import summarise
 
 
 @login_required
@@ -39,30 +41,43 @@ def new_agent(request: HttpRequest) -> HttpResponse:
 @login_required
 def agent(request: HttpRequest, pk: int) -> HttpResponse:
     owned = get_object_or_404(Agent, pk=pk, owner=request.user.pk)
-    posted = request.POST if request.method == "POST" else None
-    form = EndpointForm(posted, initial={"url": owned.url, "games_at_once": owned.games_at_once})
+    form = EndpointForm(request.POST if request.method == "POST" else None, initial=vars(owned))
     if form.is_valid():
         with transaction.atomic():
             Agent.objects.filter(pk=pk).update(**form.cleaned_data)
             request_check(owned)
         return redirect(owned)
-    entrants = [
-        {
-            "entrant": entrant,
-            "activity": entrant_activity(entrant),
-            "row": next(row for row in standings(entrant.ladder) if row.id == entrant.pk),
-            "records": head_to_heads(entrant),
-        }
-        for entrant in owned.entrants.select_related("ladder").order_by("superseded", "-pk")
-    ]
-    activity = AGENT_ACTIVITIES[owned.status]
-    context = {"agent": owned, "activity": activity, "entrants": entrants, "form": form}
-    return render(request, "ladder/agent.html", context)
+    return _agent_page(request, owned, form=form)
+
+
+@login_required
+def set_caps(request: HttpRequest, pk: int) -> HttpResponse:
+    owned = get_object_or_404(Agent, pk=pk, owner=request.user.pk)
+    if request.method == "POST":
+        form = CapsForm(request.POST)
+        if not form.is_valid():
+            return _agent_page(request, owned, caps_form=form)
+        Agent.objects.filter(pk=pk).update(**form.cleaned_data)
+    return redirect(owned)
+
+
+def _agent_page(request: HttpRequest, owned: Agent, **forms: Form) -> HttpResponse:
+    entrants = list(owned.entrants.select_related("ladder").order_by("superseded", "-pk"))
+    context = {
+        "agent": owned,
+        "activity": AGENT_ACTIVITIES[owned.status],
+        "entrants": [summarise(entrant) for entrant in entrants],
+        "spent": spent(owned),
+        "games": sum(entrant.games for entrant in entrants),
+        "form": EndpointForm(initial=vars(owned)),
+        "caps_form": CapsForm(initial=vars(owned)),
+    }
+    return render(request, "ladder/agent.html", context | forms)
 
 
 @login_required
 @require_POST
 def resume_agent(request: HttpRequest, pk: int) -> HttpResponse:
     owned = get_object_or_404(Agent, pk=pk, owner=request.user.pk)
-    resume(owned)
+    resume(owned.entrants.all())
     return redirect(owned)

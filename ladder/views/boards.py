@@ -6,13 +6,16 @@ from django.core.paginator import Paginator
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 
-from ladder.activity import entrant_activity
+from ladder.activity import STOP_LABELS
+from ladder.matchups import matchups
 from ladder.models import Entrant, Game, Ladder
 from ladder.results import published_games
 from ladder.schedule import scheduled_matches
-from ladder.standings import Standing, head_to_heads, standings
+from ladder.standings import Standing, standings
+from ladder.views.summary import summarise
 
 GAMES_A_PAGE = 30
+ENTRANTS_IN_A_GRID = 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,7 +41,7 @@ def leaderboard(request: HttpRequest, slug: str) -> HttpResponse:
     context = {
         "ladder": ladder,
         "ladders": Ladder.objects.only("slug", "name"),
-        "rows": [(row, bars.get(row.id)) for row in rows],
+        "rows": [(row, bars.get(row.id), row.stopped and STOP_LABELS[row.stopped]) for row in rows],
         "reference_bars": [bars[row.id] for row in rows if row.reference and row.id in bars],
         "has_entrants": any(not row.reference for row in rows),
         "unplayed": scheduled_matches().filter(ladder=ladder).count(),
@@ -60,6 +63,19 @@ def _bars(rows: list[Standing]) -> dict[int, Bar]:
     }
 
 
+def head_to_head(request: HttpRequest, slug: str) -> HttpResponse:
+    ladder = get_object_or_404(Ladder, slug=slug)
+    rated = [row for row in standings(ladder) if row.rating is not None]
+    page = Paginator(rated, ENTRANTS_IN_A_GRID, orphans=4).get_page(request.GET.get("page"))
+    # The bots are everyone's opponents, so every page has them.
+    shown = [row for row in rated if row.reference or row in page.object_list]
+    ids = [row.id for row in shown]
+    found = matchups(ladder, ids, ids)
+    grid = [(row, [(other, found.get((row.id, other.id))) for other in shown]) for row in shown]
+    context = {"ladder": ladder, "page": page, "grid": grid}
+    return render(request, "ladder/head_to_head.html", context)
+
+
 def entrant(request: HttpRequest, pk: int) -> HttpResponse:
     shown = get_object_or_404(Entrant.objects.select_related("agent", "ladder"), pk=pk)
     # Paged by the running total, so that no page has to count games.
@@ -67,10 +83,7 @@ def entrant(request: HttpRequest, pk: int) -> HttpResponse:
     first = (page.number - 1) * GAMES_A_PAGE
     games = published_games(shown.ladder, [shown])[first : first + GAMES_A_PAGE]
     context = {
-        "entrant": shown,
-        "row": next(row for row in standings(shown.ladder) if row.id == pk),
-        "activity": entrant_activity(shown),
-        "records": head_to_heads(shown),
+        **summarise(shown),
         "page": page,
         "games": [_from_the_side_of(shown, game) for game in games],
         "is_owner": request.user.is_authenticated and shown.agent.owner_id == request.user.pk,

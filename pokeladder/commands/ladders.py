@@ -4,7 +4,7 @@ import re
 from dataclasses import asdict
 
 from battle.errors import UserError
-from pokeladder.console import add_json_argument, report
+from pokeladder.console import add_json_argument, number, report
 from pokeladder.rule_arguments import add_rule_arguments, set_up
 from pokeladder.site import database_errors, open_site
 
@@ -15,6 +15,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     create = actions.add_parser("create", help="open a ladder; its rules can never be changed")
     create.add_argument("slug", metavar="SLUG", help="its name in URLs; also the default --format")
     create.add_argument("--name", help="as shown on the site (default: SLUG)")
+    create.add_argument(
+        "--target",
+        type=number(float, 1, 1000),
+        metavar="POINTS",
+        help="entrants play until their interval is this wide on each side (default: 50)",
+    )
+    create.add_argument(
+        "--game-cap",
+        type=number(int, 0, 1_000_000),
+        metavar="N",
+        help="or until they have this many games (default: 1000)",
+    )
     add_rule_arguments(create)
     create.set_defaults(format=None)
     add_json_argument(create)
@@ -57,4 +69,6 @@ def _create(arguments: argparse.Namespace) -> None:
     if Ladder.objects.filter(slug=slug).exists():
         raise UserError(f"The ladder {slug} exists, and its rules are frozen. Choose another slug.")
     arguments.format = arguments.format or slug
-    create_ladder(Ladder(slug=slug, name=name), asyncio.run(set_up(arguments)))
+    limits = {"target_margin": arguments.target, "game_cap": arguments.game_cap}
+    ladder = Ladder(slug=slug, name=name, **{k: v for k, v in limits.items() if v is not None})
+    create_ladder(ladder, asyncio.run(set_up(arguments)))

@@ -4,10 +4,13 @@ import asyncio
 from battle.errors import UserError
 from battle.rules import DEFAULT_FORMAT
 from bots.checkup import Checkup
+from bots.protocol import DEFAULT_GAMES_AT_ONCE, MOST_GAMES_AT_ONCE
 from bots.reference import REFERENCE_BOTS
 from pokeladder.agents import check_url, require_url, signing_secret
 from pokeladder.console import add_json_argument, describe_checkup, note, number, report
 from pokeladder.site import database_errors, open_site
+
+LIMITS = ("games_at_once", "dollar_cap", "game_cap")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -17,9 +20,26 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--ladder", default=DEFAULT_FORMAT, metavar="SLUG", help="(default: %(default)s)"
     )
     parser.add_argument(
-        "--games-at-once", type=number(int, 1, 500), metavar="N", help="(default: 4)"
+        "--games-at-once",
+        type=number(int, 1, MOST_GAMES_AT_ONCE),
+        metavar="N",
+        help=f"(default: {DEFAULT_GAMES_AT_ONCE})",
     )
-    parser.epilog = "Registering the same NAME and AGENT again resumes it, or adds a ladder."
+    parser.add_argument(
+        "--dollar-cap",
+        type=number(float, 0, 1_000_000),
+        metavar="DOLLARS",
+        help="the most that it may spend in all; if it costs money, it needs a cap past placement",
+    )
+    parser.add_argument(
+        "--game-cap",
+        type=number(int, 0, 1_000_000),
+        metavar="N",
+        help="the most games that it may play in all; one of unknown cost needs this cap",
+    )
+    parser.epilog = (
+        "Registering the same NAME and AGENT again resumes it, changes a cap or adds a ladder."
+    )
     add_json_argument(parser)
 
 
@@ -60,10 +80,12 @@ def _register(arguments: argparse.Namespace, bot: str, url: str) -> int:
         agent = agent or agents.register(name, [], url=url, bot=bot)
         agent.ladders.add(ladder)
         agent.signing_secret = secret
-        agent.games_at_once = arguments.games_at_once or agent.games_at_once
-        agent.save(update_fields=["signing_secret", "games_at_once"])
+        limits = [name for name in LIMITS if getattr(arguments, name) is not None]
+        for limit in limits:
+            setattr(agent, limit, getattr(arguments, limit))
+        agent.save(update_fields=["signing_secret", *limits])
         agents.record_checkup(agent.pk, url, checkup)
-        agents.resume(agent)
+        agents.resume(agent.entrants.all())
         agent.refresh_from_db()
         if agent.status != Agent.Status.READY:
             raise UserError(f"{name} has entered {agents.NEW_VERSIONS_A_DAY} versions in 24 hours.")

@@ -17,17 +17,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    verified, problems = asyncio.run(_verify(arguments.paths))
+    verified, ratings, problems = asyncio.run(_verify(arguments.paths))
     if not verified and not problems:
         raise UserError(f"There are no game logs in {', '.join(map(str, arguments.paths))}.")
     text = f"{verified} game{'s' * (verified != 1)} replayed exactly"
+    text += f", and {ratings} ratings refitted exactly" * bool(ratings)
     text += f"; {len(problems)} failed." if problems else "."
-    report(arguments, {"verified": verified, "problems": problems}, text)
+    report(arguments, {"verified": verified, "ratings": ratings, "problems": problems}, text)
     return 1 if problems else 0
 
 
-async def _verify(paths: list[Path]) -> tuple[int, list[dict[str, str]]]:
-    verified, problems = 0, []
+async def _verify(paths: list[Path]) -> tuple[int, int, list[dict[str, str]]]:
+    verified, ratings, problems = 0, 0, []
     async with aclosing(await Simulator.start()) as simulator:
         with progress(None, "game") as bar:
             for entry in (entry for path in paths for entry in read_logs(path)):
@@ -38,6 +39,7 @@ async def _verify(paths: list[Path]) -> tuple[int, list[dict[str, str]]]:
                     problems.append({"source": entry.source, "problem": problem})
                     note(clean_text(f"{entry.source}: {problem}", 1000))
                 else:
-                    verified += 1
+                    verified += entry.log is not None
+                    ratings += entry.ratings
                 bar.update()
-    return verified, problems
+    return verified, ratings, problems

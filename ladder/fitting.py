@@ -1,0 +1,58 @@
+"""A ladder's ratings, fitted from its running totals."""
+
+from functools import lru_cache
+
+from django.db import transaction
+from django.db.models import F
+
+from ladder.models import Entrant, Ladder
+from rating.bradley_terry import Fit, fit
+from rating.intervals import ratings
+from rating.ranks import rank_ranges
+from rating.results import from_match_totals
+
+Totals = tuple[tuple[int, int, float, float, float], ...]
+
+
+def read_totals(ladder: Ladder) -> Totals:
+    """In one query, and so as they stood at one moment."""
+    columns = ("entrant", "opponent", "wins", "losses", "draws", "score_products")
+    return tuple(
+        (entrant, opponent, wins + losses + draws, wins + draws / 2, products)
+        for entrant, opponent, wins, losses, draws, products in (
+            ladder.pairs.order_by("pk").values_list(*columns)
+        )
+    )
+
+
+@lru_cache(8)
+def fit_totals(totals: Totals, anchor: int | None) -> Fit[int] | None:
+    return fit(from_match_totals(totals), anchor) if anchor else None
+
+
+def current_fit(ladder: Ladder) -> Fit[int] | None:
+    return fit_totals(read_totals(ladder), ladder.anchor_id)
+
+
+def refit_stale_ladders() -> None:
+    for ladder in Ladder.objects.filter(revision__gt=F("fitted_revision")):
+        refit(ladder)
+
+
+def refit(ladder: Ladder) -> None:
+    fitted = current_fit(ladder)
+    ranked = ladder.entrants.filter(agent__is_reference=False).values_list("pk", flat=True)
+    rated, ranges = ratings(fitted), rank_ranges(fitted, ranked) if fitted else {}
+    entrants = list(ladder.entrants.only("pk", "ladder"))
+    for entrant in entrants:
+        found = rated.get(entrant.pk)
+        entrant.rating = found.rating if found else None
+        entrant.low = found.low if found else None
+        entrant.high = found.high if found else None
+        entrant.rank_best, entrant.rank_worst = ranges.get(entrant.pk, (None, None))
+    with transaction.atomic():
+        # A slower fit of older results must not overwrite a newer one.
+        unfitted = Ladder.objects.filter(pk=ladder.pk, fitted_revision__lt=ladder.revision)
+        if unfitted.update(fitted_revision=ladder.revision):
+            changed = ["rating", "low", "high", "rank_best", "rank_worst"]
+            Entrant.objects.bulk_update(entrants, changed, batch_size=200)

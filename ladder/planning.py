@@ -1,0 +1,129 @@
+"""Queues the matches that come after placement, a few at a time, and forecasts the rest."""
+
+from dataclasses import dataclass
+from itertools import islice
+from math import inf
+
+from django.db import transaction
+from django.db.models import F, Max, Q
+
+from battle.game import GAMES_IN_A_MATCH
+from ladder.budget import cost_kind
+from ladder.fitting import current_fit
+from ladder.models import Entrant, Ladder, Match
+from ladder.progress import Progress, progress
+from ladder.schedule import scheduled_matches
+from rating.pairing import Seat, matches_to_target, plan
+
+# An agent's queue is this many times its games at once, so that it never waits for a plan.
+QUEUE_DEPTH = 2
+MOST_MATCHES_IN_A_PLAN = 200
+# Matches between two entrants take deals that nobody has seen, far down the ladder's list.
+FIRST_FRESH_DEAL = 1_000_000
+FEWEST_GAMES_TO_FORECAST = 6
+
+
+def plan_ladders() -> None:
+    for ladder in Ladder.objects.defer("teams"):
+        plan_ladder(ladder)
+
+
+def plan_ladder(ladder: Ladder) -> None:
+    entrants = progress(ladder)
+    stuck = [pk for pk, one in entrants.items() if one.queued and one.matches_left < 1]
+    if stuck and _withdraw(ladder, stuck):
+        entrants = progress(ladder)
+    seats = {pk: _seat(one) for pk, one in entrants.items() if one.can_play_on}
+    if not any(seat.appetite and seat.margin > ladder.target_margin for seat in seats.values()):
+        return
+    if fitted := current_fit(ladder):
+        unplayed = scheduled_matches().filter(ladder=ladder).values_list("first", "second")
+        pairs = plan(fitted, seats, unplayed, ladder.target_margin, _references(entrants))
+        chosen = islice(pairs, MOST_MATCHES_IN_A_PLAN)
+        _queue(ladder, [(entrants[one].entrant, entrants[other].entrant) for one, other in chosen])
+
+
+def _references(entrants: dict[int, Progress]) -> set[int]:
+    return {pk for pk, one in entrants.items() if one.entrant.agent.is_reference}
+
+
+def _seat(one: Progress) -> Seat:
+    if one.entrant.agent.is_reference:
+        return Seat(one.margin, inf, 0)
+    # No more than half as many again as it has played, so that the pairing can learn as it goes.
+    depth = min(QUEUE_DEPTH * one.entrant.agent.games_at_once, 1 + one.entrant.games // 4)
+    room = int(max(min(depth - one.unplayed, one.matches_left - one.queued), 0))
+    # One slow opponent must not take all of its places.
+    return Seat(one.margin, room, room, one.paid, share=max(1, depth // (2 * QUEUE_DEPTH)))
+
+
+def _withdraw(ladder: Ladder, entrants: list[int]) -> bool:
+    """Frees the opponents of those who cannot play. Placement waits for them instead."""
+    involved = Q(first__in=entrants) | Q(second__in=entrants)
+    idle = ladder.matches.filter(involved, planned=True, begun=False, state=Match.State.QUEUED)
+    if not idle.exists():
+        return False
+    with transaction.atomic():
+        unclaimed = list(idle.select_for_update(skip_locked=True).values_list("pk", flat=True))
+        Match.objects.filter(pk__in=unclaimed).delete()
+    return True
+
+
+def _queue(ladder: Ladder, pairs: list[tuple[Entrant, Entrant]]) -> None:
+    if not pairs:
+        return
+    with transaction.atomic():
+        # If another process has planned since we looked, its plan stands.
+        unplanned = Ladder.objects.filter(pk=ladder.pk, plans=ladder.plans)
+        if not unplanned.update(plans=F("plans") + 1):
+            return
+        for first, second in pairs:
+            lane = Match.Lane.of(first.agent, second.agent)
+            deal = _next_deal(ladder, first, second)
+            ladder.matches.create(first=first, second=second, deal=deal, lane=lane, planned=True)
+
+
+def _next_deal(ladder: Ladder, first: Entrant, second: Entrant) -> int:
+    if second.agent.is_reference:
+        used, start = Match.objects.filter(first=first, second=second), 0
+    else:
+        used, start = ladder.matches.filter(deal__gte=FIRST_FRESH_DEAL), FIRST_FRESH_DEAL
+    last: int = used.aggregate(last=Max("deal", default=start - 1))["last"]
+    return last + 1
+
+
+@dataclass(frozen=True, slots=True)
+class Forecast:
+    """What it would take to reach the ladder's target, whatever the caps."""
+
+    games: int
+    # None is unknown.
+    dollars: float | None
+    beyond_game_cap: bool
+
+
+def forecast(entrant: Entrant, entrants: dict[int, Progress]) -> Forecast | None:
+    """None if it is too early to say, or if there is nothing left to reach."""
+    ladder, own = entrant.ladder, entrants[entrant.pk]
+    wanted = not (entrant.agent.is_reference or entrant.superseded)
+    if not wanted or entrant.games < FEWEST_GAMES_TO_FORECAST:
+        return None
+    fitted = current_fit(ladder) if ladder.target_margin < own.margin < inf else None
+    if not fitted or entrant.pk not in fitted.index:
+        return None
+    opponents = {pk: other.paid for pk, other in entrants.items() if other.can_play_on}
+    placement = scheduled_matches().filter(first=entrant, planned=False)
+    matches = matches_to_target(
+        fitted,
+        entrant.pk,
+        own.margin,
+        opponents,
+        ladder.target_margin,
+        _references(entrants),
+        list(placement.values_list("second", flat=True)),
+    )
+    if matches is None:
+        return None
+    games = GAMES_IN_A_MATCH * matches
+    dollars = None if cost_kind(entrant) == "unknown" else games * entrant.cost_usd / entrant.games
+    return Forecast(games, dollars, entrant.games + games > ladder.game_cap)

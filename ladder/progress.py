@@ -1,0 +1,94 @@
+"""Where each entrant stands in its schedule: playing, able to play more, or stopped, and why."""
+
+from collections import Counter
+from dataclasses import dataclass
+from math import inf
+from typing import Literal
+
+from battle.game import GAMES_IN_A_MATCH
+from ladder.budget import Allowance, allowances, cost_kind, lacks_a_cap
+from ladder.models import Agent, Entrant, Ladder, Match
+from ladder.schedule import scheduled_matches
+from rating.intervals import margin
+
+# After this many, something is wrong on our side, and more matches would only spend more.
+VOIDS_TO_STOP = 3
+
+Stop = Literal["precision", "game_cap", "dollar_cap", "agent_game_cap", "no_cap", "voids"]
+
+
+@dataclass(frozen=True, slots=True)
+class Progress:
+    entrant: Entrant
+    # Its unplayed matches: all of them, those of placement, and those not yet begun.
+    unplayed: int
+    placing: int
+    queued: int
+    voids: int
+    allowance: Allowance | None
+
+    @property
+    def margin(self) -> float:
+        low, high = self.entrant.low, self.entrant.high
+        return inf if low is None or high is None else margin(low, high)
+
+    @property
+    def paid(self) -> bool:
+        return cost_kind(self.entrant) != "free"
+
+    @property
+    def limits(self) -> dict[Stop, float]:
+        """How many more matches each limit lets it begin."""
+        entrant, limits = self.entrant, dict[Stop, float]()
+        if entrant.agent.is_reference:
+            return limits
+        if not self.placing:
+            left = (entrant.ladder.game_cap - entrant.games) // GAMES_IN_A_MATCH
+            limits["game_cap"] = left - (self.unplayed - self.queued)
+        if self.allowance:
+            limits["dollar_cap"] = self.allowance.matches_in_dollars(entrant.pk)
+            limits["agent_game_cap"] = self.allowance.matches_in_games()
+        if not self.placing and lacks_a_cap(entrant):
+            limits["no_cap"] = 0
+        if not self.placing and self.voids >= VOIDS_TO_STOP:
+            limits["voids"] = 0
+        return limits
+
+    @property
+    def matches_left(self) -> float:
+        return min(self.limits.values(), default=inf) if self.entrant.is_fit_to_start else 0
+
+    @property
+    def can_play_on(self) -> bool:
+        """Whether it may be given matches after placement."""
+        return self.entrant.agent.is_reference or (not self.placing and self.matches_left >= 1)
+
+    @property
+    def stopped(self) -> Stop | None:
+        """Never while a match is under way: the short ones end first, and are no fair sample."""
+        if self.unplayed > self.queued or self.entrant.agent.is_reference:
+            return None
+        if not self.unplayed and self.margin <= self.entrant.ladder.target_margin:
+            return "precision"
+        return next((limit for limit, left in self.limits.items() if left < 1), None)
+
+
+def progress(ladder: Ladder) -> dict[int, Progress]:
+    unplayed, placing, queued = Counter[int](), Counter[int](), Counter[int]()
+    # Read before the totals, so that a match that ends meanwhile counts twice and not never.
+    matches = scheduled_matches().filter(ladder=ladder)
+    for *pair, planned, begun, state in matches.values_list(
+        "first", "second", "planned", "begun", "state"
+    ):
+        unplayed.update(pair)
+        placing.update(() if planned else pair)
+        queued.update(pair if state == Match.State.QUEUED and not begun else ())
+    void = ladder.matches.filter(state=Match.State.VOID).values_list("first", "second")
+    voids = Counter(entrant for pair in void for entrant in pair)
+    left = allowances(Agent.objects.filter(ladders=ladder))
+    return {
+        e.pk: Progress(
+            e, unplayed[e.pk], placing[e.pk], queued[e.pk], voids[e.pk], left.get(e.agent_id)
+        )
+        for e in ladder.entrants.select_related("agent")
+    }

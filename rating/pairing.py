@@ -1,0 +1,177 @@
+"""Whom to pair next: the match that takes most variance out of the gaps that people read.
+
+A match between i and j adds information w along u = e_i - e_j, which takes
+(C u)(C u)' w / (1 + w u'C u) from the covariance C. The gaps that count are those between
+neighbours, until each is known as well as the target asks, and far behind them the gaps to the
+anchor, which are what intervals show and which take over when the neighbours are settled.
+"""
+
+from collections import deque
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Generic
+
+import numpy as np
+from scipy.special import expit
+
+from rating.bradley_terry import POINTS_PER_LOG, Fit
+from rating.graph import gap_variances
+from rating.intervals import Z_95
+from rating.results import Floats, Indexes, Name
+
+GAMES = 2
+# The order is itself uncertain, so the next but one, and so on, count a little as neighbours.
+NEIGHBOUR_WEIGHTS = (1.0, 0.8, 0.5, 0.2)
+ANCHOR_WEIGHT = 0.1
+# Somebody else's money is spent only on a match that tells this many times more than a free one.
+PAID_HANDICAP = 3.0
+# An opponent is good enough if it tells this share of what the best one would.
+PATIENCE = 0.85
+LONGEST_FORECAST_MATCHES = 50_000
+
+
+@dataclass(frozen=True, slots=True)
+class Seat:
+    """What a player can take on. One that cannot play at all has no seat."""
+
+    # The ±N of its interval now.
+    margin: float
+    # How many more matches it may be given now, and how many of those it may ask for itself.
+    room: float
+    appetite: int
+    paid: bool = False
+    # How many of its unplayed matches may be against one opponent, if both have such a limit.
+    share: float = np.inf
+
+
+class _Outlook(Generic[Name]):
+    """The covariance as it will be when the matches given to `expect` have been played.
+
+    It takes games as independent. Widths are only compared, so the correlation cancels.
+    """
+
+    def __init__(
+        self, fit: Fit[Name], target: float, wanting: list[int], unranked: Collection[Name]
+    ) -> None:
+        self._fit = fit
+        self._covariance = fit.plain_covariance.copy()
+        self._wanting = wanting
+        self._one, self._other, self._nearness = _neighbours(fit, target, unranked)
+
+    def expect(self, player: int, opponent: int, matches: float = 1) -> None:
+        weight = self._weights(player, np.array([opponent]), matches)[0]
+        moved = self._covariance[player] - self._covariance[opponent]
+        self._covariance -= np.outer(weight * moved, moved)
+
+    def narrowing(self, player: int) -> float:
+        """What its interval's width will be multiplied by."""
+        now = self._fit.plain_covariance[player, player]
+        return float(np.sqrt(max(self._covariance[player, player], 0) / now)) if now else 1.0
+
+    def gains(self, player: int, opponents: Indexes) -> Floats:
+        moved = self._covariance[player] - self._covariance[opponents]
+        gains = (moved[:, self._one] - moved[:, self._other]) ** 2 @ self._nearness
+        gains += ANCHOR_WEIGHT * (moved[:, self._wanting] ** 2).mean(axis=1)
+        return np.asarray(gains * self._weights(player, opponents, 1))
+
+    def _weights(self, player: int, opponents: Indexes, matches: float) -> Floats:
+        variances = gap_variances(self._covariance, player, opponents)
+        gaps = self._fit.strengths[player] - self._fit.strengths[opponents]
+        # An uncertain gap is likely to be less even, or less lopsided, than it looks.
+        softening = 1 / np.sqrt(1 + np.pi * variances / 8)
+        information = (
+            matches * GAMES * softening * expit(gaps * softening) * expit(-gaps * softening)
+        )
+        return np.asarray(information / (1 + information * variances))
+
+
+def _neighbours(
+    fit: Fit[Name], target: float, unranked: Collection[Name]
+) -> tuple[Indexes, Indexes, Floats]:
+    """The pairs near each other in rank whose gap is not yet known to ±`target`, with weights."""
+    order = np.argsort(fit.strengths, kind="stable")
+    order = order[[fit.names[player] not in unranked for player in order]]
+    distances = range(1, len(NEIGHBOUR_WEIGHTS) + 1)
+    one = np.concatenate([order[distance:] for distance in distances])
+    other = np.concatenate([order[:-distance] for distance in distances])
+    weights = np.repeat(NEIGHBOUR_WEIGHTS, [len(order[distance:]) for distance in distances])
+    unsettled = Z_95 * POINTS_PER_LOG * np.sqrt(gap_variances(fit.covariance, one, other)) > target
+    return one[unsettled], other[unsettled], weights[unsettled]
+
+
+def plan(
+    fit: Fit[Name],
+    seats: Mapping[Name, Seat],
+    unplayed: Iterable[tuple[Name, Name]],
+    target: float,
+    unranked: Collection[Name] = (),
+) -> Iterator[tuple[Name, Name]]:
+    """New matches. Those who want one take turns, the least certain first, until each is out of
+    room or is expected to reach ±`target` with the matches that it already has."""
+    seated = {fit.index[name]: seat for name, seat in seats.items() if name in fit.index}
+    wanting = [player for player, seat in seated.items() if seat.margin > target]
+    wanting = [player for player in wanting if fit.names[player] not in unranked]
+    outlook, size = _Outlook(fit, target, wanting, unranked), len(fit.names)
+    room, share, price = np.zeros(size), np.zeros(size), np.ones(size)
+    for player, seat in seated.items():
+        room[player], share[player] = seat.room, seat.share
+        price[player] = PAID_HANDICAP if seat.paid else 1
+    waiting, seated_places = np.zeros((size, size)), np.fromiter(seated, np.intp)
+
+    def expect(player: int, opponent: int) -> None:
+        outlook.expect(player, opponent)
+        waiting[[player, opponent], [opponent, player]] += 1
+
+    for first, second in unplayed:
+        if first in fit.index and second in fit.index:
+            expect(fit.index[first], fit.index[second])
+    least_certain_first = sorted(wanting, key=lambda player: -seated[player].margin)
+    turns = deque((player, seated[player].appetite) for player in least_certain_first)
+    while turns:
+        player, appetite = turns.popleft()
+        expected_margin = seated[player].margin * outlook.narrowing(player)
+        if min(appetite, room[player]) < 1 or expected_margin <= target:
+            continue
+        values = outlook.gains(player, seated_places) / price[seated_places]
+        limits = np.where(np.isinf(share), np.inf, share[player])
+        free_now = ((room >= 1) & (waiting[player] < limits))[seated_places]
+        # With a match in hand it can wait for a better opponent; with none it takes what there is.
+        least = PATIENCE * values.max() if waiting[player].any() else 0
+        if (best := (values * free_now).max()) > least:
+            opponent = int(seated_places[np.flatnonzero(values * free_now == best)[0]])
+            expect(player, opponent)
+            room[[player, opponent]] -= 1
+            turns.append((player, appetite - 1))
+            yield fit.names[player], fit.names[opponent]
+
+
+def matches_to_target(
+    fit: Fit[Name],
+    name: Name,
+    margin: float,
+    opponents: Mapping[Name, bool],
+    target: float,
+    unranked: Collection[Name] = (),
+    first: Sequence[Name] = (),
+) -> int | None:
+    """If it alone plays on, as `plan` would have it, against `opponents` (whether each is paid).
+
+    It meets those in `first` first. None if there is no end in sight.
+    """
+    player = fit.index[name]
+    outlook = _Outlook(fit, target, [player], unranked)
+    usable = [other for other in opponents if other in fit.index and other != name]
+    places = np.array([fit.index[other] for other in usable], np.intp)
+    prices = np.array([PAID_HANDICAP if opponents[other] else 1 for other in usable])
+    for other in first:
+        if other in fit.index:
+            outlook.expect(player, fit.index[other])
+    matches = len(first)
+    while margin * outlook.narrowing(player) > target:
+        if not usable or matches > LONGEST_FORECAST_MATCHES:
+            return None
+        batch = 1 + matches // 8
+        opponent = int(places[np.argmax(outlook.gains(player, places) / prices)])
+        outlook.expect(player, opponent, batch)
+        matches += batch
+    return matches
