@@ -22,6 +22,15 @@ class Usage:
     cached_tokens: int | None = None
     reasoning_tokens: int | None = None
     cost_usd: float | None = None
+    # Set when we call the model ourselves: how often, and the most that any calls which reported
+    # no cost can have been billed.
+    calls: int | None = None
+    unreported_usd: float | None = None
+
+    @property
+    def dollars_at_most(self) -> float:
+        """What counts against a cap."""
+        return (self.cost_usd or 0) + (self.unreported_usd or 0)
 
     @property
     def tokens(self) -> int | None:
@@ -39,6 +48,8 @@ def add_usage(one: Usage | None, other: Usage | None) -> Usage | None:
         _add(one.cached_tokens, other.cached_tokens),
         _add(one.reasoning_tokens, other.reasoning_tokens),
         _add(one.cost_usd, other.cost_usd),
+        _add(one.calls, other.calls),
+        _add(one.unreported_usd, other.unreported_usd),
     )
 
 
@@ -89,8 +100,12 @@ class Player:
 class AgentFault(Exception):
     """An unusable answer. The message is told to the agent and its owner, and nobody else."""
 
-    def __init__(self, cause: Cause, message: str, usage: Usage | None = None) -> None:
+    def __init__(
+        self, cause: Cause, message: str, usage: Usage | None = None, *, final: bool = False
+    ) -> None:
         super().__init__(message)
+        # Whether asking again would be no use.
+        self.final = final
         self.cause = cause
         self.usage = usage
 
@@ -102,6 +117,19 @@ class Unreachable(Exception):
     side = ""
     seconds = 0.0
     usage: Usage | None = None
+
+    def __init__(self, message: str, retry_after: float = 0) -> None:
+        super().__init__(message)
+        # The seconds for which it asked to be left alone.
+        self.retry_after = retry_after
+
+
+class Busy(Unreachable):
+    """A known provider is down or limits our rate: on nobody's clock, and never a forfeit."""
+
+
+class Refused(Unreachable):
+    """A provider will not serve this key or model until the owner does something."""
 
 
 class GaveUp(Exception):

@@ -7,13 +7,15 @@ from typing import Literal
 
 from pydantic import JsonValue
 
-from battle.agent import Agent, AgentFault, Answer, Cause, Unreachable, Usage, add_usage
+from battle.agent import Agent, AgentFault, Answer, Busy, Cause, Unreachable, Usage, add_usage
 from battle.observation import Observation
 
 ASKINGS = 2
 # A deadline that fires this late means that we were frozen, and the answer may have been on time.
 STALL_SECONDS = 2.0
 MOST_ACTIONS_IN_AN_ERROR = 16
+PAUSES_WHEN_BUSY = (1.0, 2.0, 4.0, 8.0)
+LONGEST_PAUSE_SECONDS = 60
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,6 +56,20 @@ async def ask_builtin(agent: Agent, observation: Observation) -> Outcome:
 
 async def ask(agent: Agent, observation: Observation, usage: Usage | None = None) -> Outcome:
     """`usage` is what was spent on this decision before it was interrupted."""
+    pauses, paused = list(PAUSES_WHEN_BUSY), 0.0
+    while True:
+        try:
+            return await _ask_on_the_clock(agent, observation, usage)
+        except Busy as busy:
+            if not pauses or busy.retry_after > LONGEST_PAUSE_SECONDS:
+                busy.seconds += paused
+                raise
+            usage, pause = busy.usage, max(busy.retry_after, pauses.pop(0))
+        await asyncio.sleep(pause)
+        paused += pause
+
+
+async def _ask_on_the_clock(agent: Agent, observation: Observation, usage: Usage | None) -> Outcome:
     started = time.monotonic()
     deadline = observation.deadline_ms / 1000
     question, fault = observation, None
@@ -65,19 +81,21 @@ async def ask(agent: Agent, observation: Observation, usage: Usage | None = None
                     _require_legal(answer, observation)
                 except AgentFault as error:
                     fault, usage = error, add_usage(usage, error.usage)
+                    if error.final:
+                        break
                     left_ms = max(1, round(1000 * (started + deadline - time.monotonic())))
                     question = replace(observation, error=str(fault), deadline_ms=left_ms)
                 else:
                     usage = add_usage(usage, answer.usage)
                     return _answered(observation, answer, time.monotonic() - started, usage, fault)
     except Unreachable as error:
-        error.seconds, error.usage = time.monotonic() - started, usage
+        error.seconds, error.usage = time.monotonic() - started, add_usage(usage, error.usage)
         raise
     except TimeoutError:
-        if time.monotonic() - started > deadline + STALL_SECONDS:
-            return await ask(agent, observation, usage)
         fault = AgentFault("timeout", f"No answer came within the deadline of {deadline:.3g} s.")
     assert fault is not None
+    if fault.cause == "timeout" and time.monotonic() - started > deadline + STALL_SECONDS:
+        return await _ask_on_the_clock(agent, observation, usage)
     decision = Decision(
         observation.side,
         observation.turn,

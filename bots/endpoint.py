@@ -1,9 +1,8 @@
-"""The client for an agent behind a URL. Every request to a user's server is made here."""
+"""The client for an agent behind a URL."""
 
 import asyncio
 import base64
 import json
-import os
 import secrets
 import time
 from contextlib import suppress
@@ -14,10 +13,10 @@ from standardwebhooks import Webhook
 
 from battle.agent import AgentFault, Answer, Ending, Player, Unreachable
 from battle.observation import Observation
+from bots.exchange import MAYBE_DOWN_STATUSES, MaybeDown, exchange
 from bots.protocol import (
     LONGEST_REPLY_BYTES,
     Hello,
-    clean_text,
     decide_message,
     end_message,
     hello_message,
@@ -25,14 +24,8 @@ from bots.protocol import (
     parse_hello,
 )
 
-CONNECT_SECONDS = 10.0
 HELLO_SECONDS = 10.0
 END_SECONDS = 2.0
-MAYBE_DOWN_STATUSES = (429, 502, 503, 504)
-
-
-class _MaybeDown(AgentFault):
-    """A fault only if the endpoint still answers `hello`."""
 
 
 def new_signing_secret() -> str:
@@ -68,7 +61,7 @@ class Endpoint:
         due = time.monotonic() + seconds
         try:
             body = await self._post(decide_message(observation, self._omit), seconds)
-        except _MaybeDown:
+        except MaybeDown:
             # Ends before the deadline does, so that a dead server waits and is not timed out.
             await self.hello(min(HELLO_SECONDS, 0.9 * (due - time.monotonic())))
             raise
@@ -81,65 +74,24 @@ class Endpoint:
 
     async def _post(self, message: dict[str, object], seconds: float) -> bytes:
         body = json.dumps(message, separators=(",", ":")).encode()
-        connect_seconds = min(CONNECT_SECONDS, 0.9 * seconds)
-        try:
-            async with self._session.post(
-                self._url,
-                data=body,
-                headers=self._headers(body),
-                allow_redirects=False,
-                timeout=aiohttp.ClientTimeout(connect=connect_seconds, ceil_threshold=60),
-            ) as response:
-                return await _read(response)
-        except aiohttp.ConnectionTimeoutError:
-            raise Unreachable(f"No connection within {connect_seconds:.3g} s.") from None
-        except aiohttp.ClientConnectorError as error:
-            raise Unreachable(f"Could not connect: {_why(error)}") from None
-        except ValueError as error:
-            raise Unreachable(f"The URL cannot be dialled: {_why(error)}") from None
-        except AgentFault:
-            raise
-        except Exception as error:
-            # Whatever it was, the endpoint brought it about, and must not void a match by it.
-            raise _MaybeDown("http_error", f"The exchange broke off: {_why(error)}") from None
+        headers = self._headers(body)
+        reply = await exchange(
+            self._session, self._url, headers, body, seconds, LONGEST_REPLY_BYTES
+        )
+        answered = f"The endpoint answered HTTP {reply.status}."
+        if 300 <= reply.status < 400:
+            raise AgentFault(
+                "http_error", f"{answered} Redirects are not followed: give the final URL."
+            )
+        if not 200 <= reply.status < 300:
+            fault = MaybeDown if reply.status in MAYBE_DOWN_STATUSES else AgentFault
+            raise fault("http_error", answered)
+        return reply.body
 
     def _headers(self, body: bytes) -> dict[str, str]:
         message_id, now = f"msg_{secrets.token_hex(12)}", datetime.now(UTC)
         return {
-            "content-type": "application/json",
-            # A compressed reply could hide any size inside our limit.
-            "accept-encoding": "identity",
-            "user-agent": "pokeladder",
             "webhook-id": message_id,
             "webhook-timestamp": str(int(now.timestamp())),
             "webhook-signature": self._signer.sign(message_id, now, body),
         }
-
-
-async def _read(response: aiohttp.ClientResponse) -> bytes:
-    status = response.status
-    if 300 <= status < 400:
-        message = f"The endpoint answered HTTP {status}. Redirects are not followed: "
-        raise AgentFault("http_error", message + "give the final URL.")
-    if not 200 <= status < 300:
-        fault = _MaybeDown if status in MAYBE_DOWN_STATUSES else AgentFault
-        raise fault("http_error", f"The endpoint answered HTTP {status}.")
-    if response.headers.get("content-encoding", "identity").lower() != "identity":
-        raise AgentFault("malformed", "The reply is compressed. Send it as plain JSON.")
-    body = bytearray()
-    async for chunk in response.content.iter_any():
-        body += chunk
-        if len(body) > LONGEST_REPLY_BYTES:
-            raise AgentFault("malformed", f"The reply is over {LONGEST_REPLY_BYTES // 1024} KB.")
-    return bytes(body)
-
-
-def _why(error: Exception) -> str:
-    cause = error.os_error if isinstance(error, aiohttp.ClientConnectorError) else error
-    if isinstance(cause, ConnectionError) and cause.errno:
-        reason = os.strerror(cause.errno)
-    elif isinstance(cause, aiohttp.ClientResponseError):
-        reason = "the reply is not HTTP"
-    else:
-        reason = getattr(cause, "strerror", None) or str(cause) or type(cause).__name__
-    return clean_text(reason, 300).rstrip(".") + "."

@@ -21,12 +21,18 @@ AGENT_ACTIVITIES: dict[str, Activity] = {
     Agent.Status.FAILED_CHECK: Activity(
         "bad", "Check failed", "It plays no new matches until it passes a check."
     ),
-    Agent.Status.READY: Activity("good", "Checked", "It answered the sample decisions."),
+    Agent.Status.READY: Activity("good", "Checked", "It passed its check."),
     Agent.Status.UNREACHABLE: Activity(
         "bad",
         "Unreachable",
-        "Its games are waiting, and resume by themselves when it answers hello. "
+        "Its games are waiting, and resume by themselves when it answers. "
         "A match that has begun is forfeited after waiting 24 hours.",
+    ),
+    Agent.Status.REFUSED: Activity(
+        "bad",
+        "Paused",
+        "Its provider refuses its calls, and its owner can see why. Its games resume by themselves "
+        "once that is mended. A match that has begun is forfeited after waiting 24 hours.",
     ),
     Agent.Status.TOO_MANY_VERSIONS: Activity(
         "bad",
@@ -47,6 +53,13 @@ STOP_LABELS: dict[Stop, str] = {
 }
 
 
+def agent_activity(agent: Agent) -> Activity:
+    if agent.status == Agent.Status.UNREACHABLE and agent.backend and agent.backend.spec.is_hosted:
+        detail = "Its provider is down, or limits its rate. Its games wait, and none is forfeited."
+        return Activity("busy", "Paused", detail)
+    return AGENT_ACTIVITIES[agent.status]
+
+
 def entrant_activity(progress: Progress) -> Activity:
     entrant, stopped = progress.entrant, progress.stopped
     if entrant.superseded:
@@ -56,7 +69,7 @@ def entrant_activity(progress: Progress) -> Activity:
             "bad", "Paused", "It forfeited two games in a row. Its owner can resume it."
         )
     if entrant.agent.status != Agent.Status.READY:
-        return AGENT_ACTIVITIES[entrant.agent.status]
+        return agent_activity(entrant.agent)
     if progress.voids and not progress.unplayed and stopped not in (None, "precision"):
         detail = f"Through our failure, {progress.voids} of its matches went void and unrated."
         detail += " The operator can queue them again. " + _why(stopped, entrant)

@@ -11,10 +11,12 @@ from django.db import IntegrityError, transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from battle.agent import Refused, Unreachable
 from battle.errors import UserError
 from bots.checkup import Checkup
 from bots.protocol import DEFAULT_GAMES_AT_ONCE
 from bots.reference import REFERENCE_BOTS
+from ladder.budget import record_checking
 from ladder.models import LONGEST_NAME, Agent, Entrant, Ladder
 from ladder.schedule import queue_placement
 
@@ -65,15 +67,15 @@ def register(
 
 @transaction.atomic
 def request_check(agent: Agent) -> None:
+    Agent.objects.filter(pk=agent.pk).update(left_alone_until=None)
     _set_status(_lock(agent.pk), Agent.Status.CHECKING)
 
 
 @transaction.atomic
-def record_checkup(agent_id: int, url: str, checkup: Checkup) -> None:
+def record_checkup(agent_id: int, address: str, checkup: Checkup) -> None:
     agent = _lock(agent_id)
-    agent.checks_usd += checkup.cost_usd
-    agent.save(update_fields=["checks_usd"])
-    if agent.url != url:
+    record_checking(agent_id, checkup.cost_usd)
+    if agent.address != address:
         return  # Changed while we were checking; the new one gets its own check.
     agent.findings = [asdict(finding) for finding in checkup.findings]
     agent.save(update_fields=["findings"])
@@ -101,19 +103,24 @@ def record_hello(agent_id: int, version: str | None, *, checked: bool = False) -
     _set_status(agent, Agent.Status.READY)
     agent.entrants.exclude(version=version).update(superseded=True)
     agent.entrants.filter(version=version).update(superseded=False)
+    backend = agent.backends.filter(version=version).first()
     for ladder in agent.ladders.all():
         entrant, created = Entrant.objects.get_or_create(
-            agent=agent, ladder=ladder, version=version
+            agent=agent, ladder=ladder, version=version, defaults={"backend": backend}
         )
         if created:
             queue_placement(entrant)
 
 
 @transaction.atomic
-def record_unreachable(agent_id: int, problem: str) -> None:
+def record_unreachable(agent_id: int, error: Unreachable) -> None:
     agent = _lock(agent_id)
+    until = timezone.now() + timedelta(seconds=error.retry_after)
+    agent.left_alone_until = max(until, agent.left_alone_until or until)
+    agent.save(update_fields=["left_alone_until"])
     if _has_passed_its_check(agent):
-        _set_status(agent, Agent.Status.UNREACHABLE, problem)
+        away = Agent.Status.REFUSED if isinstance(error, Refused) else Agent.Status.UNREACHABLE
+        _set_status(agent, away, str(error))
     else:
         _set_status(agent, Agent.Status(agent.status))
 
@@ -142,10 +149,10 @@ def _set_status(agent: Agent, status: Agent.Status, problem: str = "") -> None:
     if agent.status != status:
         agent.status, agent.status_since = status, now
     agent.problem = problem
-    if status in (Agent.Status.UNREACHABLE, Agent.Status.TOO_MANY_VERSIONS):
+    if status in (*Agent.AWAY, Agent.Status.TOO_MANY_VERSIONS):
         # The longer it has been away, the less often we knock.
         delay = min(max((now - agent.status_since) / 10, SOONEST_RETRY), LATEST_RETRY)
-        agent.contact_at = now + delay
+        agent.contact_at = max(now + delay, agent.left_alone_until or now)
     else:
         agent.contact_at = now if status == Agent.Status.CHECKING else None
     agent.save(update_fields=["status", "status_since", "problem", "contact_at"])

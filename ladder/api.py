@@ -12,6 +12,7 @@ from pydantic import Field
 
 from battle.log import LoggedPlayer
 from battle.rules import Rules
+from ladder import agents_api
 from ladder.bundle import stream_bundle
 from ladder.matchups import Matchup, matchups
 from ladder.models import Entrant, Game, Ladder
@@ -25,6 +26,7 @@ LARGEST_NUMBER = 2**53
 
 # The bundled viewer would load its scripts from a CDN.
 api = NinjaAPI(title="Pokéladder", version="1", urls_namespace="api", docs_url=None)
+api.add_router("", agents_api.router)
 
 
 class Leaderboard(Schema):

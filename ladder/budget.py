@@ -40,6 +40,10 @@ def record_spending(entrant_id: int, dollars: float) -> None:
     Entrant.objects.filter(pk=entrant_id).update(spent_usd=F("spent_usd") + dollars)
 
 
+def record_checking(agent_id: int, dollars: float) -> None:
+    Agent.objects.filter(pk=agent_id).update(checks_usd=F("checks_usd") + dollars)
+
+
 def spent(agent: Agent) -> float:
     total: float = agent.entrants.aggregate(total=Sum("spent_usd", default=0))["total"]
     return total + agent.checks_usd

@@ -18,19 +18,23 @@ def shown_on_the_form() -> Iterator[None]:
         raise forms.ValidationError(str(error)) from None
 
 
-class EndpointForm(forms.Form):
-    url = forms.CharField(
-        label="URL",
-        max_length=LONGEST_URL,
-        widget=forms.URLInput({"placeholder": "http://127.0.0.1:8001/"}),
-        help_text="The ladder POSTs each decision here. Only you can see it.",
-    )
+class GamesAtOnceForm(forms.Form):
     games_at_once = forms.IntegerField(
         min_value=1,
         max_value=MOST_GAMES_AT_ONCE,
         initial=DEFAULT_GAMES_AT_ONCE,
         help_text="Choose 1 if your server takes one request at a time: queueing is on its clock.",
     )
+
+
+class EndpointForm(GamesAtOnceForm):
+    url = forms.CharField(
+        label="URL",
+        max_length=LONGEST_URL,
+        widget=forms.URLInput({"placeholder": "http://127.0.0.1:8001/"}),
+        help_text="The ladder POSTs each decision here. Only you can see it.",
+    )
+    field_order = ["url"]
 
     def clean_url(self) -> str:
         url: str = self.cleaned_data["url"]
@@ -56,13 +60,16 @@ class CapsForm(forms.Form):
     )
 
 
-class RegistrationForm(EndpointForm, CapsForm):
+class EntryForm(CapsForm):
     name = forms.CharField(max_length=LONGEST_NAME, help_text="As shown on the leaderboard.")
     ladders = forms.ModelMultipleChoiceField(
         Ladder.objects.all(), widget=forms.CheckboxSelectMultiple
     )
-    field_order = ["name", "url", "ladders", "games_at_once"]
 
     def clean_name(self) -> str:
         with shown_on_the_form():
             return clean_name(self.cleaned_data["name"])
+
+
+class RegistrationForm(EntryForm, EndpointForm):
+    field_order = ["name", "url", "ladders", "games_at_once"]

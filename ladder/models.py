@@ -16,6 +16,7 @@ from battle.setup import Setup
 from battle.teams import Team, pool_digest
 from bots.endpoint import new_signing_secret
 from bots.guard import LONGEST_URL
+from bots.models.spec import ModelSpec
 from bots.protocol import DEFAULT_GAMES_AT_ONCE, LONGEST_VERSION, MOST_GAMES_AT_ONCE
 
 LONGEST_NAME = 40
@@ -121,14 +122,17 @@ class Ladder(models.Model):
 
 
 class Agent(models.Model):
-    """An endpoint, or a built-in bot."""
+    """An endpoint, a language model or a built-in bot."""
 
     class Status(models.TextChoices):
         CHECKING = "checking"
         FAILED_CHECK = "failed_check"
         READY = "ready"
         UNREACHABLE = "unreachable"
+        REFUSED = "refused"
         TOO_MANY_VERSIONS = "too_many_versions"
+
+    AWAY = (Status.UNREACHABLE, Status.REFUSED)
 
     name = models.CharField(max_length=LONGEST_NAME)
     # Casefolded here, since SQLite and PostgreSQL disagree about the case of accented letters.
@@ -138,6 +142,8 @@ class Agent(models.Model):
     bot = models.CharField(max_length=LONGEST_NAME, blank=True)
     is_reference = models.BooleanField(default=False)
     url = models.CharField("URL", max_length=LONGEST_URL, blank=True)
+    # The model that its owner last chose. It plays once it has passed its check.
+    backend = models.ForeignKey("Backend", models.PROTECT, null=True, blank=True, related_name="+")
     signing_secret = models.CharField(max_length=64, default=new_signing_secret)
     games_at_once = models.PositiveSmallIntegerField(
         default=DEFAULT_GAMES_AT_ONCE,
@@ -152,6 +158,8 @@ class Agent(models.Model):
     status_since = models.DateTimeField(default=timezone.now)
     # When a worker should next check it or try its hello.
     contact_at = models.DateTimeField(null=True, blank=True, db_index=True)
+    # Before this, its server has asked not to be called.
+    left_alone_until = models.DateTimeField(null=True, blank=True)
     # When it last answered a check, or a hello after being away.
     answered_at = models.DateTimeField(null=True, blank=True)
     # For its owner alone: why it cannot be reached, and what its last check found.
@@ -164,6 +172,47 @@ class Agent(models.Model):
     def get_absolute_url(self) -> str:
         return reverse("agent", args=[self.pk])
 
+    @property
+    def address(self) -> str:
+        """What a check is made on. If this changes meanwhile, the check says nothing."""
+        return f"{self.backend.version} {self.backend.sealed_key}" if self.backend else self.url
+
+
+class Backend(models.Model):
+    """One version of a model-backed agent: its settings, and the key for their base URL."""
+
+    agent = models.ForeignKey(Agent, models.PROTECT, related_name="backends")
+    version = models.CharField(max_length=LONGEST_VERSION)
+    settings = models.JSONField(default=dict)
+    sealed_key = models.TextField(blank=True)
+    # False for good once any of its costs has rested on its owner's word.
+    metered = models.BooleanField(default=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint("agent", "version", name="one_backend_a_version")]
+
+    def __str__(self) -> str:
+        return self.version
+
+    @property
+    def harness(self) -> str:
+        """With the version that it had when this was entered."""
+        return self.version.split("+")[-2]
+
+    @property
+    def spec(self) -> ModelSpec:
+        return ModelSpec.model_validate(self.settings)
+
+
+class Token(models.Model):
+    owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="tokens")
+    digest = models.CharField(max_length=64, unique=True)
+    start = models.CharField(max_length=8)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return f"{self.start}…"
+
 
 class Entrant(models.Model):
     """One version of one agent on one ladder: the thing that has a rating."""
@@ -171,6 +220,7 @@ class Entrant(models.Model):
     agent = models.ForeignKey(Agent, models.PROTECT, related_name="entrants")
     ladder = models.ForeignKey(Ladder, models.PROTECT, related_name="entrants")
     version = models.CharField(max_length=LONGEST_VERSION, blank=True)
+    backend = models.ForeignKey(Backend, models.PROTECT, null=True, blank=True, related_name="+")
     created_at = models.DateTimeField(default=timezone.now)
     superseded = models.BooleanField(default=False)
     paused = models.BooleanField(default=False)
@@ -196,6 +246,9 @@ class Entrant(models.Model):
     priced_decisions = models.PositiveBigIntegerField(default=0)
     tokens = models.PositiveBigIntegerField(default=0)
     counted_decisions = models.PositiveBigIntegerField(default=0)
+    # Those for which we called a model, and the models that said that they answered.
+    model_decisions = models.PositiveBigIntegerField(default=0)
+    answering_models = models.JSONField(default=list, blank=True)
     # Those that would have fitted the tournament clock.
     timely_decisions = models.PositiveBigIntegerField(default=0)
     latencies = models.JSONField(default=dict, blank=True)
@@ -352,6 +405,8 @@ class Wait(models.Model):
     game_id = models.CharField(max_length=20)
     began_at = models.DateTimeField(default=timezone.now)
     seconds = models.FloatField(default=0)
+    # A known provider's outage, which never leads to a forfeit.
+    excused = models.BooleanField(default=False)
     # When `seconds` was last brought up to date; null once the wait is over.
     counted_at = models.DateTimeField(null=True, default=timezone.now, db_index=True)
 

@@ -90,5 +90,5 @@ def progress(ladder: Ladder) -> dict[int, Progress]:
         e.pk: Progress(
             e, unplayed[e.pk], placing[e.pk], queued[e.pk], voids[e.pk], left.get(e.agent_id)
         )
-        for e in ladder.entrants.select_related("agent")
+        for e in ladder.entrants.select_related("agent", "backend")
     }

@@ -13,6 +13,7 @@ from ladder.latency import add_latencies
 from ladder.models import Entrant, Game, Ladder, Match, Pair
 
 FORFEITS_TO_PAUSE = 2
+MOST_MODELS_LISTED = 8
 
 
 def store_game(match: Match, log: GameLog, p1: Entrant, p2: Entrant) -> None:
@@ -71,9 +72,12 @@ def _count_decisions(entrant: Entrant, log: GameLog, side: str) -> None:
     entrant.decisions += len(asked)
     entrant.autopilots += sum(decision.source == "autopilot" for decision in asked)
     entrant.cost_usd += sum(costs)
-    entrant.priced_decisions += len(costs)
+    entrant.priced_decisions += sum(u.cost_usd is not None and not u.unreported_usd for u in usages)
     entrant.tokens += sum(tokens)
     entrant.counted_decisions += len(tokens)
+    entrant.model_decisions += sum(bool(usage.calls) for usage in usages)
+    models = dict.fromkeys([*entrant.answering_models, *(u.model for u in usages if u.model)])
+    entrant.answering_models = list(models)[:MOST_MODELS_LISTED]
     entrant.timely_decisions += _would_fit(CLOCKS["tournament"], asked)
     add_latencies(entrant.latencies, (decision.latency_ms for decision in asked))
 

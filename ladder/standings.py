@@ -16,6 +16,9 @@ class Standing:
     id: int
     name: str
     version: str | None
+    # Of an agent whose model we call ourselves.
+    model: str | None
+    harness: str | None
     reference: bool
     anchor: bool
     rank: int | None
@@ -37,6 +40,7 @@ class Standing:
     latency_p50_ms: float | None
     latency_p95_ms: float | None
     autopilot_rate: float | None
+    model_decision_rate: float | None
     # The share of its decisions that would have fitted the tournament clock.
     tournament_clock_rate: float | None
 
@@ -56,13 +60,20 @@ def standings(ladder: Ladder, entrants: dict[int, Progress] | None = None) -> li
 
 def _standing(progress: Progress, ladder: Ladder) -> Standing:
     entrant = progress.entrant
-    reference = entrant.agent.is_reference
+    reference, backend = entrant.agent.is_reference, entrant.backend
+    source: Literal["metered", "self-reported"] = (
+        "metered" if backend and backend.metered else "self-reported"
+    )
     priced = 0 if reference else entrant.priced_decisions
+    # With every call's cost only in part, there is still a lower bound to show.
+    has_cost = bool(priced or (entrant.cost_usd and not reference))
     counted = 0 if reference else entrant.counted_decisions
     return Standing(
         id=entrant.pk,
         name=entrant.agent.name,
         version=entrant.version or None,
+        model=backend.settings["model"] if backend else None,
+        harness=backend.harness if backend else None,
         reference=reference,
         anchor=entrant.pk == ladder.anchor_id,
         rank=None,
@@ -75,14 +86,15 @@ def _standing(progress: Progress, ladder: Ladder) -> Standing:
         games=entrant.games,
         stopped=progress.stopped,
         win_rate=_ratio(entrant.wins + entrant.draws / 2, entrant.games),
-        cost_per_game_usd=_ratio(entrant.cost_usd, entrant.games) if priced else None,
-        cost_source=None if reference else "self-reported" if priced else "unknown",
-        cost_coverage=_ratio(priced, entrant.decisions) if priced else None,
+        cost_per_game_usd=_ratio(entrant.cost_usd, entrant.games) if has_cost else None,
+        cost_source=None if reference else source if has_cost else "unknown",
+        cost_coverage=_ratio(priced, entrant.decisions) if has_cost else None,
         tokens_per_game=_ratio(entrant.tokens, entrant.games) if counted else None,
         tokens_coverage=_ratio(counted, entrant.decisions) if counted else None,
         latency_p50_ms=percentile(entrant.latencies, 0.5),
         latency_p95_ms=percentile(entrant.latencies, 0.95),
         autopilot_rate=None if reference else _ratio(entrant.autopilots, entrant.decisions),
+        model_decision_rate=_ratio(entrant.model_decisions, entrant.decisions) if backend else None,
         tournament_clock_rate=_ratio(entrant.timely_decisions, entrant.decisions),
     )
 

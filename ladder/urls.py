@@ -12,6 +12,7 @@ urlpatterns = [
     path("entrants/<int:pk>/", boards.entrant, name="entrant"),
     path("agents/", agents.own_agents, name="agents"),
     path("agents/new/", agents.new_agent, name="new_agent"),
+    path("agents/new/model/", agents.new_model, name="new_model"),
     path("agents/<int:pk>/", agents.agent, name="agent"),
     path("agents/<int:pk>/caps/", agents.set_caps, name="set_caps"),
     path("agents/<int:pk>/resume/", agents.resume_agent, name="resume_agent"),

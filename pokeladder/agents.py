@@ -4,6 +4,7 @@ import os
 import re
 from contextlib import AsyncExitStack, aclosing
 from dataclasses import dataclass
+from pathlib import Path
 
 from yarl import URL
 
@@ -15,16 +16,23 @@ from bots.checkup import Checkup, check_endpoint
 from bots.endpoint import Endpoint, new_signing_secret
 from bots.guard import Guard
 from bots.hosting.host import MOST_COPIES, hosted_player, hosting, is_code
+from bots.models.player import Model
+from bots.models.spec import ModelSpec
+from bots.models.trial import check_model
 from bots.reference import REFERENCE_BOTS, reference_player
+from pokeladder.model_files import is_model_file, read_model_file
 
-AGENT_HELP = f"a built-in agent ({', '.join(REFERENCE_BOTS)}), a URL, FILE.py:NAME or MODULE:NAME"
+AGENT_HELP = (
+    f"a built-in agent ({', '.join(REFERENCE_BOTS)}), a URL, FILE.py:NAME, MODULE:NAME, "
+    "or a model's FILE.toml"
+)
 SIGNING_SECRET = "POKELADDER_SIGNING_SECRET"
 
 
 @dataclass(frozen=True, slots=True)
 class Contender:
     player: Player
-    endpoint: Endpoint | None = None
+    server: Endpoint | Model | None = None
 
 
 def local_guard() -> Guard:
@@ -56,6 +64,12 @@ async def contender(agent: str, format_id: str, at_once: int, stack: AsyncExitSt
     """What it needs while it plays is closed with `stack`."""
     if agent in REFERENCE_BOTS:
         return Contender(reference_player(agent))
+    if is_model_file(agent):
+        spec, key = read_model(agent)
+        model = await Model.open(
+            await stack.enter_async_context(local_guard().session()), spec, key
+        )
+        return await _greeted(model, Path(agent).stem)
     if is_code(agent):
         host = await stack.enter_async_context(
             hosting(agent, format_id, min(at_once, MOST_COPIES), seeded=True)
@@ -65,11 +79,21 @@ async def contender(agent: str, format_id: str, at_once: int, stack: AsyncExitSt
     endpoint = Endpoint(session, url, signing_secret())
     # Logs get shared, so they hold no password or token from the URL.
     name = agent if "@" not in agent and "?" not in agent else _without_secrets(agent)
+    return await _greeted(endpoint, name)
+
+
+def read_model(agent: str) -> tuple[ModelSpec, str]:
+    spec, key = read_model_file(Path(agent))
+    local_guard().check_url(spec.base_url)
+    return spec, key
+
+
+async def _greeted(server: Endpoint | Model, name: str) -> Contender:
     try:
-        hello = await endpoint.hello()
+        hello = await server.hello()
     except Unreachable as error:
         raise UserError(f"{name} is unreachable. {error}") from None
-    return Contender(endpoint.player(name, hello.version), endpoint)
+    return Contender(server.player(name, hello.version), server)
 
 
 def _without_secrets(url: str) -> str:
@@ -79,3 +103,8 @@ def _without_secrets(url: str) -> str:
 async def check_url(url: str, secret: str, setup: Setup) -> Checkup:
     async with aclosing(await Simulator.start()) as simulator, local_guard().session() as session:
         return await check_endpoint(simulator, Endpoint(session, url, secret), setup)
+
+
+async def try_model(spec: ModelSpec, key: str, setup: Setup) -> Checkup:
+    async with aclosing(await Simulator.start()) as simulator, local_guard().session() as session:
+        return await check_model(simulator, await Model.open(session, spec, key), setup)

@@ -17,7 +17,7 @@ COMMANDS = {
     "compare": "play until it is clear whether a new agent is stronger than an old one",
     "rate": "fit ratings to a table of results",
     "serve": "serve a Python function or a poke-env Player as an endpoint",
-    "check": "try an endpoint on sample decisions and say what to mend",
+    "check": "try an endpoint or a model on sample decisions and say what to mend",
     "verify": "replay a log, a folder of logs or a bundle on the simulator, and refit its ratings",
     "export": "write games' decisions, as their players saw them, as JSON Lines",
     "teams": "read and validate team files",

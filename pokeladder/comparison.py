@@ -40,6 +40,7 @@ class Trials:
     test: Comparison = field(default_factory=Comparison)
     begun: int = 0
     finished: int = 0
+    _spent: float = 0
     _cost_of_finished: float = 0
 
     @property
@@ -95,7 +96,7 @@ class Trials:
         if not self.finished:
             return False
         expected = self._cost_of_finished / self.finished * (self.begun - self.finished + 1)
-        return (self.tally.cost_usd or 0) + expected <= most_usd
+        return self._spent + expected <= most_usd
 
     async def _play(self, simulator: Simulator, index: int) -> Trial:
         opponent = draw(derive(self.seed, "panel", index), len(self.panel)) if self.panel else None
@@ -110,7 +111,8 @@ class Trials:
                 self.tally.count(game, (first, second))
                 self.on_game(index, role, game)
                 points += game.log.points_for(game.sides[0])
-                cost += sum(d.usage.cost_usd or 0 for d in game.log.decisions if d.usage)
+                dollars = sum(d.usage.dollars_at_most for d in game.log.decisions if d.usage)
+                self._spent, cost = self._spent + dollars, cost + dollars
             shares.append(points / GAMES_IN_A_MATCH)
         self.finished += 1
         self._cost_of_finished += cost

@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from battle.agent import Unreachable
+from battle.agent import Busy, Refused, Unreachable
 from battle.deal import SIDES, derive, make_deal
 from battle.errors import UserError
 from battle.game import GAMES_IN_A_MATCH, Fixture, match_fixtures, play_game
@@ -18,6 +18,7 @@ from pokeladder.agents import Contender
 from pokeladder.console import note
 
 LONGEST_WAIT_SECONDS = 30
+LONGEST_PROVIDER_WAIT_SECONDS = 300
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,9 +92,9 @@ class Series:
 
 async def _greet(seated: dict[str, Contender]) -> None:
     for side, contender in seated.items():
-        if contender.endpoint:
+        if contender.server:
             try:
-                await contender.endpoint.hello()
+                await contender.server.hello()
             except Unreachable as error:
                 error.side = side
                 raise
@@ -101,14 +102,25 @@ async def _greet(seated: dict[str, Contender]) -> None:
 
 async def _wait(contender: Contender, error: Unreachable, waits: list[Wait]) -> None:
     """Returns once the endpoint answers hello, and adds the time that it took to `waits`."""
-    assert contender.endpoint
+    assert contender.server
     name, started = contender.player.name, time.monotonic() - error.seconds
-    allowed = LONGEST_WAIT_SECONDS - sum(wait.seconds for wait in waits)
+    longest = (
+        LONGEST_PROVIDER_WAIT_SECONDS
+        if isinstance(error, Busy) or error.retry_after
+        else LONGEST_WAIT_SECONDS
+    )
+    allowed = longest - sum(wait.seconds for wait in waits)
+    if isinstance(error, Refused):
+        raise UserError(f"{name} cannot play. {error}")
+    if error.retry_after > allowed:
+        raise UserError(f"{name} asks to be left alone for {error.retry_after:.0f} s. {error}")
     note(f"{name} is unreachable, so its game is waiting. {error}")
+    pause = max(error.retry_after, 1)
     while time.monotonic() - started < allowed:
-        await asyncio.sleep(1)
+        await asyncio.sleep(pause)
+        pause = 1
         with suppress(Unreachable):
-            await contender.endpoint.hello()
+            await contender.server.hello()
             waits.append(Wait(error.side, round(time.monotonic() - started, 1)))
             return
-    raise UserError(f"{name} stayed unreachable for {LONGEST_WAIT_SECONDS} s. {error}")
+    raise UserError(f"{name} stayed unreachable for {longest} s. {error}")

@@ -15,6 +15,7 @@ class Score:
     last_fault: str | None = None
     # None is unknown.
     cost_usd: float | None = None
+    tokens: int | None = None
 
 
 @dataclass
@@ -42,11 +43,11 @@ class Tally:
             score.autopilots += sum(decision.source == "autopilot" for decision in decisions)
             score.forfeits += any(forfeit.side == side for forfeit in log.forfeits)
             score.last_fault = game.faults.get(side, score.last_fault)
-            costs = [
-                d.usage.cost_usd for d in decisions if d.usage and d.usage.cost_usd is not None
-            ]
-            if costs:
-                score.cost_usd = (score.cost_usd or 0) + sum(costs)
+            for usage in (decision.usage for decision in decisions if decision.usage):
+                if usage.cost_usd is not None:
+                    score.cost_usd = (score.cost_usd or 0) + usage.cost_usd
+                if usage.tokens is not None:
+                    score.tokens = (score.tokens or 0) + usage.tokens
 
     def __str__(self) -> str:
         lines = [f"{self.games} games of {self.format}, {self.draws} drawn (seed {self.seed!r})"]
@@ -54,6 +55,8 @@ class Tally:
         for score in self.players:
             share = score.wins / (score.games or 1)
             line = f"  {score.name:<{width}}  {score.wins:>4} wins  {share:>6.1%}"
+            if score.tokens:
+                line += f"  {score.tokens:,} tokens"
             if score.cost_usd:
                 line += f"  ${score.cost_usd:,.4f}"
             if score.last_fault:

@@ -20,9 +20,9 @@ from rating.intervals import Z_95
 from rating.results import Floats, Indexes, Name
 
 GAMES = 2
-# The order is itself uncertain, so the next but one, and so on, count a little as neighbours.
-NEIGHBOUR_WEIGHTS = (1.0, 0.8, 0.5, 0.2)
-ANCHOR_WEIGHT = 0.1
+ORDERS_DRAWN = 600
+ANCHOR_WEIGHT = 0.04
+NEAREST_OPPONENTS = 40
 # Somebody else's money is spent only on a match that tells this many times more than a free one.
 PAID_HANDICAP = 3.0
 # An opponent is good enough if it tells this share of what the best one would.
@@ -56,7 +56,8 @@ class _Outlook(Generic[Name]):
         self._fit = fit
         self._covariance = fit.plain_covariance.copy()
         self._wanting = wanting
-        self._one, self._other, self._nearness = _neighbours(fit, target, unranked)
+        self._unranked = np.array([name in unranked for name in fit.names])
+        self._neighbours = _neighbours(fit, target, unranked)
 
     def expect(self, player: int, opponent: int, matches: float = 1) -> None:
         weight = self._weights(player, np.array([opponent]), matches)[0]
@@ -68,9 +69,15 @@ class _Outlook(Generic[Name]):
         now = self._fit.plain_covariance[player, player]
         return float(np.sqrt(max(self._covariance[player, player], 0) / now)) if now else 1.0
 
+    def candidates(self, player: int, opponents: Indexes) -> Indexes:
+        """The nearest, and the unranked, who are always there to be played."""
+        distances = np.abs(self._fit.strengths[opponents] - self._fit.strengths[player])
+        near = np.argsort(np.argsort(distances, kind="stable")) <= NEAREST_OPPONENTS
+        return np.asarray(opponents[near | self._unranked[opponents]])
+
     def gains(self, player: int, opponents: Indexes) -> Floats:
         moved = self._covariance[player] - self._covariance[opponents]
-        gains = (moved[:, self._one] - moved[:, self._other]) ** 2 @ self._nearness
+        gains = (moved @ self._neighbours * moved).sum(axis=1)
         gains += ANCHOR_WEIGHT * (moved[:, self._wanting] ** 2).mean(axis=1)
         return np.asarray(gains * self._weights(player, opponents, 1))
 
@@ -85,18 +92,29 @@ class _Outlook(Generic[Name]):
         return np.asarray(information / (1 + information * variances))
 
 
-def _neighbours(
-    fit: Fit[Name], target: float, unranked: Collection[Name]
-) -> tuple[Indexes, Indexes, Floats]:
-    """The pairs near each other in rank whose gap is not yet known to ±`target`, with weights."""
-    order = np.argsort(fit.strengths, kind="stable")
-    order = order[[fit.names[player] not in unranked for player in order]]
-    distances = range(1, len(NEIGHBOUR_WEIGHTS) + 1)
-    one = np.concatenate([order[distance:] for distance in distances])
-    other = np.concatenate([order[:-distance] for distance in distances])
-    weights = np.repeat(NEIGHBOUR_WEIGHTS, [len(order[distance:]) for distance in distances])
-    unsettled = Z_95 * POINTS_PER_LOG * np.sqrt(gap_variances(fit.covariance, one, other)) > target
-    return one[unsettled], other[unsettled], weights[unsettled]
+def _neighbours(fit: Fit[Name], target: float, unranked: Collection[Name]) -> Floats:
+    """K, for which x'Kx sums the squared gaps between neighbours not yet known to ±`target`.
+
+    The order is itself uncertain, so it is drawn many times. A pair weighs more if it takes a large
+    error to make them neighbours, since that is when the board would mislead.
+    """
+    size = len(fit.names)
+    ranked = np.array([i for i, name in enumerate(fit.names) if name not in unranked], np.intp)
+    root = np.linalg.cholesky(
+        fit.plain_covariance[np.ix_(ranked, ranked)] + 1e-9 * np.eye(len(ranked))
+    )
+    errors = np.random.default_rng(0).normal(size=(ORDERS_DRAWN, len(ranked))) @ root.T
+    orders = np.argsort(fit.strengths[ranked] + errors)
+    one, other = ranked[orders[:, 1:]], ranked[orders[:, :-1]]
+    variances = gap_variances(fit.plain_covariance, one, other)
+    weights = np.diff(np.take_along_axis(errors, orders, 1)) ** 2 / variances / ORDERS_DRAWN
+    weights *= Z_95 * POINTS_PER_LOG * np.sqrt(gap_variances(fit.covariance, one, other)) > target
+    nearness = np.bincount((one * size + other).ravel(), weights.ravel(), size**2).reshape(
+        size, size
+    )
+    return np.asarray(
+        np.diag(nearness.sum(axis=0) + nearness.sum(axis=1)) - nearness - nearness.T, float
+    )
 
 
 def plan(
@@ -132,13 +150,14 @@ def plan(
         expected_margin = seated[player].margin * outlook.narrowing(player)
         if min(appetite, room[player]) < 1 or expected_margin <= target:
             continue
-        values = outlook.gains(player, seated_places) / price[seated_places]
+        near = outlook.candidates(player, seated_places)
+        values = outlook.gains(player, near) / price[near]
         limits = np.where(np.isinf(share), np.inf, share[player])
-        free_now = ((room >= 1) & (waiting[player] < limits))[seated_places]
+        free_now = ((room >= 1) & (waiting[player] < limits))[near]
         # With a match in hand it can wait for a better opponent; with none it takes what there is.
         least = PATIENCE * values.max() if waiting[player].any() else 0
-        if (best := (values * free_now).max()) > least:
-            opponent = int(seated_places[np.flatnonzero(values * free_now == best)[0]])
+        if (values * free_now).max() > least:
+            opponent = int(near[np.argmax(values * free_now)])
             expect(player, opponent)
             room[[player, opponent]] -= 1
             turns.append((player, appetite - 1))
@@ -162,7 +181,8 @@ def matches_to_target(
     outlook = _Outlook(fit, target, [player], unranked)
     usable = [other for other in opponents if other in fit.index and other != name]
     places = np.array([fit.index[other] for other in usable], np.intp)
-    prices = np.array([PAID_HANDICAP if opponents[other] else 1 for other in usable])
+    places = outlook.candidates(player, places)
+    prices = np.array([PAID_HANDICAP if opponents[fit.names[other]] else 1 for other in places])
     for other in first:
         if other in fit.index:
             outlook.expect(player, fit.index[other])

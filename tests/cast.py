@@ -61,6 +61,9 @@ class Server:
     def received(self, kind):
         return [message for message in self.messages if message["type"] == kind]
 
+    def kind_of(self, message, path):
+        return message["type"]
+
     def start(self):
         server = self
 
@@ -68,6 +71,8 @@ class Server:
             def do_POST(self):
                 with suppress(ConnectionError, json.JSONDecodeError):
                     server._answer(self)
+
+            do_GET = do_POST
 
             def log_message(self, *arguments):
                 pass
@@ -88,11 +93,11 @@ class Server:
         self.stop()
 
     def _answer(self, handler):
-        body = handler.rfile.read(int(handler.headers["content-length"]))
-        message = json.loads(body)
+        body = handler.rfile.read(int(handler.headers.get("content-length", 0)))
+        message = json.loads(body) if handler.command == "POST" else None
         self.requests.append((dict(handler.headers), body))
         self.messages.append(message)
-        reply = getattr(self, message["type"])
+        reply = getattr(self, self.kind_of(message, handler.path))
         reply = reply(message) if callable(reply) else reply
         if reply is HANG_UP:
             return

@@ -1,6 +1,7 @@
 import asyncio
 import logging
 from contextlib import ExitStack, aclosing
+from dataclasses import replace
 from functools import partial
 
 import pytest
@@ -9,8 +10,10 @@ from hypothesis import settings
 from battle.simulator import Simulator
 from bots.endpoint import Endpoint, new_signing_secret
 from bots.guard import LOOPBACK, Guard
+from bots.models.presets import PRESETS
 from tests.cast import Server
 from tests.games import play
+from tests.providers import Provider
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -34,6 +37,21 @@ def serve():
     """Starts real HTTP servers on loopback: serve(decide=..., hello=...)."""
     with ExitStack() as stack:
         yield lambda **behaviour: stack.enter_context(Server(**behaviour))
+
+
+@pytest.fixture
+def provider(monkeypatch):
+    """Starts model providers on loopback. With `hosted_as`, that preset's address is this one."""
+    with ExitStack() as stack:
+
+        def start(*behaviour, hosted_as=None):
+            server = stack.enter_context(Provider(*behaviour))
+            if hosted_as:
+                moved = replace(PRESETS[hosted_as], base_url=f"{server.url}v1")
+                monkeypatch.setitem(PRESETS, hosted_as, moved)
+            return server
+
+        yield start
 
 
 @pytest.fixture

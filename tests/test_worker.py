@@ -63,9 +63,9 @@ def test_a_registered_endpoint_is_checked_placed_and_rated(ladder, serve):
 
 def test_two_endpoints_play_each_other_after_placement_within_their_caps(ladder, serve):
     set_rules(ladder, turn_cap=3)
-    usage = {"cost_usd": 0.01}
     free = serve(decide=lambda message: first_action(message, usage={"cost_usd": 0}))
-    paid = serve(decide=lambda message: first_action(message, usage=usage))
+    # Only moves are charged for, so that every match costs the same.
+    paid = serve(decide=lambda m: first_action(m, usage={"cost_usd": (m["phase"] == "move") / 100}))
     one = enter(ladder, "free", free, matches=2, game_cap=16)
     other = enter(ladder, "paid", paid, matches=2, dollar_cap=0.35)
     ladder.matches.create(first=one, second=other, deal=9, lane="waiting", planned=True)
@@ -73,7 +73,8 @@ def test_two_endpoints_play_each_other_after_placement_within_their_caps(ladder,
         until(lambda: all(row(ladder, name).stopped for name in ("free", "paid")))
     assert (row(ladder, "free").stopped, fresh(one).games) == ("agent_game_cap", 16)
     assert row(ladder, "paid").stopped == "dollar_cap"
-    assert 0.25 < spent(other.agent) == pytest.approx(0.01 * len(paid.received("decide")))
+    moves = [message for message in paid.received("decide") if message["phase"] == "move"]
+    assert 0.25 < spent(other.agent) == pytest.approx(0.01 * len(moves))
     assert spent(other.agent) <= 0.35
     assert {"free", "paid"} in [{player.name for player in log.players} for log in logs()]
 

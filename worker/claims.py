@@ -51,7 +51,7 @@ def claim(lane: str, most: int) -> list[Match]:
     candidates = list(
         claimable(lane)
         .exclude(first_full & (second_full | ~Q(second__agent__bot="")))
-        .select_related("first__agent", "second__agent")
+        .select_related("first__agent", "second__agent", "first__backend", "second__backend")
         .prefetch_related("ladder")
         .order_by("-begun", "planned", Case(When(planned=False, then="deal")), "pk")[
             : most if lane == Match.Lane.COMPUTING else CANDIDATES

@@ -1,15 +1,17 @@
-"""Checks new endpoints, and knocks on those that were out of reach."""
+"""Checks new agents, and knocks on those that were out of reach."""
 
 from django.db.models import QuerySet
 from django.utils import timezone
 
 from battle.agent import Unreachable
-from bots.checkup import check_endpoint
+from bots.checkup import Checkup, Finding, check_endpoint
 from bots.endpoint import Endpoint
+from bots.models.trial import check_model
 from ladder.agents import record_checkup, record_hello, record_unreachable
-from ladder.models import Agent
+from ladder.budget import record_checking
+from ladder.models import Agent, Backend
 from worker.claims import lease_end
-from worker.match import Tools
+from worker.match import Tools, open_model
 
 
 def due_agents() -> QuerySet[Agent]:
@@ -18,9 +20,10 @@ def due_agents() -> QuerySet[Agent]:
 
 def claim_contacts(busy: list[int]) -> list[Agent]:
     """Moving `contact_at` on is the lease: if we die, the agent falls due again."""
+    due = due_agents().exclude(pk__in=busy).select_related("backend").order_by("contact_at")
     return [
         agent
-        for agent in due_agents().exclude(pk__in=busy).order_by("contact_at")[:50]
+        for agent in due[:50]
         if due_agents().filter(pk=agent.pk).update(contact_at=lease_end())
     ]
 
@@ -31,15 +34,38 @@ def renew_contacts(agents: list[int]) -> None:
 
 
 async def contact(tools: Tools, agent: Agent) -> None:
-    endpoint = Endpoint(tools.session, agent.url, agent.signing_secret)
     if agent.status == Agent.Status.CHECKING:
-        ladder = await tools.database(agent.ladders.earliest, "pk")
-        checkup = await check_endpoint(tools.simulator, endpoint, ladder.setup)
-        await tools.database(record_checkup, agent.pk, agent.url, checkup)
+        checkup = await _check(tools, agent)
+        await tools.database(record_checkup, agent.pk, agent.address, checkup)
         return
+    version: str | None
     try:
-        hello = await endpoint.hello()
+        if agent.backend:
+            version = await _knock_on_model(tools, agent, agent.backend)
+        else:
+            version = (await _endpoint(tools, agent).hello()).version
     except Unreachable as error:
-        await tools.database(record_unreachable, agent.pk, str(error))
+        await tools.database(record_unreachable, agent.pk, error)
     else:
-        await tools.database(record_hello, agent.pk, hello.version)
+        await tools.database(record_hello, agent.pk, version)
+
+
+def _endpoint(tools: Tools, agent: Agent) -> Endpoint:
+    return Endpoint(tools.session, agent.url, agent.signing_secret)
+
+
+async def _check(tools: Tools, agent: Agent) -> Checkup:
+    setup = (await tools.database(agent.ladders.earliest, "pk")).setup
+    if not agent.backend:
+        return await check_endpoint(tools.simulator, _endpoint(tools, agent), setup)
+    try:
+        return await check_model(tools.simulator, await open_model(tools, agent.backend), setup)
+    except Unreachable as error:
+        return Checkup([Finding("call", "failed", str(error))])
+
+
+async def _knock_on_model(tools: Tools, agent: Agent, backend: Backend) -> str:
+    if agent.status in Agent.AWAY:
+        usage = await (await open_model(tools, backend)).knock()
+        await tools.database(record_checking, agent.pk, usage.dollars_at_most if usage else 0)
+    return backend.version

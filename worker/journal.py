@@ -43,7 +43,7 @@ class StoredJournal(Journal):
 
 def _cost(outcome: Outcome | None) -> float:
     usage = outcome.decision.usage if outcome else None
-    return (usage.cost_usd or 0) if usage else 0
+    return usage.dollars_at_most if usage else 0
 
 
 def _parse(stored: str) -> Outcome:

@@ -13,9 +13,11 @@ from battle.log import GameLog, Wait
 from battle.observation import Observation
 from battle.simulator import Simulator
 from bots.endpoint import Endpoint
+from bots.models.player import Model
 from bots.reference import reference_player
 from ladder.agents import record_hello
-from ladder.models import Entrant, Match
+from ladder.keys import unseal
+from ladder.models import Backend, Entrant, Match
 from ladder.results import publish_match, store_game
 from ladder.schedule import fit_to_start
 from worker.claims import holding, release
@@ -66,14 +68,23 @@ async def play_match(tools: Tools, match: Match) -> None:
 
 
 async def _greet(tools: Tools, match: Match, entrant: Entrant) -> tuple[Player, str | None]:
-    """The entrant's player, and the version that its endpoint says it runs now."""
+    """The entrant's player, and the version that its endpoint says that it runs now."""
     agent, version = entrant.agent, entrant.version or None
     if agent.bot:
         return reference_player(agent.bot, agent.name), None
     if match.given_up_by_id == entrant.pk:
         return Player(agent.name, version, _give_up), None
+    if entrant.backend:
+        model = await open_model(tools, entrant.backend)
+        await model.hello()
+        return model.player(agent.name, version), None
     endpoint = Endpoint(tools.session, agent.url, agent.signing_secret)
     return endpoint.player(agent.name, version), (await endpoint.hello()).version
+
+
+async def open_model(tools: Tools, backend: Backend) -> Model:
+    spec = backend.spec
+    return await Model.open(tools.session, spec, unseal(backend.sealed_key, spec.base_url))
 
 
 async def _give_up(observation: Observation) -> Answer:

@@ -40,10 +40,16 @@ SHORTLIST = 4
 def choose(observation: Observation) -> Action:
     if observation.phase == "preview":
         return pick_team(observation)
+    scored = scores(observation)
+    return max(scored, key=scored.__getitem__)
+
+
+def scores(observation: Observation) -> dict[Action, float]:
+    """Of the actions worth trying, after team preview. A healthy Pokémon is worth about 2."""
     state, dex, actions = observation.state, observation.dex, observation.actions
     if observation.phase == "switch":
         worth = cache(lambda position, part: _worth_sending_in(dex, state, position, part))
-        return max(actions, key=lambda a: sum(worth(*placed) for placed in enumerate(a.parts)))
+        return {a: sum(worth(*placed) for placed in enumerate(a.parts)) for a in actions}
 
     moves = [move for p in state.own.active if not p.fainted for move in moves_of(dex, p)]
     ours, mega_slot = camp(state.own), _first_to_mega_evolve(actions)
@@ -59,7 +65,7 @@ def choose(observation: Observation) -> Action:
     actions = _sensible(dex, state, actions, mega_slot)
     if len(state.own.active) > 1:
         actions = _shortlisted(actions, worst_outcome)
-    return max(actions, key=lambda action: worst_outcome(action.parts))
+    return {action: worst_outcome(action.parts) for action in actions}
 
 
 class _Search:

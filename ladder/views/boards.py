@@ -43,6 +43,7 @@ def leaderboard(request: HttpRequest, slug: str) -> HttpResponse:
         "ladders": Ladder.objects.only("slug", "name"),
         "rows": [(row, bars.get(row.id), row.stopped and STOP_LABELS[row.stopped]) for row in rows],
         "reference_bars": [bars[row.id] for row in rows if row.reference and row.id in bars],
+        "has_models": any(row.model for row in rows),
         "has_entrants": any(not row.reference for row in rows),
         "unplayed": scheduled_matches().filter(ladder=ladder).count(),
     }

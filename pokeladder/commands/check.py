@@ -3,21 +3,26 @@ import asyncio
 from dataclasses import asdict
 
 from battle.errors import UserError
-from pokeladder.agents import check_url, require_url, signing_secret
+from pokeladder.agents import check_url, read_model, require_url, signing_secret, try_model
 from pokeladder.console import add_json_argument, describe_checkup, report
+from pokeladder.model_files import is_model_file
 from pokeladder.rule_arguments import add_rule_arguments, set_up
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("url", metavar="URL")
+    parser.add_argument("url", metavar="URL", help="an endpoint's, or a model's FILE.toml")
     add_rule_arguments(parser)
     add_json_argument(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    url, secret = require_url(arguments.url), signing_secret()
-    checkup = asyncio.run(check_url(url, secret, asyncio.run(set_up(arguments))))
+    if is_model_file(arguments.url):
+        model = read_model(arguments.url)
+        checkup = asyncio.run(try_model(*model, asyncio.run(set_up(arguments))))
+    else:
+        url, secret = require_url(arguments.url), signing_secret()
+        checkup = asyncio.run(check_url(url, secret, asyncio.run(set_up(arguments))))
     report(arguments, {"passed": checkup.passed, **asdict(checkup)}, describe_checkup(checkup))
     if not checkup.passed:
-        raise UserError(f"The endpoint failed its check. {checkup.findings[-1].message}")
+        raise UserError(f"The agent failed its check. {checkup.findings[-1].message}")
     return 0

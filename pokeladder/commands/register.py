@@ -4,10 +4,12 @@ import asyncio
 from battle.errors import UserError
 from battle.rules import DEFAULT_FORMAT
 from bots.checkup import Checkup
+from bots.models.spec import ModelSpec
 from bots.protocol import DEFAULT_GAMES_AT_ONCE, MOST_GAMES_AT_ONCE
 from bots.reference import REFERENCE_BOTS
-from pokeladder.agents import check_url, require_url, signing_secret
+from pokeladder.agents import check_url, read_model, require_url, signing_secret, try_model
 from pokeladder.console import add_json_argument, describe_checkup, note, number, report
+from pokeladder.model_files import is_model_file
 from pokeladder.site import database_errors, open_site
 
 LIMITS = ("games_at_once", "dollar_cap", "game_cap")
@@ -15,7 +17,9 @@ LIMITS = ("games_at_once", "dollar_cap", "game_cap")
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("name", metavar="NAME", help="as shown on the leaderboard")
-    parser.add_argument("agent", metavar="AGENT", help="an endpoint's URL, or a reference bot")
+    parser.add_argument(
+        "agent", metavar="AGENT", help="an endpoint's URL, a model's FILE.toml, or a bot"
+    )
     parser.add_argument(
         "--ladder", default=DEFAULT_FORMAT, metavar="SLUG", help="(default: %(default)s)"
     )
@@ -45,16 +49,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     bot = arguments.agent if arguments.agent in REFERENCE_BOTS else ""
-    url = "" if bot else require_url(arguments.agent)
+    model = read_model(arguments.agent) if is_model_file(arguments.agent) else None
+    url = "" if bot or model else require_url(arguments.agent)
     open_site()
     with database_errors():
-        return _register(arguments, bot, url)
+        return _register(arguments, bot, url, model)
 
 
-def _register(arguments: argparse.Namespace, bot: str, url: str) -> int:
+def _register(
+    arguments: argparse.Namespace, bot: str, url: str, model: tuple[ModelSpec, str] | None
+) -> int:
     from django.db import transaction
 
     from ladder import agents
+    from ladder.model_agents import check_cap, set_backend
     from ladder.models import Agent, Ladder
 
     name = agents.clean_name(arguments.name)
@@ -66,14 +74,19 @@ def _register(arguments: argparse.Namespace, bot: str, url: str) -> int:
             "`pokeladder ladders create` opens another."
         )
     agent = Agent.objects.filter(name_key=name.casefold()).first()
-    if agent and (agent.bot, agent.url) != (bot, url):
+    if agent and ((agent.bot, agent.url) != (bot, url) or (model and agent.owner_id)):
         raise UserError(f"Another agent is already registered as {agent.name!r}.")
 
-    secret = agent.signing_secret if agent else signing_secret()
-    checkup = asyncio.run(check_url(url, secret, ladder.setup)) if url else Checkup([])
+    secret, checkup = agent.signing_secret if agent else signing_secret(), Checkup([])
+    if model:
+        standing_cap = agent.dollar_cap if agent else None
+        check_cap(model[0], standing_cap if arguments.dollar_cap is None else arguments.dollar_cap)
+        checkup = asyncio.run(try_model(*model, ladder.setup))
+    elif url:
+        checkup = asyncio.run(check_url(url, secret, ladder.setup))
     if not checkup.passed:
-        raise UserError(f"The endpoint failed its check.\n{describe_checkup(checkup)}")
-    if url:
+        raise UserError(f"The agent failed its check.\n{describe_checkup(checkup)}")
+    if checkup.findings:
         note(describe_checkup(checkup))
 
     with transaction.atomic():
@@ -84,7 +97,9 @@ def _register(arguments: argparse.Namespace, bot: str, url: str) -> int:
         for limit in limits:
             setattr(agent, limit, getattr(arguments, limit))
         agent.save(update_fields=["signing_secret", *limits])
-        agents.record_checkup(agent.pk, url, checkup)
+        if model:
+            set_backend(agent, *model)
+        agents.record_checkup(agent.pk, agent.address, checkup)
         agents.resume(agent.entrants.all())
         agent.refresh_from_db()
         if agent.status != Agent.Status.READY:

@@ -1,0 +1,1 @@
+"""Agents that a language model or a decision model plays for."""

@@ -1,0 +1,143 @@
+"""The two kinds of model. Each turns a problem into a request, and the reply into a choice."""
+
+from dataclasses import dataclass
+from itertools import groupby
+from math import prod
+from typing import Any, Protocol
+
+from battle.agent import AgentFault
+from bots.models.problem import Choice, Problem
+from bots.models.provider import at
+from bots.models.reading import read_answer
+from bots.models.spec import ModelSpec
+
+LONGEST_NOTES = 300
+MOST_WEIGHTS = 30
+
+# The same for every call, and first, so that a provider's prompt cache can hold it.
+GOAL = (
+    "You are playing a Pokémon battle. You win by knocking out all of the foe's Pokémon. "
+    "Both players choose at the same time."
+)
+INSTRUCTIONS = f"""{GOAL}
+You are given the position, your own notes from earlier turns, and labelled options.
+Reply with one JSON object and nothing else. It holds, in this order:
+- "thought": your reasoning, in one or two sentences;
+- for each question, its key with the label of the option that you choose;
+- "notes": what to remember next turn, in under 40 words. They replace your earlier notes."""
+
+
+class Backend(Protocol):
+    @property
+    def path(self) -> str: ...
+
+    def request(self, problem: Problem) -> dict[str, Any]: ...
+
+    def choice(self, reply: dict[str, Any], problem: Problem) -> Choice:
+        """Raises AgentFault if there is none."""
+
+
+@dataclass(frozen=True, slots=True)
+class Chat:
+    """An OpenAI-compatible chat model, which writes its answer."""
+
+    spec: ModelSpec
+    path: str = "/chat/completions"
+
+    def request(self, problem: Problem) -> dict[str, Any]:
+        spec = self.spec
+        request = {
+            "model": spec.model,
+            "messages": [
+                {"role": "system", "content": INSTRUCTIONS},
+                {"role": "user", "content": _prompt(problem)},
+            ],
+            spec.preset.limit_field: spec.max_tokens,
+            "temperature": spec.temperature,
+            "reasoning_effort": spec.reasoning_effort,
+            "response_format": _response_format(problem) if spec.json_schema else None,
+        }
+        return {name: value for name, value in request.items() if value is not None}
+
+    def choice(self, reply: dict[str, Any], problem: Problem) -> Choice:
+        if not isinstance(message := at(reply, "choices", 0, "message"), dict):
+            raise AgentFault("malformed", "The reply is not a chat completion. Check the base URL.")
+        content = message.get("content")
+        if isinstance(content, list):
+            content = "".join(str(at(p, "text")) for p in content if at(p, "type") == "text")
+        cut_off = at(reply, "choices", 0, "finish_reason") == "length"
+        return read_answer(content if isinstance(content, str) else "", problem, cut_off)
+
+
+def _prompt(problem: Problem) -> str:
+    sections = [problem.position]
+    if problem.notes:
+        sections.append(f"Your notes: {problem.notes}")
+    for options, alike in groupby(problem.questions, lambda question: question.options):
+        asked = ", ".join(f'{question.text} ("{question.key}")' for question in alike)
+        sections.append("\n".join([f"{asked}:", *(f"{a}: {b}" for a, b in options.items())]))
+    answers = "".join(f'"{question.key}": "<label>", ' for question in problem.questions)
+    sections += [problem.rule, f'Reply: {{"thought": "...", {answers}"notes": "..."}}']
+    if problem.error:
+        sections.append(f"Your last reply was not accepted. {problem.error}")
+    return "\n\n".join(filter(None, sections))
+
+
+def _response_format(problem: Problem) -> dict[str, Any]:
+    text = {"type": "string", "maxLength": LONGEST_NOTES}
+    labels = {q.key: {"type": "string", "enum": list(q.options)} for q in problem.questions}
+    fields = {"thought": text, **labels, "notes": text}
+    schema = {
+        "type": "object",
+        "properties": fields,
+        "required": list(fields),
+        "additionalProperties": False,
+    }
+    return {
+        "type": "json_schema",
+        "json_schema": {"name": "answer", "strict": True, "schema": schema},
+    }
+
+
+@dataclass(frozen=True, slots=True)
+class Weigher:
+    """A decision model, such as TypeSafe's Jev, which gives each option a probability."""
+
+    spec: ModelSpec
+    path: str = "/systemone"
+
+    def request(self, problem: Problem) -> dict[str, Any]:
+        questions = {
+            question.key: {
+                "type": "choice",
+                "instructions": f"{question.text}: which option is best?",
+                "criteria": question.options,
+            }
+            for question in problem.questions
+        }
+        state = f"{GOAL}\n\n{problem.position}"
+        return {"model": self.spec.model, "state": state, "questions": questions}
+
+    def choice(self, reply: dict[str, Any], problem: Problem) -> Choice:
+        """The legal action whose parts are together the likeliest."""
+        chances = []
+        for question in problem.questions:
+            stated = at(reply, "answers", question.key, "probabilities")
+            row = {label: at(stated, label) or 0 for label in question.options}
+            if not all(isinstance(p, int | float) and 0 <= p <= 1 for p in row.values()) or not any(
+                row.values()
+            ):
+                raise AgentFault("malformed", f"The reply has no probabilities for {question.key}.")
+            # A model that is sure of one Pokémon for two places still ranks the legal ways.
+            chances.append({label: max(p, 1e-6) for label, p in row.items()})
+        weights = {
+            action: prod(row[label] for row, label in zip(chances, labels, strict=True))
+            for labels, action in problem.legal.items()
+        }
+        ranked, total = sorted(weights, key=lambda a: -weights[a]), sum(weights.values())
+        shown = {action: round(weights[action] / total, 4) for action in ranked[:MOST_WEIGHTS]}
+        return Choice(ranked[0], weights=shown)
+
+
+def backend(spec: ModelSpec) -> Backend:
+    return Weigher(spec) if spec.preset.kind == "decision" else Chat(spec)

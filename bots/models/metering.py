@@ -1,0 +1,61 @@
+"""What one call consumed."""
+
+import json
+from dataclasses import replace
+from typing import Any
+
+from battle.agent import Usage
+from bots.models.pricing import price
+from bots.models.provider import at
+from bots.models.spec import ModelSpec
+
+MOST_TOKENS = 100_000_000
+MOST_DOLLARS = 1000
+# Our prompts run to about 3 characters a token.
+CHARACTERS_A_TOKEN = 3
+
+
+def read_usage(spec: ModelSpec, reply: dict[str, Any], model: str | None) -> Usage:
+    """What is missing or absurd is unknown."""
+
+    def amount(*path: str, most: float = MOST_TOKENS) -> float | None:
+        value = at(reply, "usage", *path)
+        return value if type(value) in (int, float) and 0 <= value <= most else None
+
+    usage = Usage(model, calls=1)
+    # No prompt has 0 tokens: that is how Puter says that it does not know.
+    if prompt := int(amount("prompt_tokens") or amount("input_tokens") or 0):
+        written = int(amount("completion_tokens") or amount("output_tokens") or 0)
+        # Gemini counts thinking in the total alone.
+        unlisted = max(int(amount("total_tokens") or 0) - prompt - written, 0)
+        reasoning = amount("completion_tokens_details", "reasoning_tokens") or unlisted
+        cached = amount("prompt_tokens_details", "cached_tokens")
+        usage = replace(
+            usage,
+            input_tokens=prompt,
+            output_tokens=written + unlisted,
+            cached_tokens=None if cached is None else min(int(cached), prompt),
+            reasoning_tokens=int(reasoning) or None,
+        )
+    billed = amount("cost", most=MOST_DOLLARS)
+    if billed is None:
+        return with_cost(spec, usage)
+    if at(reply, "usage", "is_byok") is True:
+        # With the owner's own upstream key, OpenRouter's figure is only its fee.
+        billed += amount("cost_details", "upstream_inference_cost", most=MOST_DOLLARS) or 0
+    return replace(usage, cost_usd=billed)
+
+
+def unreported(spec: ModelSpec, request: dict[str, Any], usage: Usage) -> Usage:
+    """A call that may have been billed without saying so is held against a cap at its most."""
+    if usage.cost_usd is not None:
+        return usage
+    most = Usage(
+        input_tokens=len(json.dumps(request, ensure_ascii=False)) // CHARACTERS_A_TOKEN,
+        output_tokens=spec.max_tokens,
+    )
+    return replace(usage, unreported_usd=price(spec, most))
+
+
+def with_cost(spec: ModelSpec, usage: Usage) -> Usage:
+    return replace(usage, cost_usd=price(spec, usage))

@@ -1,0 +1,113 @@
+"""A model as a player: its harness decides what to ask, and its backend how."""
+
+import asyncio
+import time
+from typing import Any, Self
+
+import aiohttp
+
+from battle.agent import AgentFault, Answer, Player, Unreachable, Usage
+from battle.observation import Observation
+from bots.models.backends import LONGEST_NOTES, backend
+from bots.models.gates import rank
+from bots.models.metering import read_usage, unreported
+from bots.models.pricing import is_priced
+from bots.models.problem import Problem, Question, every_action, shortlist
+from bots.models.provider import Provider, SchemaRejected, at, error_in, read_document
+from bots.models.spec import ModelSpec
+from bots.protocol import LONGEST_MODEL_NAME, LONGEST_THOUGHT, Hello
+
+# We give up this much before the deadline does, so that the abandoned call can be accounted for.
+EARLY_SECONDS = 0.05
+KNOCK_SECONDS = 30.0
+KNOCK = Problem(
+    "A test.", [Question("action", "Choose", {"A1": "Yes", "A2": "No"})], {("A1",): "", ("A2",): ""}
+)
+
+
+class Model:
+    def __init__(self, provider: Provider, spec: ModelSpec, priced: bool) -> None:
+        self.spec = spec
+        self.priced = priced
+        self._provider = provider
+        self._backend = backend(spec)
+
+    @classmethod
+    async def open(cls, session: aiohttp.ClientSession, spec: ModelSpec, key: str) -> Self:
+        # In a thread, since this loads the price list.
+        return cls(Provider(session, spec, key), spec, await asyncio.to_thread(is_priced, spec))
+
+    def player(self, name: str, version: str | None) -> Player:
+        return Player(name, version, self.decide)
+
+    async def hello(self) -> Hello:
+        if not self.spec.is_hosted:
+            await self._provider.greet()
+        return Hello(self.spec.version)
+
+    async def knock(self) -> Usage | None:
+        """The smallest real call: nothing else shows that credit, or a rate limit, is back."""
+        brief = Model(self._provider, self.spec.model_copy(update={"max_tokens": 16}), self.priced)
+        try:
+            return (await brief.choose(KNOCK, KNOCK_SECONDS)).usage
+        except AgentFault as fault:
+            if fault.cause == "timeout":
+                raise Unreachable(str(fault)) from None
+            return fault.usage
+
+    async def decide(self, observation: Observation) -> Answer:
+        due = time.monotonic() + observation.deadline_ms / 1000
+        if self.spec.harness == "plain" or observation.phase == "preview":
+            return await self.choose(every_action(observation), due - time.monotonic())
+        # Off the event loop, where it would count as other agents' latency.
+        ranking = await asyncio.to_thread(rank, observation.detached())
+        threshold = self.spec.gate_threshold or 0
+        if self.spec.gate == "gap":
+            unsure = ranking.is_close_or_loaded(threshold)
+        else:
+            unsure = ranking.chance_of_best() < threshold
+        if not unsure or len(ranking.shortlist) == 1:
+            nothing = Usage(None, 0, 0, cost_usd=0 if self.priced else None, calls=0)
+            return Answer(ranking.shortlist[0].id, usage=nothing)
+        asked = "Your action, from a one-turn calculator's shortlist with its favourite first"
+        problem = shortlist(observation, ranking.shortlist, asked)
+        return await self.choose(problem, due - time.monotonic())
+
+    async def choose(self, problem: Problem, seconds: float) -> Answer:
+        due, request = time.monotonic() + seconds, self._backend.request(problem)
+        usage: Usage | None = Usage(calls=1)
+        try:
+            try:
+                async with asyncio.timeout(seconds - EARLY_SECONDS):
+                    reply = await self._provider.post(self._backend.path, request, seconds)
+                    document = read_document(reply)
+                    if document.get("usage") or 200 <= reply.status < 300:
+                        usage = self._usage(request, document)
+                    await self._provider.require_success(reply, document, due)
+            except TimeoutError:
+                usage = unreported(self.spec, request, Usage(calls=1))
+                late = f"The model did not answer within the {seconds:.3g} s that were left."
+                raise AgentFault("timeout", late, final=True) from None
+            choice = self._backend.choice(document, problem)
+        except (AgentFault, Unreachable) as error:
+            if isinstance(error, SchemaRejected) and "response_format" in request:
+                self._backend = backend(self.spec.model_copy(update={"json_schema": False}))
+                return await self.choose(problem, due - time.monotonic())
+            error.usage = usage
+            raise
+        public = self._provider.public
+        return Answer(
+            choice.action,
+            choice.thought and public(choice.thought, LONGEST_THOUGHT),
+            choice.weights,
+            usage,
+            memory=choice.notes and public(choice.notes, LONGEST_NOTES),
+            sets_memory=choice.notes is not None,
+        )
+
+    def _usage(self, request: dict[str, Any], document: dict[str, Any]) -> Usage:
+        named = at(document, "model")
+        model = self._provider.public(named, LONGEST_MODEL_NAME) if isinstance(named, str) else None
+        usage = read_usage(self.spec, document, model)
+        # An error that reports no usage is not billed.
+        return usage if error_in(document) else unreported(self.spec, request, usage)
