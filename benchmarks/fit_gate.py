@@ -19,7 +19,7 @@ from scipy.special import expit, log_expit
 from benchmarks.gate_positions import FORMATS, Position, positions
 from bots.models.gates import WEIGHTS
 from bots.models.spec import DEFAULT_THRESHOLDS
-from rating.results import Floats
+from rating.results import Floats, Indexes
 
 KINDS = ("singles", "doubles")
 GAMES = 900
@@ -84,7 +84,7 @@ def report(held_out: list[Position], chances: Floats) -> None:
     fixed |= {f"gap under {g} alone": gaps < g for g in (0.02, 0.05, 0.15)}
     for name, asks in fixed.items():
 
-        def both(rows: Floats | slice, asks: Floats = asks) -> tuple[float, float]:
+        def both(rows: Indexes | slice, asks: Floats = asks) -> tuple[float, float]:
             theirs = float(mistakes[rows] @ asks[rows] / mistakes[rows].sum())
             return theirs, caught(mistakes[rows], -chances[rows], int(asks[rows].sum()))
 

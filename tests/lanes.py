@@ -1,10 +1,12 @@
 """Runs the real claim loop inside a test, against the test database."""
 
 import asyncio
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from threading import Event
+from functools import cache
+from threading import Event, Thread
+from unittest.mock import patch
 
+from battle.simulator import Simulator
 from bots.checkup import Checkup
 from bots.guard import LOOPBACK, Guard
 from ladder import agents
@@ -14,8 +16,31 @@ from worker.loop import run_lane
 from worker.upkeep import upkeep
 
 
+class _LentSimulator(Simulator):
+    """A real one, kept for the next lane, since starting it costs more than most tests' games."""
+
+    idle = []
+
+    @classmethod
+    async def start(cls):
+        return cls.idle.pop() if cls.idle else await super().start()
+
+    async def aclose(self):
+        if self.alive:
+            self.idle.append(self)
+        else:
+            await super().aclose()
+
+
+@cache
+def _event_loop():
+    loop = asyncio.new_event_loop()
+    Thread(target=loop.run_forever, daemon=True).start()
+    return loop
+
+
 @contextmanager
-def lane_running(lane=Match.Lane.WAITING, guard=None):
+def lane_running(lane=Match.Lane.WAITING, guard=None, simulators=_LentSimulator):
     """Gives `until`, doing the ladder's upkeep as it waits."""
     stop = Event()
 
@@ -24,14 +49,14 @@ def lane_running(lane=Match.Lane.WAITING, guard=None):
         upkeep()
         return condition()
 
-    with ThreadPoolExecutor(1) as thread:
+    with patch("worker.loop.Simulator", simulators):
         loop = run_lane(lane, guard or Guard(LOOPBACK), lambda _: stop.is_set())
-        worker = thread.submit(asyncio.run, loop)
+        worker = asyncio.run_coroutine_threadsafe(loop, _event_loop())
         try:
             yield lambda condition: until(lambda: upkept(condition))
         finally:
             stop.set()
-        worker.result()
+            worker.result()
     upkeep()
 
 

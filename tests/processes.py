@@ -16,6 +16,8 @@ from pathlib import Path
 
 import pytest
 
+from tests import warm
+
 ROOT = Path(__file__).parent.parent
 COMMAND = [sys.executable, "-m", "pokeladder"]
 LADDER = "api/v1/ladders/gen9randombattle"
@@ -27,10 +29,13 @@ def environment(extra=None):
 
 
 def pokeladder(*arguments, env=None, cwd=None):
-    command = [*COMMAND, *map(str, arguments)]
-    done = subprocess.run(
-        command, env=environment(env), cwd=cwd, capture_output=True, text=True, timeout=120
-    )
+    arguments = list(map(str, arguments))
+    # These two bear on how Python itself starts.
+    if cwd or "PYTHONIOENCODING" in (env or {}):
+        options = {"cwd": cwd, "capture_output": True, "text": True, "timeout": 120}
+        done = subprocess.run([*COMMAND, *arguments], env=environment(env), **options)
+    else:
+        done = warm.run(arguments, environment(env), 120)
     assert "Traceback" not in done.stderr, done.stderr
     return done
 

@@ -242,7 +242,7 @@ def test_a_killed_simulator_costs_the_agent_nothing(ladder, serve, monkeypatch):
     monkeypatch.setattr(Simulator, "start", remembered)
     server = serve(decide=in_turn(first_action, first_action, kill_the_simulator))
     enter(ladder, "agent", server, matches=1)
-    with lane_running() as until:
+    with lane_running(simulators=Simulator) as until:
         until(all_finished)
     questions = [message["decision_id"] for message in server.received("decide")]
     assert len(questions) == len(set(questions))
