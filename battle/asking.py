@@ -2,13 +2,16 @@
 
 import asyncio
 import time
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, TypeVar
 
 from pydantic import JsonValue
 
 from battle.agent import Agent, AgentFault, Answer, Busy, Cause, Unreachable, Usage, add_usage
 from battle.observation import Observation
+
+Result = TypeVar("Result")
 
 ASKINGS = 2
 # A deadline that fires this late means that we were frozen, and the answer may have been on time.
@@ -56,10 +59,21 @@ async def ask_builtin(agent: Agent, observation: Observation) -> Outcome:
 
 async def ask(agent: Agent, observation: Observation, usage: Usage | None = None) -> Outcome:
     """`usage` is what was spent on this decision before it was interrupted."""
+
+    async def asking(spent: Usage | None) -> Outcome:
+        return await _ask_on_the_clock(agent, observation, spent)
+
+    return await despite_outages(asking, usage)
+
+
+async def despite_outages(
+    attempt: Callable[[Usage | None], Awaitable[Result]], usage: Usage | None = None
+) -> Result:
+    """Tries again while a known provider is busy. `attempt` is told what has been spent."""
     pauses, paused = list(PAUSES_WHEN_BUSY), 0.0
     while True:
         try:
-            return await _ask_on_the_clock(agent, observation, usage)
+            return await attempt(usage)
         except Busy as busy:
             if not pauses or busy.retry_after > LONGEST_PAUSE_SECONDS:
                 busy.seconds += paused

@@ -1,5 +1,7 @@
 """The bundle format: a zip of a ladder's rules, ratings, game logs and results table."""
 
+import re
+
 from battle.log import GameLog
 
 LADDER = "ladder.json"
@@ -12,6 +14,11 @@ RESULT_COLUMNS = ("player_a", "player_b", "winner", "match", "game")
 
 def entrant_label(name: str, version: str | None) -> str:
     return f"{name}@{version}" if version else name
+
+
+def without_formulas(cell: str) -> str:
+    """Where a spreadsheet splits on semicolons, one inside a version would begin a cell."""
+    return re.sub(r";(?=[\s\"]*[=+\-@])", ";'", cell)
 
 
 def result_row(log: GameLog) -> list[str]:

@@ -1,52 +1,88 @@
 """Goes through a recorded game again, to see each decision as its player saw it."""
 
-import json
 from collections import deque
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import AsyncIterator
+from dataclasses import dataclass
 
-from battle.agent import AgentFault, Answer, Player
 from battle.asking import Decision
-from battle.deal import SIDES, Deal
+from battle.channels import ALL_SEEING, channel
+from battle.deal import SIDES
 from battle.errors import UserError
-from battle.game import Fixture, play_game
 from battle.log import GameLog
 from battle.observation import Observation
 from battle.simulator import Simulator
+from battle.standpoint import Standpoint
+
+OPENING_LINES = 1 + len(SIDES)
 
 
-class _Over(Exception):
-    """A forfeit ended the recorded game here."""
+@dataclass(frozen=True, slots=True)
+class Round:
+    """The game as it stood when choices were due. The last round is the end, and has none."""
+
+    turn: int
+    # The all-seeing lines since the round before.
+    lines: list[str]
+    # By side. They can be read only until the next round is taken.
+    observations: dict[str, Observation]
+    decisions: list[Decision]
 
 
-def recorded_deal(log: GameLog) -> Deal:
-    """Of a log that has been verified."""
-    start, *players = (json.loads(line[line.index("{") :]) for line in log.input_log[:3])
-    return Deal(tuple(player["team"] for player in players), start["seed"])
+async def rounds(simulator: Simulator, log: GameLog) -> AsyncIterator[Round]:
+    """`log` is one of ours, or has been verified."""
+    dex = await simulator.dex(log.format)
+    players = [Standpoint(side, log.game_id, "", log.rules, dex) for side in SIDES]
+    left = {side: deque(d for d in log.decisions if d.side == side) for side in SIDES}
+    unplayed, lines = deque(log.input_log[OPENING_LINES:]), log.input_log[:OPENING_LINES]
+    choices: dict[str, Decision] = {}
+    with simulator.table() as table:
+        while True:
+            update = await simulator.write(table, lines)
+            for player in players:
+                choice = choices.get(player.side)
+                if choice and bool(choice.refused) != (player.side in update.refusals):
+                    raise _misfit(log)
+                player.see(update, choice.action if choice else None)
+            asked = [player for player in players if player.actions and left[player.side]]
+            choices = {p.side: left[p.side].popleft() for p in asked if not update.ended}
+            for player in asked:
+                player.decisions += 1
+                if player.side in choices and not _fits(choices[player.side], player, update.turn):
+                    raise _misfit(log)
+            observations = {player.side: player.observe(update.turn) for player in players}
+            yield Round(
+                update.turn, channel(update.log, ALL_SEEING), observations, [*choices.values()]
+            )
+            if update.ended:
+                return
+            accepted = [choice for choice in choices.values() if not choice.refused]
+            if not unplayed:
+                raise _misfit(log)
+            if unplayed[0].startswith(">force") and len(accepted) == len(choices):
+                # The round in which someone forfeits is decided but not played.
+                choices, lines = {}, [unplayed.popleft()]
+            else:
+                lines = [f">{side} {choice.action}" for side, choice in choices.items()]
+                if not lines or any(
+                    unplayed.popleft() not in lines for _ in accepted[: len(unplayed)]
+                ):
+                    raise _misfit(log)
 
 
-async def review(
-    simulator: Simulator, log: GameLog, see: Callable[[Observation, Decision], None]
-) -> None:
-    """Shows `see` every decision but the forced ones. `log` must have been verified."""
-    left = {
-        side: deque(d for d in log.decisions if d.side == side and d.source != "forced")
-        for side in SIDES
-    }
-
-    async def repeat(observation: Observation) -> Answer:
-        if not any(left.values()):
-            raise _Over
-        if not left[observation.side]:
-            return Answer(observation.actions[0].id)
-        decision = left[observation.side].popleft()
-        see(observation, decision)
-        return Answer(decision.action)
-
-    players = tuple(Player(p.name, p.version, repeat, builtin=True) for p in log.players)
-    fixture = Fixture(log.match_id, log.game_id, log.rules, recorded_deal(log), "", players)
+async def misrecorded(simulator: Simulator, log: GameLog) -> str | None:
+    """Holds each decision's turn, source and refusal against the game."""
     try:
-        with suppress(_Over):
-            await play_game(simulator, fixture)
-    except AgentFault as fault:
-        raise UserError(f"The decisions of {log.game_id} do not fit its game: {fault}") from None
+        count = sum([len(now.decisions) async for now in rounds(simulator, log)])
+    except UserError as error:
+        return str(error)
+    return None if count == len(log.decisions) else str(_misfit(log))
+
+
+def _fits(decision: Decision, player: Standpoint, turn: int) -> bool:
+    ids = [action.id for action in player.actions]
+    forced = decision.source == "forced"
+    return decision.turn == turn and decision.action in ids and forced == (len(ids) == 1)
+
+
+def _misfit(log: GameLog) -> UserError:
+    return UserError(f"the decisions of {log.game_id} do not fit its game")

@@ -1,7 +1,7 @@
 """A fit with intervals, timed beside evalica's and arena-rank's on the same games.
 
     python -m venv /tmp/peers
-    /tmp/peers/bin/pip install choix evalica==0.4.2 arena-rank==0.1.1
+    /tmp/peers/bin/pip install evalica==0.4.2 arena-rank==0.1.1
     /tmp/peers/bin/python -m benchmarks.refit_speed
 
 They have an environment of their own because arena-rank pins another numpy. Each is given names and

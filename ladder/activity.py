@@ -50,6 +50,7 @@ STOP_LABELS: dict[Stop, str] = {
     "agent_game_cap": "Owner's game cap",
     "no_cap": "Needs a cap",
     "voids": "Incomplete",
+    "anchor": "Uncertain anchor",
 }
 
 
@@ -89,8 +90,15 @@ def entrant_activity(progress: Progress) -> Activity:
 def _why(stopped: Stop | None, entrant: Entrant) -> str:
     ladder = entrant.ladder
     match stopped:
+        case "precision" if entrant.pk == ladder.anchor_id:
+            return "It is the ladder's anchor, and plays when another entrant needs it."
         case "precision":
             return f"It has reached the ladder's precision target of ±{ladder.target_margin:g}."
+        case "anchor":
+            return (
+                "It is measured well against the field. The rest of its interval is the anchor's, "
+                "which plays no more; the operator can choose another."
+            )
         case "game_cap":
             return f"It has stopped at the ladder's cap of {ladder.game_cap:,} games."
         case "dollar_cap":

@@ -8,7 +8,7 @@ from datetime import timedelta
 
 from django.contrib.auth.models import User
 from django.db import IntegrityError, transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from battle.agent import Refused, Unreachable
@@ -16,8 +16,8 @@ from battle.errors import UserError
 from bots.checkup import Checkup
 from bots.protocol import DEFAULT_GAMES_AT_ONCE
 from bots.reference import REFERENCE_BOTS
-from ladder.budget import record_checking
-from ladder.models import LONGEST_NAME, Agent, Entrant, Ladder
+from ladder.budget import record_checking, spent
+from ladder.models import LONGEST_NAME, Agent, Backend, Entrant, Ladder, Match
 from ladder.schedule import queue_placement
 
 NEW_VERSIONS_A_DAY = 5
@@ -25,6 +25,7 @@ NEW_VERSIONS_A_DAY = 5
 RESERVED_NAMES = frozenset({"draw", "lookahead", *REFERENCE_BOTS})
 # Begins with a letter or a digit, so that no spreadsheet takes it for a formula.
 NAME = re.compile(r"[^\W_][\w .+()-]*")
+MOST_OVER_A_CAP = 1.25
 SOONEST_RETRY = timedelta(seconds=2)
 LATEST_RETRY = timedelta(minutes=5)
 
@@ -123,6 +124,33 @@ def record_unreachable(agent_id: int, error: Unreachable) -> None:
         _set_status(agent, away, str(error))
     else:
         _set_status(agent, Agent.Status(agent.status))
+
+
+@transaction.atomic
+def try_model_again(agent_id: int, address: str) -> None:
+    """Only a real decision shows that a provider is back, so the waiting games go first.
+
+    Until one of them is answered, it stays away and begins no match.
+    """
+    agent = _lock(agent_id)
+    if agent.address != address or not agent.backend:
+        return
+    waiting = Match.objects.filter(begun=True, state__in=Match.UNPLAYED).filter(
+        Q(first__backend=agent.backend) | Q(second__backend=agent.backend)
+    )
+    if agent.status not in Agent.AWAY or not waiting.exists():
+        record_hello(agent_id, agent.backend.version)
+        return
+    # Calls that break off may be billed, and could go on for ever.
+    if agent.dollar_cap is None or spent(agent) <= MOST_OVER_A_CAP * agent.dollar_cap:
+        agent.answered_at = timezone.now()
+        agent.save(update_fields=["answered_at"])
+    _set_status(agent, Agent.Status(agent.status), agent.problem)
+
+
+def record_answer(backend: Backend) -> None:
+    if Agent.objects.filter(backend=backend, status__in=Agent.AWAY).exists():
+        record_hello(backend.agent_id, backend.version)
 
 
 def resume(entrants: QuerySet[Entrant]) -> None:

@@ -74,7 +74,9 @@ class Allowance:
         if self.dollars <= 0 or self.blind:
             return 0
         if cost is None:
-            return 0 if self.under_way else 1
+            # Its other versions and ladders are the only guide.
+            dearest = max(filter(None, self.match_costs.values()), default=0)
+            return 0 if self.under_way or dearest > self.dollars else 1
         return floor((self.dollars + CRUMB_USD) / max(cost, CRUMB_USD))
 
     def take(self, entrant_id: int) -> None:

@@ -6,7 +6,15 @@ import zipfile
 from collections.abc import Iterator
 from dataclasses import asdict
 
-from battle.bundle import GAMES, LADDER, RATING_METHOD, RESULT_COLUMNS, RESULTS, entrant_label
+from battle.bundle import (
+    GAMES,
+    LADDER,
+    RATING_METHOD,
+    RESULT_COLUMNS,
+    RESULTS,
+    entrant_label,
+    without_formulas,
+)
 from ladder.fitting import Totals, fit_totals, read_totals
 from ladder.models import Game, Ladder
 from ladder.spreadsheet import csv_lines
@@ -87,5 +95,5 @@ def _results(ladder: Ladder, count: int) -> Iterator[bytes]:
         for game in games:
             p1, p2 = (entrant_label(e.agent.name, e.version) for e in (game.p1, game.p2))
             winner = {"p1": p1, "p2": p2, "": "draw"}[game.winner]
-            rows.append((p1, p2, winner, game.match.key, game.id))
+            rows.append((*map(without_formulas, (p1, p2, winner)), game.match.key, game.id))
         yield csv_lines(rows)

@@ -1,15 +1,21 @@
 """A ladder's ratings, fitted from its running totals."""
 
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import lru_cache
 
 from django.db import transaction
 from django.db.models import F
+from numpy.linalg import LinAlgError
 
 from ladder.models import Entrant, Ladder
 from rating.bradley_terry import Fit, fit
 from rating.intervals import ratings
 from rating.ranks import rank_ranges
 from rating.results import from_match_totals
+
+logger = logging.getLogger(__name__)
 
 Totals = tuple[tuple[int, int, float, float, float], ...]
 
@@ -34,9 +40,19 @@ def current_fit(ladder: Ladder) -> Fit[int] | None:
     return fit_totals(read_totals(ladder), ladder.anchor_id)
 
 
+@contextmanager
+def alone(ladder: Ladder) -> Iterator[None]:
+    """Keeps numerical trouble on one ladder from stopping the others."""
+    try:
+        yield
+    except (ArithmeticError, LinAlgError):
+        logger.exception("The ratings of %s cannot be fitted", ladder.slug)
+
+
 def refit_stale_ladders() -> None:
     for ladder in Ladder.objects.filter(revision__gt=F("fitted_revision")):
-        refit(ladder)
+        with alone(ladder):
+            refit(ladder)
 
 
 def refit(ladder: Ladder) -> None:

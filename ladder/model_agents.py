@@ -9,6 +9,7 @@ from battle.errors import UserError
 from bots.guard import Guard
 from bots.models.pricing import is_priced
 from bots.models.spec import ModelSpec, SettingError, check_key
+from ladder.agents import request_check
 from ladder.keys import seal, unseal
 from ladder.models import Agent, Backend
 
@@ -38,6 +39,21 @@ def choose_key(agent: Agent | None, spec: ModelSpec, typed: str) -> str:
     return check_key(spec, typed)
 
 
+def _holds(backend: Backend, key: str) -> bool:
+    with suppress(Refused):
+        return unseal(backend.sealed_key, backend.spec.base_url) == key
+    return False
+
+
+def adopt_new_harnesses() -> None:
+    """After an upgrade that changes a harness, its agents become new entrants."""
+    for agent in Agent.objects.filter(backend__isnull=False).select_related("backend"):
+        if (old := agent.backend) and old.version != old.spec.version:
+            with transaction.atomic(), suppress(Refused):
+                request_check(agent)
+                set_backend(agent, old.spec, unseal(old.sealed_key, old.spec.base_url))
+
+
 @transaction.atomic
 def set_backend(agent: Agent, spec: ModelSpec, key: str) -> Backend:
     """The agent's earlier backends stay, so that each plays out the matches that it has begun."""
@@ -47,7 +63,8 @@ def set_backend(agent: Agent, spec: ModelSpec, key: str) -> Backend:
     backend.metered &= spec.is_metered
     backend.save()
     same_place = agent.backends.filter(settings__base_url=spec.base_url)
-    same_place.update(sealed_key=seal(key, spec.base_url))
+    if not _holds(backend, key):
+        same_place.update(sealed_key=seal(key, spec.base_url))
     backend.refresh_from_db()
     agent.backend = backend
     agent.save(update_fields=["backend"])

@@ -6,7 +6,7 @@ from django import forms
 
 from bots.guard import Guard
 from bots.models.presets import PRESETS
-from bots.models.spec import DEFAULT_MAX_TOKENS, ModelSpec, SettingError, parse_spec
+from bots.models.spec import DEFAULT_MAX_TOKENS, PRICES, ModelSpec, SettingError, parse_spec
 from ladder.forms import EntryForm, GamesAtOnceForm
 from ladder.model_agents import check_address, check_cap, choose_key
 from ladder.models import Agent
@@ -69,6 +69,11 @@ class ModelForm(GamesAtOnceForm):
         self.order_fields([name for name in self.fields if name != "games_at_once"])
         if agent:
             self.fields["api_key"].help_text = "Leave it empty to keep the key for this base URL."
+        if agent and agent.backend and (old := agent.backend.spec).input_price is not None:
+            self.fields["input_price"].help_text = (
+                f"Now ${old.input_price:g} in and ${old.output_price:g} out, a million tokens. "
+                "Left empty, that stays for this model, and is dropped for another."
+            )
 
     @property
     def main_fields(self) -> list[forms.BoundField]:
@@ -87,6 +92,8 @@ class ModelForm(GamesAtOnceForm):
             settings |= {"gate": None, "gate_threshold": None}
         try:
             self.spec = parse_spec(settings)
+            if self._agent and self._agent.backend:
+                self.spec = _following(self._agent.backend.spec, self.spec, bool(data["api_key"]))
             check_address(self.spec, Guard.from_environment())
             self.key = choose_key(self._agent, self.spec, data["api_key"])
             check_cap(self.spec, self._agent.dollar_cap if self._agent else data["dollar_cap"])
@@ -95,9 +102,25 @@ class ModelForm(GamesAtOnceForm):
         return data
 
 
+def _following(old: ModelSpec, new: ModelSpec, has_key: bool) -> ModelSpec:
+    """Keeps what the form carries over from doing harm to another provider or model."""
+    if (
+        has_key
+        and new.provider != old.provider
+        and new.base_url == old.base_url
+        and new.preset.key_variable
+    ):
+        raise SettingError(
+            "base_url", f"This is still the old address. Empty it to use {new.preset.title}'s."
+        )
+    same_model = (new.provider, new.base_url, new.model) == (old.provider, old.base_url, old.model)
+    keeps_prices = same_model and new.input_price is None
+    return new.model_copy(update=old.model_dump(include=set(PRICES))) if keeps_prices else new
+
+
 def _shown(spec: ModelSpec) -> dict[str, Any]:
     """Defaults stay empty, so that they follow a change of provider or gate."""
-    shown = spec.model_dump() | {"json_schema": str(spec.json_schema).lower()}
+    shown = spec.model_dump(exclude=set(PRICES)) | {"json_schema": str(spec.json_schema).lower()}
     for name in ("base_url", "json_schema", "gate_threshold", "max_tokens"):
         try:
             if parse_spec(spec.model_dump() | {name: None}) == spec:

@@ -1,6 +1,7 @@
 """Queues the matches that come after placement, a few at a time, and forecasts the rest."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import islice
 from math import inf
 
@@ -9,10 +10,11 @@ from django.db.models import F, Max, Q
 
 from battle.game import GAMES_IN_A_MATCH
 from ladder.budget import cost_kind
-from ladder.fitting import current_fit
+from ladder.fitting import alone, current_fit
 from ladder.models import Entrant, Ladder, Match
 from ladder.progress import Progress, progress
-from ladder.schedule import scheduled_matches
+from ladder.schedule import fit_to_start, scheduled_matches
+from rating.bradley_terry import Fit
 from rating.pairing import Seat, matches_to_target, plan
 
 # An agent's queue is this many times its games at once, so that it never waits for a plan.
@@ -25,26 +27,43 @@ FEWEST_GAMES_TO_FORECAST = 6
 
 def plan_ladders() -> None:
     for ladder in Ladder.objects.defer("teams"):
-        plan_ladder(ladder)
+        with alone(ladder):
+            plan_ladder(ladder)
 
 
 def plan_ladder(ladder: Ladder) -> None:
     entrants = progress(ladder)
     stuck = [pk for pk, one in entrants.items() if one.queued and one.matches_left < 1]
-    if stuck and _withdraw(ladder, stuck):
+    if _withdraw(ladder, stuck):
         entrants = progress(ladder)
     seats = {pk: _seat(one) for pk, one in entrants.items() if one.can_play_on}
     if not any(seat.appetite and seat.margin > ladder.target_margin for seat in seats.values()):
         return
     if fitted := current_fit(ladder):
-        unplayed = scheduled_matches().filter(ladder=ladder).values_list("first", "second")
-        pairs = plan(fitted, seats, unplayed, ladder.target_margin, _references(entrants))
-        chosen = islice(pairs, MOST_MATCHES_IN_A_PLAN)
-        _queue(ladder, [(entrants[one].entrant, entrants[other].entrant) for one, other in chosen])
+        moving = scheduled_matches().filter(ladder=ladder).exclude(state=Match.State.WAITING)
+        unplayed = tuple(moving.order_by("pk").values_list("first", "second"))
+        pairs = _plan(
+            fitted, tuple(seats.items()), unplayed, ladder.target_margin, _references(entrants)
+        )
+        _queue(ladder, [(entrants[one].entrant, entrants[other].entrant) for one, other in pairs])
 
 
-def _references(entrants: dict[int, Progress]) -> set[int]:
-    return {pk for pk, one in entrants.items() if one.entrant.agent.is_reference}
+@lru_cache(8)
+def _plan(
+    fitted: Fit[int],
+    seats: tuple[tuple[int, Seat], ...],
+    unplayed: tuple[tuple[int, int], ...],
+    target: float,
+    unranked: frozenset[int],
+) -> list[tuple[int, int]]:
+    """Remembered, since upkeep asks twice a second and mostly nothing has changed."""
+    return list(
+        islice(plan(fitted, dict(seats), unplayed, target, unranked), MOST_MATCHES_IN_A_PLAN)
+    )
+
+
+def _references(entrants: dict[int, Progress]) -> frozenset[int]:
+    return frozenset(pk for pk, one in entrants.items() if one.entrant.agent.is_reference)
 
 
 def _seat(one: Progress) -> Seat:
@@ -52,14 +71,15 @@ def _seat(one: Progress) -> Seat:
         return Seat(one.margin, inf, 0)
     # No more than half as many again as it has played, so that the pairing can learn as it goes.
     depth = min(QUEUE_DEPTH * one.entrant.agent.games_at_once, 1 + one.entrant.games // 4)
-    room = int(max(min(depth - one.unplayed, one.matches_left - one.queued), 0))
+    room = int(max(min(depth - one.unplayed + one.waiting, one.matches_left - one.queued), 0))
     # One slow opponent must not take all of its places.
     return Seat(one.margin, room, room, one.paid, share=max(1, depth // (2 * QUEUE_DEPTH)))
 
 
 def _withdraw(ladder: Ladder, entrants: list[int]) -> bool:
     """Frees the opponents of those who cannot play. Placement waits for them instead."""
-    involved = Q(first__in=entrants) | Q(second__in=entrants)
+    unable = ladder.entrants.filter(Q(pk__in=entrants) | ~fit_to_start())
+    involved = Q(first__in=unable) | Q(second__in=unable)
     idle = ladder.matches.filter(involved, planned=True, begun=False, state=Match.State.QUEUED)
     if not idle.exists():
         return False

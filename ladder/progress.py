@@ -1,8 +1,8 @@
 """Where each entrant stands in its schedule: playing, able to play more, or stopped, and why."""
 
 from collections import Counter
-from dataclasses import dataclass
-from math import inf
+from dataclasses import dataclass, replace
+from math import hypot, inf
 from typing import Literal
 
 from battle.game import GAMES_IN_A_MATCH
@@ -14,18 +14,22 @@ from rating.intervals import margin
 # After this many, something is wrong on our side, and more matches would only spend more.
 VOIDS_TO_STOP = 3
 
-Stop = Literal["precision", "game_cap", "dollar_cap", "agent_game_cap", "no_cap", "voids"]
+Stop = Literal["precision", "game_cap", "dollar_cap", "agent_game_cap", "no_cap", "voids", "anchor"]
 
 
 @dataclass(frozen=True, slots=True)
 class Progress:
     entrant: Entrant
-    # Its unplayed matches: all of them, those of placement, and those not yet begun.
+    # Its unplayed matches: all of them, those of placement, those not yet begun, and those that
+    # stand still for someone who is out of reach.
     unplayed: int
     placing: int
     queued: int
+    waiting: int
     voids: int
     allowance: Allowance | None
+    # If the anchor is an entrant that plays no more, the ±N that it adds to every interval.
+    anchor_margin: float
 
     @property
     def margin(self) -> float:
@@ -52,6 +56,10 @@ class Progress:
             limits["no_cap"] = 0
         if not self.placing and self.voids >= VOIDS_TO_STOP:
             limits["voids"] = 0
+        target = entrant.ladder.target_margin
+        out_of_reach = self.anchor_margin > 0.8 * target
+        if not self.placing and out_of_reach and self.margin <= hypot(self.anchor_margin, target):
+            limits["anchor"] = 0
         return limits
 
     @property
@@ -74,7 +82,7 @@ class Progress:
 
 
 def progress(ladder: Ladder) -> dict[int, Progress]:
-    unplayed, placing, queued = Counter[int](), Counter[int](), Counter[int]()
+    unplayed, placing, queued, waiting = (Counter[int]() for _ in range(4))
     # Read before the totals, so that a match that ends meanwhile counts twice and not never.
     matches = scheduled_matches().filter(ladder=ladder)
     for *pair, planned, begun, state in matches.values_list(
@@ -83,12 +91,26 @@ def progress(ladder: Ladder) -> dict[int, Progress]:
         unplayed.update(pair)
         placing.update(() if planned else pair)
         queued.update(pair if state == Match.State.QUEUED and not begun else ())
+        waiting.update(pair if state == Match.State.WAITING else ())
     void = ladder.matches.filter(state=Match.State.VOID).values_list("first", "second")
     voids = Counter(entrant for pair in void for entrant in pair)
     left = allowances(Agent.objects.filter(ladders=ladder))
-    return {
+    found = {
         e.pk: Progress(
-            e, unplayed[e.pk], placing[e.pk], queued[e.pk], voids[e.pk], left.get(e.agent_id)
+            e,
+            unplayed[e.pk],
+            placing[e.pk],
+            queued[e.pk],
+            waiting[e.pk],
+            voids[e.pk],
+            left.get(e.agent_id),
+            0,
         )
         for e in ladder.entrants.select_related("agent", "backend")
     }
+    anchor = found.get(ladder.anchor_id or 0)
+    if not anchor or anchor.can_play_on or anchor.placing:
+        return found
+    bots = (one.margin for one in found.values() if one.entrant.agent.is_reference)
+    shared = min(bots, default=0)
+    return {pk: replace(one, anchor_margin=shared) for pk, one in found.items()}

@@ -6,12 +6,14 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import astuple, fields
 
+from battle.bundle import without_formulas
 from ladder.standings import Standing
 
 # What a spreadsheet would run as a formula, or turn into a number, a date or a truth value.
 NOT_TEXT = re.compile(
     r"\s*[=+\-@'].*|[\d\s.,:/()%$+-]+(e[+-]?\d+)?|true|false"
-    r"|[\d\s/-]*(jan|feb|mar(ch)?|apr(il)?|may|june?|july?|aug|sept?|oct|nov|dec)[\d\s/-]+",
+    r"|(?=.*\d)[\d\s,./-]*(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}[\d\s,./-]*"
+    r"|[\d\s:]+[ap]m?",
     re.IGNORECASE | re.DOTALL,
 )
 
@@ -26,8 +28,7 @@ def stream_leaderboard(rows: list[Standing]) -> Iterator[bytes]:
 def _cell(value: object) -> object:
     if not isinstance(value, str):
         return value
-    # Where the separator is a semicolon, one in the text would begin a cell.
-    text = re.sub(r";(?=[\s\"]*[=+\-@])", ";'", value)
+    text = without_formulas(value)
     return f"'{text}" if NOT_TEXT.fullmatch(text) else text
 
 

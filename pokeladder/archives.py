@@ -13,7 +13,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from battle.bundle import GAMES, LADDER, RESULTS
+from battle.bundle import GAMES, LADDER, RESULT_COLUMNS, RESULTS
 from battle.errors import UserError
 from battle.log import GameLog, parse_log
 from pokeladder.audit import Audit, misfit
@@ -80,7 +80,8 @@ def _read_bundle(path: Path, root: Path | zipfile.Path, whole: bool) -> Iterator
         ladder = json.loads((root / LADDER).read_bytes())
         with (root / RESULTS).open("rb") as table, (root / GAMES).open("rb") as games:
             rows = csv.reader(io.TextIOWrapper(table, "utf-8-sig", newline=""))
-            next(rows, None)
+            if tuple(next(rows, ())) != RESULT_COLUMNS:
+                yield Entry(str(path), problem=f"the header of {RESULTS} has been changed")
             lines = filter(bytes.strip, games)
             yield from _bundled_games(path, ladder, filter(None, rows), lines, whole)
     except BUNDLE_ERRORS as error:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from battle.bundle import LADDER, RATING_METHOD, RESULTS, result_row
+from battle.bundle import LADDER, RATING_METHOD, RESULTS, result_row, without_formulas
 from battle.game import game_id
 from battle.log import GameLog
 from battle.rules import parse_rules
@@ -19,7 +19,7 @@ def misfit(log: GameLog, row: list[str] | None, ladder: dict[str, Any]) -> str |
     """What is wrong with one game, taken alone."""
     if log.fingerprint != ladder["fingerprint"] or log.rules != parse_rules(ladder["rules"]):
         return "it was not played under the bundle's rules"
-    if row != result_row(log):
+    if [*map(without_formulas, row or ())] != [*map(without_formulas, result_row(log))]:
         return f"{RESULTS} has {row}, but its log gives {result_row(log)}"
     pool = [json.dumps(team["packed"]) + "}" for team in ladder["teams"]]
     if pool and not all(line.endswith(tuple(pool)) for line in log.input_log[1:3]):

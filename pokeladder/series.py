@@ -112,7 +112,7 @@ async def _wait(contender: Contender, error: Unreachable, waits: list[Wait]) -> 
     allowed = longest - sum(wait.seconds for wait in waits)
     if isinstance(error, Refused):
         raise UserError(f"{name} cannot play. {error}")
-    if error.retry_after > allowed:
+    if error.retry_after > max(allowed, 0):
         raise UserError(f"{name} asks to be left alone for {error.retry_after:.0f} s. {error}")
     note(f"{name} is unreachable, so its game is waiting. {error}")
     pause = max(error.retry_after, 1)

@@ -35,6 +35,7 @@ def database_errors() -> Iterator[None]:
 def open_site() -> None:
     """Brings the database up to date, and opens the default ladder and every other."""
     set_up_django()
+    from ladder.model_agents import adopt_new_harnesses
     from ladder.models import Ladder
     from ladder.schedule import open_default_ladder, open_ladder
 
@@ -43,3 +44,4 @@ def open_site() -> None:
         default = open_default_ladder()
         for ladder in Ladder.objects.exclude(pk=default.pk):
             open_ladder(ladder)
+        adopt_new_harnesses()

@@ -78,6 +78,9 @@ def _parse(text: str) -> Table:
     line = header_line + 1
     try:
         for cells in reader:
+            later_lines = (later for cell in cells for later in cell.split("\n")[1:])
+            if any(later.count(delimiter) >= len(NEEDED) - 1 for later in later_lines):
+                raise ValueError("a quote is opened here that swallows the rows after it.")
             if any(cell.strip() for cell in cells[len(header) :]):
                 raise ValueError(f"it has more cells than the header. Quote any {delimiter!r}.")
             row = {name: _tidy(cells[i]) if i < len(cells) else "" for name, i in places.items()}

@@ -9,7 +9,6 @@ from functools import cached_property
 from math import log
 from typing import Generic
 
-import choix
 import numpy as np
 from scipy.special import expit
 
@@ -21,6 +20,8 @@ POINTS_PER_LOG = 400 / log(10)
 PRIOR_DRAWS = 1.0
 # A correlation within matches starts from this much evidence for its prior: 4 matches at even odds.
 PRIOR_COUPLE_WEIGHT = 2.0
+MOST_STEPS = 500
+SETTLED = 1e-5
 
 
 class NoFiniteFit(Exception):
@@ -60,17 +61,12 @@ def fit(results: Results[Name], anchor: Name, prior: float = PRIOR_DRAWS) -> Fit
     if not prior:
         _require_finite(names, played)
     blocks = Blocks(played, size)
-    # Each player spreads its draws over its opponents, and a pair takes the larger share. Choix's
-    # own `alpha` adds weight to pairs that never met, so a rating would drift as the field grew.
+    # Each player spreads its draws over its opponents, and a pair takes the larger share. Weight
+    # on pairs that never met would make a rating drift as the field grew.
     draws = prior / blocks.totals(np.ones(len(played.games))).min(axis=0)
     pairs = replace(played, games=played.games + draws, points=played.points + draws / 2)
 
-    points = np.zeros((size, size))
-    points[pairs.one, pairs.other] = pairs.points
-    points[pairs.other, pairs.one] = pairs.games - pairs.points
-    strengths = choix.ilsr_pairwise_dense(points, alpha=0.0, max_iter=10_000, tol=1e-9 * size)
-    strengths -= strengths[origin]
-
+    strengths = _most_likely(pairs, size, origin)
     gaps = strengths[pairs.one] - strengths[pairs.other]
     information = pairs.games * expit(gaps) * expit(-gaps)
     dispersions = 1 + _correlations(pairs, gaps, blocks) * pairs.couples / pairs.games
@@ -78,6 +74,25 @@ def fit(results: Results[Name], anchor: Name, prior: float = PRIOR_DRAWS) -> Fit
     # The sandwich estimator, with the match as the cluster.
     covariance = plain + plain @ laplacian(pairs, information * (dispersions - 1), size) @ plain
     return Fit(names, origin, pairs, strengths, dispersions, covariance, plain)
+
+
+def _most_likely(pairs: Pairs, size: int, anchor: int) -> Floats:
+    """Newton's method. A step that would move some gap by m is scaled by log(1 + m) / m, which for
+    a logistic likelihood always gains. Spectral fitters lose their precision over wide spreads."""
+    strengths = np.zeros(size)
+    for _ in range(MOST_STEPS):
+        gaps = strengths[pairs.one] - strengths[pairs.other]
+        wins, losses = expit(gaps), expit(-gaps)
+        surplus = pairs.points * losses - (pairs.games - pairs.points) * wins
+        gradient = np.bincount(pairs.one, surplus, size) - np.bincount(pairs.other, surplus, size)
+        gradient[anchor] = 0
+        information = _anchored(laplacian(pairs, pairs.games * wins * losses, size), anchor)
+        step = np.linalg.solve(information, gradient)
+        move = np.abs(step[pairs.one] - step[pairs.other]).max()
+        if move < SETTLED:
+            return np.asarray(strengths + step)
+        strengths += step * np.log1p(move) / move
+    raise ArithmeticError("the ratings did not settle")
 
 
 def _joined_to(results: Results[Name], anchor: int) -> tuple[list[Name], Pairs]:
@@ -113,19 +128,24 @@ def _correlations(pairs: Pairs, gaps: Floats, blocks: Blocks) -> Floats:
         pairs.couple_products - 2 * chances * pairs.couple_points + chances**2 * pairs.couples
     )
     weights = pairs.couples * chances * expit(-gaps)
-    elsewhere = (blocks.totals(products) - products) / (
-        blocks.totals(weights) - weights + PRIOR_COUPLE_WEIGHT
-    )
-    borrowed = PRIOR_COUPLE_WEIGHT * elsewhere.max(axis=0)
-    correlations = (products + borrowed) / (weights + PRIOR_COUPLE_WEIGHT)
-    # However long its matches are, a pair keeps at least the variance of one game.
+    # The evidence is in the number of matches, however long they are.
+    others = np.maximum(pairs.couples / pairs.games, 1)
+    prior = PRIOR_COUPLE_WEIGHT * others * (others + 1) / 2
+    elsewhere = (blocks.totals(products) - products) / (blocks.totals(weights) - weights + prior)
+    correlations = (products + prior * elsewhere.max(axis=0)) / (weights + prior)
+    # A pair keeps the variance of one game at least. Over a long match the fit itself cancels the
+    # residuals, which must not be taken for games that offset each other.
     least = (np.minimum(1, pairs.games / 2) - pairs.games) / np.maximum(pairs.couples, 1)
-    return np.asarray(np.clip(correlations, least, 1))
+    return np.asarray(np.clip(correlations, np.where(others > 1, 0, least), 1))
+
+
+def _anchored(information: Floats, anchor: int) -> Floats:
+    information[anchor] = information[:, anchor] = 0
+    information[anchor, anchor] = 1
+    return information
 
 
 def _anchored_inverse(information: Floats, anchor: int) -> Floats:
-    information[anchor] = information[:, anchor] = 0
-    information[anchor, anchor] = 1
-    inverse = np.asarray(np.linalg.inv(information), float)
+    inverse = np.asarray(np.linalg.inv(_anchored(information, anchor)), float)
     inverse[anchor] = inverse[:, anchor] = 0
     return inverse

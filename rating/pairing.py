@@ -64,6 +64,15 @@ class _Outlook(Generic[Name]):
         moved = self._covariance[player] - self._covariance[opponent]
         self._covariance -= np.outer(weight * moved, moved)
 
+    def expect_many(self, matches: Floats) -> None:
+        """`matches` counts them for each pair, both ways round. (C^-1 + L)^-1 = (I + C L)^-1 C."""
+        one, other = np.nonzero(matches)
+        added = np.zeros(matches.shape)
+        added[one, other] = -matches[one, other] * self._information(one, other)
+        np.fill_diagonal(added, -added.sum(axis=1))
+        stretch = np.eye(len(added)) + self._covariance @ added
+        self._covariance = np.asarray(np.linalg.solve(stretch, self._covariance), float)
+
     def narrowing(self, player: int) -> float:
         """What its interval's width will be multiplied by."""
         now = self._fit.plain_covariance[player, player]
@@ -82,14 +91,15 @@ class _Outlook(Generic[Name]):
         return np.asarray(gains * self._weights(player, opponents, 1))
 
     def _weights(self, player: int, opponents: Indexes, matches: float) -> Floats:
+        information = matches * self._information(player, opponents)
         variances = gap_variances(self._covariance, player, opponents)
-        gaps = self._fit.strengths[player] - self._fit.strengths[opponents]
-        # An uncertain gap is likely to be less even, or less lopsided, than it looks.
-        softening = 1 / np.sqrt(1 + np.pi * variances / 8)
-        information = (
-            matches * GAMES * softening * expit(gaps * softening) * expit(-gaps * softening)
-        )
         return np.asarray(information / (1 + information * variances))
+
+    def _information(self, one: Indexes | int, other: Indexes) -> Floats:
+        # An uncertain gap is likely to be less even, or less lopsided, than it looks.
+        softening = 1 / np.sqrt(1 + np.pi * gap_variances(self._covariance, one, other) / 8)
+        gaps = softening * (self._fit.strengths[one] - self._fit.strengths[other])
+        return np.asarray(GAMES * softening * expit(gaps) * expit(-gaps))
 
 
 def _neighbours(fit: Fit[Name], target: float, unranked: Collection[Name]) -> Floats:
@@ -136,13 +146,11 @@ def plan(
         price[player] = PAID_HANDICAP if seat.paid else 1
     waiting, seated_places = np.zeros((size, size)), np.fromiter(seated, np.intp)
 
-    def expect(player: int, opponent: int) -> None:
-        outlook.expect(player, opponent)
-        waiting[[player, opponent], [opponent, player]] += 1
-
     for first, second in unplayed:
         if first in fit.index and second in fit.index:
-            expect(fit.index[first], fit.index[second])
+            one, other = fit.index[first], fit.index[second]
+            waiting[[one, other], [other, one]] += 1
+    outlook.expect_many(waiting)
     least_certain_first = sorted(wanting, key=lambda player: -seated[player].margin)
     turns = deque((player, seated[player].appetite) for player in least_certain_first)
     while turns:
@@ -158,7 +166,8 @@ def plan(
         least = PATIENCE * values.max() if waiting[player].any() else 0
         if (values * free_now).max() > least:
             opponent = int(near[np.argmax(values * free_now)])
-            expect(player, opponent)
+            outlook.expect(player, opponent)
+            waiting[[player, opponent], [opponent, player]] += 1
             room[[player, opponent]] -= 1
             turns.append((player, appetite - 1))
             yield fit.names[player], fit.names[opponent]

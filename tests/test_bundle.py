@@ -85,7 +85,13 @@ def test_a_bundle_from_before_ratings_were_stated_verifies(unpacked):
 
 
 def test_names_stay_text_in_the_leaderboards_csv(ladder, record, client):
-    versions = {"=1+1": "'=1+1", "1.10": "'1.10", "a;=b": "a;'=b", "Dec 3": "'Dec 3", "v2": "v2"}
+    versions = {
+        "=1+1": "'=1+1",
+        "1.10": "'1.10",
+        "a;=b": "a;'=b",
+        "3 December": "'3 December",
+        "v2": "v2",
+    }
     for number, version in enumerate(versions):
         record(enter(ladder, f"Pokébot {number}", version=version), [True, True])
     enter(ladder, "007")

@@ -12,10 +12,12 @@ from django.utils import timezone
 
 from battle import asking
 from battle.agent import Refused
+from bots.models.spec import HARNESS_VERSIONS
 from ladder import schedule
 from ladder.budget import spent
 from ladder.bundle import stream_bundle
 from ladder.keys import seal, unseal
+from ladder.model_agents import adopt_new_harnesses
 from ladder.models import Agent, Backend, Match, Token, Wait
 from ladder.standings import standings
 from ladder.tokens import issue_token
@@ -114,6 +116,28 @@ def test_a_key_never_follows_a_change_of_base_url(provider, enter_model, client)
         unseal(seal(KEY, first.url), second.url)
 
 
+def test_a_swap_carries_neither_a_price_nor_an_address_to_another_provider(
+    provider, enter_model, client
+):
+    local = provider()
+    same = SETTINGS | {"provider": "custom", "base_url": local.url}
+    agent = enter_model(**same, input_price=0, output_price=0)
+    Agent.objects.filter(pk=agent.pk).update(status="ready")
+    client.post(agent.get_absolute_url(), same | {"games_at_once": 2})
+    assert (fresh(agent).backend.spec.input_price, fresh(agent).status) == (0, "ready")
+    page = client.post(agent.get_absolute_url(), same | {"provider": "openai", "api_key": "sk-new"})
+    assert "still the old address" in page.text and 'name="input_price" value' not in page.text
+    client.post(agent.get_absolute_url(), SETTINGS | {"api_key": "sk-new"})
+    assert (fresh(agent).backend.spec.input_price, fresh(agent).status) == (None, "checking")
+
+
+def test_a_new_version_of_a_harness_makes_a_new_entrant(enter_model, monkeypatch):
+    agent = enter_model()
+    monkeypatch.setitem(HARNESS_VERSIONS, "plain", 2)
+    adopt_new_harnesses()
+    assert [b.harness for b in (agent.backend, fresh(agent).backend)] == ["plain-1", "plain-2"]
+
+
 def test_a_dollar_cap_holds_across_workers(ladder, provider, enter_model):
     server = provider(hosted_as="openai")
     agent = enter_model(dollar_cap=14.5 * CALL_USD, games_at_once=8)
@@ -142,6 +166,8 @@ def test_a_bad_key_fails_the_trial_and_no_credit_pauses_until_it_is_back(
         public = client.get(agent.entrants.get().get_absolute_url()).text
         assert "no credit" in client.get(agent.get_absolute_url()).text
         assert "Paused" in public and "Top up" not in public
+        until(lambda: Wait.objects.count() > 1)
+        assert (fresh(agent).status, Match.objects.filter(begun=True).count()) == ("refused", 1)
         server.decide = sensible
         until(lambda: rows(ladder)[0].stopped)
     assert (rows(ladder)[0].games, rows(ladder)[0].autopilot_rate) == (2, 0)

@@ -191,7 +191,7 @@ async def test_a_known_providers_outage_is_retried_and_is_no_fault(provider, dec
         None,
         CALL_USD,
     )
-    assert not outcome.decision.usage.unreported_usd
+    assert bool(outcome.decision.usage.unreported_usd) == (reply is HANG_UP)
     server.decide = reply
     with pytest.raises(Busy):
         await decide(server, provider="openai")

@@ -81,6 +81,10 @@ def test_a_table_reads_however_it_was_saved(rate, content):
     ("content", "told"),
     [
         (CLEAN + "\nZed,Éclair,Zde,1", "line 6: the winner 'Zde' is not 'Zed', 'Éclair' or draw"),
+        (
+            CLEAN.replace("count", "count,note").replace("12", '12,"close'),
+            "line 2: a quote is opened",
+        ),
         (CLEAN + "Zed,Éclair,,1", "line 5: winner is empty"),
         (CLEAN + "Zed,zed,Zed,1", "line 5: 'Zed' cannot play itself"),
         (CLEAN + "Zed,Draw,Zed,1", "line 5: no player may be called 'draw'"),

@@ -2,6 +2,7 @@ from dataclasses import astuple
 from itertools import combinations
 from math import isfinite, log10, sqrt
 
+import choix
 import numpy as np
 import pytest
 from hypothesis import given
@@ -46,6 +47,28 @@ def test_two_players_match_the_fit_on_paper():
     # The likelihood-ratio interval for 75 of 100 is 0.6597 to 0.8277.
     for edge, chance in ((rated["new"].low, 0.6597), (rated["new"].high, 0.8277)):
         assert edge == pytest.approx(1500 + 400 * log10(chance / (1 - chance)), abs=0.5)
+
+
+def test_the_fit_agrees_with_choix():
+    points = np.random.default_rng(0).integers(0, 30, (9, 9)) * (1 - np.eye(9))
+    found = fitted([(a, b, points[a, b], points[b, a]) for a, b in combinations(range(9), 2)], 0, 0)
+    theirs = choix.ilsr_pairwise_dense(points)
+    assert found.strengths == pytest.approx((theirs - theirs[0])[found.names], abs=1e-6)
+
+
+def test_a_long_chain_of_routs_fits_in_any_order():
+    chain = [(version + 1, version, 100, 0) for version in range(30)]
+    for seed in range(5):
+        shuffled = [chain[i] for i in np.random.default_rng(seed).permutation(30)]
+        assert rate(shuffled, 0)[30].rating == pytest.approx(1500 + 30 * 400 * log10(201))
+
+
+def test_one_long_match_is_no_surer_than_its_games_would_be_apart():
+    apart, joined = (
+        ratings(fit(from_games(["a", "a"], ["b", "b"], [1, 0], [60, 40], match), "b"))["a"]
+        for match in (-1, 7)
+    )
+    assert joined.se >= apart.se
 
 
 def test_a_draw_is_half_a_win_each():

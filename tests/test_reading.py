@@ -15,7 +15,10 @@ OPTIONS = {"A1": "Use Surf", "A2": "Use Ice Beam", "A3": "Terastallize and use S
 SINGLES = Problem("", [Question("action", "", OPTIONS)], {(label,): label for label in OPTIONS})
 DOUBLES = Problem(
     "",
-    [Question("slot1", "", {"A1": "x", "A2": "y"}), Question("slot2", "", {"B1": "x", "B2": "y"})],
+    [
+        Question("slot1", "", {"A1": "Use Surf", "A2": "Use Dig"}),
+        Question("slot2", "", {"B1": "Use Fly", "B2": "Use Dig"}),
+    ],
     {("A1", "B1"): "A1 B1", ("A1", "B2"): "A1 B2", ("A2", "B1"): "A2 B1"},
     "Not both.",
 )
@@ -40,6 +43,15 @@ PICKS = Problem(
         (SINGLES, "A1 is resisted, and A3 is too early.\n**Final answer:** A2", "A2"),
         (SINGLES, "I'll use Ice Beam.", "A2"),
         (SINGLES, "Terastallize and use Surf!", "A3"),
+        (SINGLES, "Because the foe is a Dragon, I choose A2.", "A2"),
+        (SINGLES, "Since the foe is Ground type, A2 is best.", "A2"),
+        (SINGLES, "Final answer: A2 (foe is weak to Ice)", "A2"),
+        (SINGLES, "Thought: A1 is weak.\nAction: A2\nNotes: keep A3 for later", "A2"),
+        (SINGLES, "A1 is strong, which tempts me, but I choose A2.", "A2"),
+        (SINGLES, '{"action": "Ice Beam"}', "A2"),
+        (SINGLES, '{"thought": "A1 does little", "move": "Ice Beam"}', "A2"),
+        (SINGLES, '{"answer": {"thought": "A1 is weak", "action": "A2"}}', "A2"),
+        (PICKS, "pick2: P1\npick1: P2", "P2 P1"),
         (DOUBLES, '{"slot2": "B1", "slot_1": "A2"}', "A2 B1"),
         (DOUBLES, '{"choice": ["A1", "B2"]}', "A1 B2"),
         (DOUBLES, "The second plays B2.\nThe first plays A1.", "A1 B2"),
@@ -64,6 +76,13 @@ def test_an_answer_is_read_however_it_is_wrapped(problem, reply, action):
         (SINGLES, "Do not play A1.", "more than one"),
         (SINGLES, "A1 is a bad idea.", "more than one"),
         (SINGLES, "A1 is resisted, so I use Ice Beam.", "more than one"),
+        (SINGLES, "Ice Beam is better than A1.", "more than one"),
+        (SINGLES, "A1 would be wasted here, so go with Ice Beam.", "more than one"),
+        (SINGLES, '{"action": "A1"}\nWait, actually A2 is better.', "more than one"),
+        (SINGLES, '{"action": "not A1"}', "more than one"),
+        (SINGLES, '{"action": "A1: Use Ice Beam"}', "more than one"),
+        (SINGLES, '{"action":' + '{"a":' * 45 + "[" * 890 + "]" * 890 + "}" * 46, "names no"),
+        (PICKS, "P1 goes in the back, and P2 leads.", "more than one"),
         (SINGLES, "I could use Surf. Ice Beam is better.", "names no option"),
         (SINGLES, "Use Surf, and Tera too.", "names no option"),
         (SINGLES, "<think>It must be A1", "empty"),
@@ -80,6 +99,8 @@ def test_it_never_guesses(problem, reply, told):
 
 def test_a_reply_that_was_cut_off_counts_only_if_it_had_chosen():
     assert read_answer('{"action": "A2", "notes": "The fo', SINGLES, cut_off=True).action == "A2"
+    with pytest.raises(AgentFault, match="more than one"):
+        read_answer('Maybe {"action": "A1"}. But wait, that fails and I', SINGLES, cut_off=True)
     for reply in ("I choose A1", '{"action": "A1'):
         with pytest.raises(AgentFault, match="cut off"):
             read_answer(reply, SINGLES, cut_off=True)

@@ -6,6 +6,7 @@ import pytest
 from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 
+from ladder import agents
 from ladder.budget import record_spending, spent
 from ladder.fitting import refit_stale_ladders
 from ladder.models import Agent, Entrant, Ladder, Match, Pair
@@ -143,6 +144,51 @@ def test_two_busy_agents_do_meet_and_neither_passes_its_games_at_once(ladder, pl
         (match,) = claims.claim(WAITING, 50)
         assert match.entrants == pair and claims.claim(WAITING, 50) == []
         match.delete()
+
+
+def test_a_slow_agent_idles_only_those_who_wait_for_it(ladder, placed):
+    slow, a, b, c = (placed(name, games_at_once=1) for name in ("slow", "a", "b", "c"))
+    pairs = [(slow, ladder.anchor), (a, slow), (a, b), (b, c)]
+    for deal, (first, second) in enumerate(pairs, 50):
+        ladder.matches.create(first=first, second=second, deal=deal, lane=WAITING, planned=True)
+    assert [match.entrants for match in claims.claim(WAITING, 50)] == [pairs[0], pairs[3]]
+
+
+def test_matches_that_wait_for_an_absent_opponent_starve_nobody(ladder, placed):
+    entrant, gone = placed("agent", games_at_once=1), placed("gone")
+    Agent.objects.filter(name="gone").update(status="unreachable")
+    for deal in range(2):
+        ladder.matches.create(
+            first=entrant, second=gone, deal=deal, state="waiting", begun=True, planned=True
+        )
+    plan_ladders()
+    assert waiting(entrant)
+
+
+def test_a_plan_does_not_outlive_a_version_or_a_cap(ladder, placed):
+    one, other = placed("one", 0.01, dollar_cap=100), placed("other")
+    ladder.matches.create(first=one, second=other, deal=50, lane=WAITING, planned=True)
+    Agent.objects.filter(name="one").update(dollar_cap=None)
+    assert claims.claim(WAITING, 50) == []
+    Entrant.objects.filter(pk=other.pk).update(superseded=True)
+    plan_ladders()
+    assert waiting(other) == []
+
+
+def test_a_new_version_does_not_begin_what_the_old_could_not_afford(placed):
+    old = placed("agent", 0.01)
+    Agent.objects.filter(name="agent").update(dollar_cap=old.spent_usd + 0.01)
+    agents.record_hello(old.agent_id, "2")
+    assert claims.claim(WAITING, 50) == []
+
+
+def test_nobody_pays_for_a_target_that_an_idle_anchor_puts_out_of_reach(ladder, placed):
+    anchor, entrant = placed("anchor", None), placed("agent")
+    ladder.pairs.filter(opponent=entrant).update(wins=100, losses=100, score_products=25)
+    set_rules(ladder, anchor=anchor, revision=99)
+    refit_stale_ladders()
+    plan_ladders()
+    assert (stopped(entrant), waiting(entrant)) == ("anchor", [])
 
 
 def test_two_planners_queue_one_plan(ladder, placed, monkeypatch):

@@ -1,8 +1,10 @@
 import json
+from dataclasses import replace
 
 import pytest
 
 from battle.log import dump_log, parse_log
+from battle.review import misrecorded
 from battle.verify import verify_log
 from pokeladder.archives import read_logs
 from tests.games import play
@@ -53,6 +55,16 @@ async def test_an_alteration_is_caught_and_named(simulator, saved, alter, named)
     log = json.loads(saved)
     alter(log)
     assert named in await verify_log(simulator, parse_log(json.dumps(log).encode()))
+
+
+async def test_a_decision_that_is_invented_or_relabelled_is_caught(simulator, saved):
+    log = parse_log(saved)
+    first = log.decisions[0]
+    invented = [replace(first, refused="trapped"), *log.decisions]
+    relabelled = [replace(first, source="forced"), *log.decisions[1:]]
+    assert await misrecorded(simulator, log) is None
+    for decisions in (invented, relabelled):
+        assert "do not fit" in await misrecorded(simulator, replace(log, decisions=decisions))
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])

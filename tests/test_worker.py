@@ -68,7 +68,7 @@ def test_two_endpoints_play_each_other_after_placement_within_their_caps(ladder,
     paid = serve(decide=lambda m: first_action(m, usage={"cost_usd": (m["phase"] == "move") / 100}))
     one = enter(ladder, "free", free, matches=2, game_cap=16)
     other = enter(ladder, "paid", paid, matches=2, dollar_cap=0.35)
-    ladder.matches.create(first=one, second=other, deal=9, lane="waiting", planned=True)
+    ladder.matches.create(first=one, second=other, deal=9, lane="waiting")
     with lane_running() as until:
         until(lambda: all(row(ladder, name).stopped for name in ("free", "paid")))
     assert (row(ladder, "free").stopped, fresh(one).games) == ("agent_game_cap", 16)

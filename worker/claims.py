@@ -12,7 +12,7 @@ from django.db.models import Case, F, Q, QuerySet, When
 from django.utils import timezone
 
 from battle.install import ENGINE_VERSION
-from ladder.budget import Allowance, allowances
+from ladder.budget import Allowance, allowances, lacks_a_cap
 from ladder.models import Agent, Match
 from ladder.schedule import fit_to_start
 
@@ -71,18 +71,28 @@ def claim(lane: str, most: int) -> list[Match]:
 def _with_room(
     candidates: list[Match], running: Counter[Agent], left: dict[int, Allowance]
 ) -> Iterator[Match]:
+    promised = running.copy()
     for match in candidates:
         caps = [(left[e.agent_id], e.pk) for e in match.entrants if e.agent_id in left]
-        if not match.begun and any(cap.matches_left(entrant) < 1 for cap, entrant in caps):
+        capped = any(cap.matches_left(entrant) < 1 for cap, entrant in caps)
+        if not match.begun and (capped or (match.planned and _is_out_of_date(match))):
             continue
-        has_room = all(running[agent] < agent.games_at_once for agent in _endpoints(match))
-        # A match that waits for one agent keeps its place with the other, or two busy agents
-        # might never both be free.
-        running.update(_endpoints(match))
-        if has_room:
+        agents = _endpoints(match)
+        if any(running[agent] >= agent.games_at_once for agent in agents):
+            # It keeps its place with the other agent, or two busy ones might never both be free.
+            promised.update(agents)
+        elif all(promised[agent] < agent.games_at_once for agent in agents):
+            running.update(agents)
+            promised.update(agents)
             for cap, entrant in () if match.begun else caps:
                 cap.take(entrant)
             yield match
+
+
+def _is_out_of_date(match: Match) -> bool:
+    """Whether a cap has changed since it was planned. Upkeep will withdraw it."""
+    entrants = [entrant for entrant in match.entrants if not entrant.agent.is_reference]
+    return any(lacks_a_cap(e) or e.games >= match.ladder.game_cap for e in entrants)
 
 
 def _endpoints(match: Match) -> list[Agent]:

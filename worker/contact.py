@@ -7,9 +7,8 @@ from battle.agent import Unreachable
 from bots.checkup import Checkup, Finding, check_endpoint
 from bots.endpoint import Endpoint
 from bots.models.trial import check_model
-from ladder.agents import record_checkup, record_hello, record_unreachable
-from ladder.budget import record_checking
-from ladder.models import Agent, Backend
+from ladder.agents import record_checkup, record_hello, record_unreachable, try_model_again
+from ladder.models import Agent
 from worker.claims import lease_end
 from worker.match import Tools, open_model
 
@@ -38,16 +37,15 @@ async def contact(tools: Tools, agent: Agent) -> None:
         checkup = await _check(tools, agent)
         await tools.database(record_checkup, agent.pk, agent.address, checkup)
         return
-    version: str | None
     try:
         if agent.backend:
-            version = await _knock_on_model(tools, agent, agent.backend)
+            await (await open_model(tools, agent.backend)).hello()
+            await tools.database(try_model_again, agent.pk, agent.address)
         else:
-            version = (await _endpoint(tools, agent).hello()).version
+            hello = await _endpoint(tools, agent).hello()
+            await tools.database(record_hello, agent.pk, hello.version)
     except Unreachable as error:
         await tools.database(record_unreachable, agent.pk, error)
-    else:
-        await tools.database(record_hello, agent.pk, version)
 
 
 def _endpoint(tools: Tools, agent: Agent) -> Endpoint:
@@ -62,10 +60,3 @@ async def _check(tools: Tools, agent: Agent) -> Checkup:
         return await check_model(tools.simulator, await open_model(tools, agent.backend), setup)
     except Unreachable as error:
         return Checkup([Finding("call", "failed", str(error))])
-
-
-async def _knock_on_model(tools: Tools, agent: Agent, backend: Backend) -> str:
-    if agent.status in Agent.AWAY:
-        usage = await (await open_model(tools, backend)).knock()
-        await tools.database(record_checking, agent.pk, usage.dollars_at_most if usage else 0)
-    return backend.version

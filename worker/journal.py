@@ -6,6 +6,7 @@ from dataclasses import asdict
 from battle.agent import Usage
 from battle.asking import Decision, Outcome
 from battle.journal import Journal
+from ladder.agents import record_answer
 from ladder.budget import record_spending
 from ladder.models import Entrant, JournalEntry, Match
 from worker.claims import holding
@@ -34,6 +35,9 @@ class StoredJournal(Journal):
         # Outside the lease: the money is gone even if another worker now has the match.
         if dollars := _cost(outcome) - _cost(self.recall(side, number)):
             record_spending(self._seats[side].pk, dollars)
+        backend, usage = self._seats[side].backend, outcome.decision.usage
+        if backend and usage and usage.calls and not outcome.interrupted:
+            record_answer(backend)
         with holding(self._match, failures_in_a_row=0):
             entry = {"game_id": self._game_id, "side": side, "number": number}
             if (side, number) in self.outcomes:

@@ -115,5 +115,6 @@ def _store(match: Match, seats: dict[str, Entrant], log: GameLog, journal: Journ
         if match.games.count() == GAMES_IN_A_MATCH:
             publish_match(match)
             Match.objects.filter(pk=match.pk).update(state=Match.State.FINISHED)
-        for side, fault in journal.last_faults().items():
-            Entrant.objects.filter(pk=seats[side].pk).update(last_fault=fault)
+        # In the order in which all writers lock entrants.
+        for pk, fault in sorted((seats[side].pk, f) for side, f in journal.last_faults().items()):
+            Entrant.objects.filter(pk=pk).update(last_fault=fault)

@@ -54,7 +54,7 @@ def _count(wait: Wait, gap: float) -> None:
     out_of_time = not wait.excused and waited + wait.seconds >= LONGEST_WAIT_SECONDS
     agent = Agent.objects.filter(pk=wait.entrant.agent_id)
     is_model = wait.entrant.backend_id is not None
-    # A knock on a model costs money, so where none is being made the game itself tries again.
+    # Nobody knocks on a model that is swapped out or not marked as away, so its game tries again.
     unwatched = is_model and (
         _is_swapped_out(wait.entrant) or not agent.filter(status__in=Agent.AWAY).exists()
     )

@@ -64,7 +64,7 @@ class Chat:
             raise AgentFault("malformed", "The reply is not a chat completion. Check the base URL.")
         content = message.get("content")
         if isinstance(content, list):
-            content = "".join(str(at(p, "text")) for p in content if at(p, "type") == "text")
+            content = "".join(t for part in content if isinstance(t := at(part, "text"), str))
         cut_off = at(reply, "choices", 0, "finish_reason") == "length"
         return read_answer(content if isinstance(content, str) else "", problem, cut_off)
 

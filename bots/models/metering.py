@@ -25,7 +25,8 @@ def read_usage(spec: ModelSpec, reply: dict[str, Any], model: str | None) -> Usa
     usage = Usage(model, calls=1)
     # No prompt has 0 tokens: that is how Puter says that it does not know.
     if prompt := int(amount("prompt_tokens") or amount("input_tokens") or 0):
-        written = int(amount("completion_tokens") or amount("output_tokens") or 0)
+        counts = [amount(name) for name in ("completion_tokens", "output_tokens", "total_tokens")]
+        written = int(counts[0] or counts[1] or 0)
         # Gemini counts thinking in the total alone.
         unlisted = max(int(amount("total_tokens") or 0) - prompt - written, 0)
         reasoning = amount("completion_tokens_details", "reasoning_tokens") or unlisted
@@ -33,7 +34,7 @@ def read_usage(spec: ModelSpec, reply: dict[str, Any], model: str | None) -> Usa
         usage = replace(
             usage,
             input_tokens=prompt,
-            output_tokens=written + unlisted,
+            output_tokens=None if counts == [None] * 3 else written + unlisted,
             cached_tokens=None if cached is None else min(int(cached), prompt),
             reasoning_tokens=int(reasoning) or None,
         )
@@ -46,7 +47,7 @@ def read_usage(spec: ModelSpec, reply: dict[str, Any], model: str | None) -> Usa
     return replace(usage, cost_usd=billed)
 
 
-def unreported(spec: ModelSpec, request: dict[str, Any], usage: Usage) -> Usage:
+def unreported(spec: ModelSpec, request: dict[str, Any], usage: Usage, dearest: float) -> Usage:
     """A call that may have been billed without saying so is held against a cap at its most."""
     if usage.cost_usd is not None:
         return usage
@@ -54,7 +55,7 @@ def unreported(spec: ModelSpec, request: dict[str, Any], usage: Usage) -> Usage:
         input_tokens=len(json.dumps(request, ensure_ascii=False)) // CHARACTERS_A_TOKEN,
         output_tokens=spec.max_tokens,
     )
-    return replace(usage, unreported_usd=price(spec, most))
+    return replace(usage, unreported_usd=price(spec, most) or dearest or None)
 
 
 def with_cost(spec: ModelSpec, usage: Usage) -> Usage:

@@ -12,17 +12,13 @@ from bots.models.backends import LONGEST_NOTES, backend
 from bots.models.gates import rank
 from bots.models.metering import read_usage, unreported
 from bots.models.pricing import is_priced
-from bots.models.problem import Problem, Question, every_action, shortlist
+from bots.models.problem import Problem, every_action, shortlist
 from bots.models.provider import Provider, SchemaRejected, at, error_in, read_document
 from bots.models.spec import ModelSpec
 from bots.protocol import LONGEST_MODEL_NAME, LONGEST_THOUGHT, Hello
 
 # We give up this much before the deadline does, so that the abandoned call can be accounted for.
 EARLY_SECONDS = 0.05
-KNOCK_SECONDS = 30.0
-KNOCK = Problem(
-    "A test.", [Question("action", "Choose", {"A1": "Yes", "A2": "No"})], {("A1",): "", ("A2",): ""}
-)
 
 
 class Model:
@@ -31,6 +27,7 @@ class Model:
         self.priced = priced
         self._provider = provider
         self._backend = backend(spec)
+        self._dearest_call = 0.0
 
     @classmethod
     async def open(cls, session: aiohttp.ClientSession, spec: ModelSpec, key: str) -> Self:
@@ -44,16 +41,6 @@ class Model:
         if not self.spec.is_hosted:
             await self._provider.greet()
         return Hello(self.spec.version)
-
-    async def knock(self) -> Usage | None:
-        """The smallest real call: nothing else shows that credit, or a rate limit, is back."""
-        brief = Model(self._provider, self.spec.model_copy(update={"max_tokens": 16}), self.priced)
-        try:
-            return (await brief.choose(KNOCK, KNOCK_SECONDS)).usage
-        except AgentFault as fault:
-            if fault.cause == "timeout":
-                raise Unreachable(str(fault)) from None
-            return fault.usage
 
     async def decide(self, observation: Observation) -> Answer:
         due = time.monotonic() + observation.deadline_ms / 1000
@@ -85,7 +72,7 @@ class Model:
                         usage = self._usage(request, document)
                     await self._provider.require_success(reply, document, due)
             except TimeoutError:
-                usage = unreported(self.spec, request, Usage(calls=1))
+                usage = self._unreported(request, Usage(calls=1))
                 late = f"The model did not answer within the {seconds:.3g} s that were left."
                 raise AgentFault("timeout", late, final=True) from None
             choice = self._backend.choice(document, problem)
@@ -93,7 +80,8 @@ class Model:
             if isinstance(error, SchemaRejected) and "response_format" in request:
                 self._backend = backend(self.spec.model_copy(update={"json_schema": False}))
                 return await self.choose(problem, due - time.monotonic())
-            error.usage = usage
+            # With usage of its own, it was broken off after the request had gone.
+            error.usage = self._unreported(request, error.usage) if error.usage else usage
             raise
         public = self._provider.public
         return Answer(
@@ -110,4 +98,8 @@ class Model:
         model = self._provider.public(named, LONGEST_MODEL_NAME) if isinstance(named, str) else None
         usage = read_usage(self.spec, document, model)
         # An error that reports no usage is not billed.
-        return usage if error_in(document) else unreported(self.spec, request, usage)
+        return usage if error_in(document) else self._unreported(request, usage)
+
+    def _unreported(self, request: dict[str, Any], usage: Usage) -> Usage:
+        self._dearest_call = max(self._dearest_call, usage.cost_usd or 0)
+        return unreported(self.spec, request, usage, self._dearest_call)

@@ -1,9 +1,13 @@
 """What a harness asks of a backend: given a position and options, choose."""
 
+import re
 from dataclasses import dataclass
 
 from battle.actions import Action
 from battle.observation import Observation
+
+# One species has a colon of its own.
+HALF = re.compile(r": (?!Null)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,10 +55,10 @@ def every_action(observation: Observation) -> Problem:
     questions, labels = [], []
     for slot, letter in enumerate("AB"):
         # Each half of a label reads "Species: what it does".
-        halves = {a.parts[slot]: a.label.split("; ")[slot].rpartition(": ") for a in actions}
+        halves = {a.parts[slot]: HALF.split(a.label.split("; ")[slot], 1) for a in actions}
         if len(halves) > 1:
             labels.append((slot, {part: f"{letter}{n}" for n, part in enumerate(halves, 1)}))
-            options = {labels[-1][1][part]: half[2] for part, half in halves.items()}
+            options = {labels[-1][1][part]: half[1] for part, half in halves.items()}
             species = next(iter(halves.values()))[0]
             questions.append(Question(f"slot{slot + 1}", f"Slot {slot + 1}, {species}", options))
     legal = {tuple(label[a.parts[slot]] for slot, label in labels): a.id for a in actions}

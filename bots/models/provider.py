@@ -11,7 +11,7 @@ from typing import Any
 
 import aiohttp
 
-from battle.agent import AgentFault, Busy, Refused, Unreachable
+from battle.agent import AgentFault, Busy, Refused, Unreachable, Usage
 from bots.exchange import MAYBE_DOWN_STATUSES, MaybeDown, Reply, exchange
 from bots.models.spec import ModelSpec
 from bots.protocol import clean_text
@@ -46,7 +46,8 @@ class Provider:
     def __init__(self, session: aiohttp.ClientSession, spec: ModelSpec, key: str) -> None:
         self._session, self._spec, self._key = session, spec, key
         self._headers = {"authorization": f"Bearer {key}"} if key else {}
-        self._key_parts = {key[i : i + KEY_PART] for i in range(len(key) - KEY_PART + 1)}
+        self._part = min(KEY_PART, len(key))
+        self._key_parts = {key[i : i + self._part] for i in range(len(key) - self._part + 1)} - {""}
 
     async def post(self, path: str, request: dict[str, Any], seconds: float) -> Reply:
         due = time.monotonic() + seconds
@@ -54,12 +55,15 @@ class Provider:
             return await self._exchange(path, json.dumps(request).encode(), seconds)
         except (MaybeDown, Unreachable) as error:
             reason = self.public(str(error), 400)
+            failure: Unreachable | AgentFault = Unreachable(reason)
             if self._spec.is_hosted:
-                raise Busy(reason) from None
-            if isinstance(error, Unreachable):
-                raise Unreachable(reason) from None
-            await self.greet(0.9 * (due - time.monotonic()))
-            raise AgentFault("http_error", reason) from None
+                failure = Busy(reason)
+            elif isinstance(error, MaybeDown):
+                with suppress(Unreachable):
+                    await self.greet(0.9 * (due - time.monotonic()))
+                    failure = AgentFault("http_error", reason)
+            failure.usage = Usage(calls=1) if isinstance(error, MaybeDown) else None
+            raise failure from None
 
     async def greet(self, seconds: float = GREETING_SECONDS) -> None:
         """Raises Unreachable if an owner's own server is down. It costs nothing."""
@@ -97,7 +101,7 @@ class Provider:
             # OpenRouter has sent its 200 by the time that the model fails.
             code = error.get("code") if isinstance(error, dict) else None
             status = code if isinstance(code, int) and 400 <= code < 600 else 502
-        words = (json.dumps(error) if error else reply.body.decode(errors="replace"))[:4000].lower()
+        words = reply.body[-4000:].decode(errors="replace").lower()
         said = f"HTTP {status}{self._message(error or document)}"
         if status == 401 or (status in (400, 403) and BAD_KEY.search(words)):
             # Its own words are left out: they often quote the key.
@@ -127,7 +131,7 @@ class Provider:
     def _message(self, error: Any) -> str:
         if isinstance(error, dict):
             error = error.get("message") or error.get("detail")
-        if not error:
+        if not error or not isinstance(error, str):
             return "."
         # A masked key, such as sk-ab***yz, still shows both of its ends.
         unmasked = re.sub(r"\S*(\*\*|\S\.\.\.\S|\S…\S)\S*", "[hidden]", str(error)[:2000])
@@ -137,7 +141,7 @@ class Provider:
         """The server's words, with no part of the key, and safe to store."""
 
         def hide(word: re.Match[str]) -> str:
-            parts = (word[0][i : i + KEY_PART] for i in range(len(word[0])))
+            parts = (word[0][i : i + self._part] for i in range(len(word[0])))
             return word[0] if self._key_parts.isdisjoint(parts) else "[hidden]"
 
         return clean_text(re.sub(r"\S+", hide, text[: longest + 1]), longest)

@@ -68,7 +68,7 @@ class ModelSpec(BaseModel):
     @property
     def is_metered(self) -> bool:
         """Whether its cost rests on nothing that its owner says."""
-        return self.is_hosted and (self.preset.bills or self.input_price is None)
+        return self.is_hosted and self.input_price is None
 
     @property
     def public_settings(self) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Tries a model with one call, before any game."""
 
 from battle.agent import AgentFault, Unreachable, Usage
+from battle.asking import despite_outages
 from battle.setup import Setup
 from battle.simulator import Simulator
 from bots.checkup import Checkup, Finding, sample_decisions
@@ -17,8 +18,9 @@ NO_PRICE = (
 
 async def check_model(simulator: Simulator, model: Model, setup: Setup) -> Checkup:
     sample = next(s for s in await sample_decisions(simulator, setup) if s.phase == "move")
+    problem = every_action(sample)
     try:
-        answer = await model.choose(every_action(sample), sample.deadline_ms / 1000)
+        answer = await despite_outages(lambda _: model.choose(problem, sample.deadline_ms / 1000))
         finding, usage = Finding("call", "ok", f"Chose {answer.action!r}."), answer.usage
     except Unreachable as error:
         finding, usage = Finding("call", "failed", str(error)), error.usage

@@ -82,6 +82,7 @@ def agent(request: HttpRequest, pk: int) -> HttpResponse:
     form = _settings_form(owned, request.POST if request.method == "POST" else None)
     if form.is_valid():
         with transaction.atomic():
+            checked = owned.address
             if isinstance(form, ModelForm):
                 set_backend(owned, form.spec, form.key)
             changes = {
@@ -89,7 +90,9 @@ def agent(request: HttpRequest, pk: int) -> HttpResponse:
                 for name in {"url", "games_at_once"} & set(form.fields)
             }
             Agent.objects.filter(pk=pk).update(**changes)
-            request_check(owned)
+            # A model's check costs money, so one that works and has not changed is spared it.
+            if owned.url or owned.address != checked or owned.status != Agent.Status.READY:
+                request_check(owned)
         return redirect(owned)
     return _agent_page(request, owned, form=form)
 

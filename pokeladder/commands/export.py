@@ -13,7 +13,7 @@ from battle.bundle import entrant_label
 from battle.errors import UserError
 from battle.log import GameLog, LoggedPlayer
 from battle.observation import Observation
-from battle.review import review
+from battle.review import rounds
 from battle.simulator import Simulator
 from battle.verify import verify_log
 from bots.protocol import clean_text, decide_message
@@ -78,10 +78,14 @@ async def _export(paths: list[Path], wanted: str | None, out: TextIO) -> dict[st
                 log, problem = entry.log, entry.problem
                 players = {p.side: p for p in log.players if _is(p, wanted)} if log else {}
                 if log and players and not (problem := problem or await verify_log(simulator, log)):
-                    lines = await _lines(simulator, log, players)
-                    out.writelines(lines)
-                    counts["games"] += 1
-                    counts["decisions"] += len(lines)
+                    try:
+                        lines = await _lines(simulator, log, players)
+                    except UserError as error:
+                        problem = str(error)
+                    else:
+                        out.writelines(lines)
+                        counts["games"] += 1
+                        counts["decisions"] += len(lines)
                 if problem:
                     counts["problems"] += 1
                     note(clean_text(f"{entry.source}: {problem}", 1000))
@@ -111,5 +115,8 @@ async def _lines(simulator: Simulator, log: GameLog, players: dict[str, LoggedPl
             }
             lines.append(json.dumps(record, separators=(",", ":")) + "\n")
 
-    await review(simulator, log, see)
+    async for now in rounds(simulator, log):
+        for decision in now.decisions:
+            if decision.source != "forced":
+                see(now.observations[decision.side], decision)
     return lines

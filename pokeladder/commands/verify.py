@@ -4,6 +4,7 @@ from contextlib import aclosing
 from pathlib import Path
 
 from battle.errors import UserError
+from battle.review import misrecorded
 from battle.simulator import Simulator
 from battle.verify import verify_log
 from bots.protocol import clean_text
@@ -35,11 +36,14 @@ async def _verify(paths: list[Path]) -> tuple[int, int, list[dict[str, str]]]:
                 problem = entry.problem
                 if entry.log and not problem:
                     problem = await verify_log(simulator, entry.log)
+                    problem = problem or await misrecorded(simulator, entry.log)
                 if problem:
                     problems.append({"source": entry.source, "problem": problem})
                     note(clean_text(f"{entry.source}: {problem}", 1000))
                 else:
                     verified += entry.log is not None
                     ratings += entry.ratings
+                    if not entry.log and not entry.ratings:
+                        note(f"{entry.source} states no ratings, so none were checked.")
                 bar.update()
     return verified, ratings, problems

@@ -1,0 +1,65 @@
+"""What one player has been shown of one game, and what it may do now."""
+
+import json
+
+from pydantic import JsonValue
+
+from battle.actions import Action, Request, legal_actions
+from battle.channels import channel
+from battle.deal import derive
+from battle.dex import Dex
+from battle.errors import SimulatorError
+from battle.observation import Observation
+from battle.rules import Rules
+from battle.simulator import Update
+from battle.tracker import Tracker
+
+
+class Standpoint:
+    def __init__(self, side: str, game_id: str, secret: str, rules: Rules, dex: Dex) -> None:
+        self.side = side
+        self.log: list[str] = []
+        self.actions: list[Action] = []
+        # How many it has been asked for, the present one included.
+        self.decisions = 0
+        self._game_id = game_id
+        self._secret = secret
+        self._rules = rules
+        self._tracker = Tracker(dex)
+        self._request: Request = {}
+        self._memory: JsonValue = None
+        self._bank = rules.bank_seconds
+
+    def see(self, update: Update, choice: str | None = None) -> None:
+        """Takes in the simulator's answer to a round of choices, ours (if any) among them."""
+        self.log += channel(update.log, self.side)
+        if self.side in update.requests:
+            self._request = json.loads(update.requests[self.side])
+            self.actions = [] if self._request.get("wait") else legal_actions(self._request)
+        elif self.side in update.refusals:
+            # No new request follows an "Invalid choice". Asking again without it keeps an agent
+            # from voiding a lost game through a gap in our list.
+            self.actions = [action for action in self.actions if action.id != choice]
+            if not self.actions:
+                raise SimulatorError(f"every action was refused: {update.refusals[self.side]}")
+        else:
+            self.actions = []
+
+    def observe(self, turn: int) -> Observation:
+        deadline = self._rules.clock.deadline_at(turn)
+        if self._bank is not None:
+            deadline = min(deadline, self._bank)
+        return Observation(
+            game_id=self._game_id,
+            number=self.decisions,
+            format=self._rules.format,
+            side=self.side,
+            turn=turn,
+            deadline_ms=round(1000 * deadline),
+            actions=self.actions,
+            log=list(self.log),
+            request=self._request,
+            memory=self._memory,
+            tracker=self._tracker,
+            random_seed=derive(self._secret, self.side, self.decisions),
+        )
