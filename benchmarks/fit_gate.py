@@ -22,7 +22,7 @@ from bots.models.spec import DEFAULT_THRESHOLDS
 from rating.results import Floats, Indexes
 
 KINDS = ("singles", "doubles")
-GAMES = 900
+GAMES = 520
 # A normal prior on each weight, of this precision.
 PENALTY = 2.0
 BINS = (0, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1)

@@ -98,7 +98,7 @@ def measure(boards: int, even: bool = False, paid: bool = False) -> Saving:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--boards", type=int, default=200)
+    parser.add_argument("--boards", type=int, default=300)
     parser.add_argument("--even", action="store_true", help="space the entrants evenly")
     parser.add_argument("--paid", action="store_true", help="every entrant costs money")
     found = measure(**vars(parser.parse_args()))
