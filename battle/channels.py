@@ -1,10 +1,11 @@
 """Splits the simulator's log into what each viewer may read."""
 
 ALL_SEEING = "all-seeing"
+SPECTATOR = "spectator"
 
 
 def channel(lines: list[str], viewer: str) -> list[str]:
-    """The lines for a side or for ALL_SEEING, less the wall clock.
+    """The lines for a side, SPECTATOR or ALL_SEEING, less the wall clock.
 
     `|split|p1` is followed by two forms of one line: p1's, then everyone else's.
     """

@@ -2,11 +2,12 @@
 
 import asyncio
 import json
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from battle.agent import Player
 from battle.asking import Decision
-from battle.channels import ALL_SEEING, channel
+from battle.channels import ALL_SEEING, SPECTATOR, channel
 from battle.contestant import Contestant
 from battle.deal import SIDES, Deal, derive
 from battle.formats import simulator_format
@@ -16,6 +17,8 @@ from battle.rules import Rules
 from battle.simulator import Simulator, Update
 
 GAMES_IN_A_MATCH = 2
+# Is given the public lines as they come.
+Spectator = Callable[[list[str]], None]
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,7 +48,10 @@ def match_fixtures(
 
 
 async def play_game(
-    simulator: Simulator, fixture: Fixture, journal: Journal | None = None
+    simulator: Simulator,
+    fixture: Fixture,
+    journal: Journal | None = None,
+    spectator: Spectator | None = None,
 ) -> GameLog:
     """Plays from the start; whatever `journal` already holds is not asked again."""
     journal = journal or Journal()
@@ -55,7 +61,7 @@ async def play_game(
         for side, player in zip(SIDES, fixture.players, strict=True)
     ]
     with simulator.table() as table:
-        game = _Game(simulator, table, contestants)
+        game = _Game(simulator, table, contestants, spectator)
         update = await game.start(fixture)
         end: End | None = None
         while not update.ended:
@@ -81,6 +87,8 @@ async def _decide_together(
     asked = [contestant for contestant in contestants if contestant.actions]
     # Built-in agents think first, so that it is not on an outside agent's clock.
     made = [await c.decide(turn, journal) for c in asked if c.player.builtin]
+    if any(contestant.forfeit for contestant in asked):
+        asked = []
     if outside := [c.decide(turn, journal) for c in asked if not c.player.builtin]:
         # If one fails, the other's answer is still awaited and journalled: it is being paid for.
         for result in await asyncio.gather(*outside, return_exceptions=True):
@@ -96,7 +104,14 @@ class _Game:
     Showdown's `inputLog` is not used: it rewrites choices, and some games do not replay from it.
     """
 
-    def __init__(self, simulator: Simulator, table: int, contestants: list[Contestant]) -> None:
+    def __init__(
+        self,
+        simulator: Simulator,
+        table: int,
+        contestants: list[Contestant],
+        spectator: Spectator | None,
+    ) -> None:
+        self._spectator = spectator
         self.decisions: list[Decision] = []
         self._simulator = simulator
         self._table = table
@@ -129,6 +144,8 @@ class _Game:
         self._input_log += commands
         self._input_log += [line for side, line in lines.items() if side not in update.refusals]
         self._log += channel(update.log, ALL_SEEING)
+        if self._spectator:
+            self._spectator(channel(update.log, SPECTATOR))
         for contestant in self._contestants:
             contestant.see(update, choices.get(contestant.side))
         return update

@@ -1,4 +1,4 @@
-"""Protocol lines as plain sentences, for one player."""
+"""Protocol lines as plain sentences."""
 
 import re
 
@@ -65,20 +65,32 @@ SENTENCES = {
 }
 
 
-def narrate(lines: list[str], side: str) -> list[str]:
+# A player's side; or for an onlooker, each side's possessive, as in {"p1": "minimax's"}.
+Viewer = str | dict[str, str]
+
+
+def recent_lines(log: list[str]) -> list[str]:
+    """From the start of the last whole turn."""
+    turns = [index for index, line in enumerate(log) if line.startswith("|turn|")]
+    return log[turns[-2] if len(turns) > 1 else 0 :]
+
+
+def narrate(lines: list[str], side: Viewer) -> list[str]:
     """One paragraph for each move or switch, with what followed from it."""
     paragraphs: list[str] = []
     fresh = True
     for event in map(parse_event, lines):
         fresh = fresh or event.kind in ("", "move", "switch", "drag", "cant")
         if sentence := _sentence(event, side):
-            sentence = sentence[0].upper() + sentence[1:] + "."
+            # An agent's name keeps its case.
+            named = isinstance(side, dict) and sentence.startswith((*{*side.values()} - {"your"},))
+            sentence = f"{sentence if named else sentence[0].upper() + sentence[1:]}."
             paragraphs.append(sentence if fresh else f"{paragraphs.pop()} {sentence}")
             fresh = False
     return paragraphs
 
 
-def _sentence(event: Event, side: str) -> str | None:
+def _sentence(event: Event, side: Viewer) -> str | None:
     if "silent" in event.tags or "upkeep" in event.tags:
         return None
     sentence = _describe(event, [_plain(arg, side) for arg in event.args], side)
@@ -88,7 +100,7 @@ def _sentence(event: Event, side: str) -> str | None:
     return sentence
 
 
-def _describe(event: Event, words: list[str], side: str) -> str | None:
+def _describe(event: Event, words: list[str], side: Viewer) -> str | None:
     match event.kind, event.args:
         case "move", [user, move, target] if target != user and IDENT.match(target):
             return f"{words[0]} used {move} on {words[2]}"
@@ -119,11 +131,13 @@ def _describe(event: Event, words: list[str], side: str) -> str | None:
     return template.format(*words, "", "", "") if template else None
 
 
-def _whose(ident: str, side: str) -> str:
+def _whose(ident: str, side: Viewer) -> str:
+    if isinstance(side, dict):
+        return side[ident[:2]]
     return "your" if ident.startswith(side) else "the foe's"
 
 
-def _plain(argument: str, side: str) -> str:
+def _plain(argument: str, side: Viewer) -> str:
     if ident := IDENT.match(argument):
         return f"{_whose(argument, side)} {ident[2]}"
     return PLAIN_NAMES.get(argument) or effect_name(argument)

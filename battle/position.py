@@ -22,6 +22,15 @@ def build_state(tracker: Tracker, request: Request) -> State:
     return State(tracker.turn, tracker.weather, tracker.terrain, field, seats)
 
 
+def spectator_state(dex: Dex, log: list[str]) -> State:
+    """Both sides as the log has revealed them, in seat order."""
+    tracker = Tracker(dex)
+    tracker.catch_up(log)
+    seats = (_foe_seat(tracker, "p1"), _foe_seat(tracker, "p2"))
+    field = tuple(tracker.field.values())
+    return State(tracker.turn, tracker.weather, tracker.terrain, field, seats)
+
+
 def _own_seat(tracker: Tracker, request: Request) -> Seat:
     side = request["side"]["id"]
     history = tracker.sides[side]

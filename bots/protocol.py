@@ -5,12 +5,12 @@ import re
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import asdict, dataclass
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 from zlib import crc32
 
-from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError, create_model
 
-from battle.actions import Action
+from battle.actions import Action, Phase
 from battle.agent import AgentFault, Answer, Ending, Usage
 from battle.observation import Observation
 from battle.state import State
@@ -47,6 +47,18 @@ _DECIDE_FIELDS: dict[str, Callable[[Observation], object]] = {
     "error": lambda o: o.error,
 }
 
+_DECIDE_TYPES: dict[str, Any] = dict.fromkeys(_DECIDE_FIELDS, str) | {
+    "turn": int,
+    "phase": Phase,
+    "deadline_ms": int,
+    "actions": list[Action],
+    "state": State,
+    "log": list[str],
+    "request": dict[str, Any],
+    "memory": Any,
+    "error": str | None,
+}
+
 # Bounded so that no run of answers can overflow a total.
 Tokens = Annotated[float, Field(ge=0, le=100_000_000, multiple_of=1)]
 Dollars = Annotated[float, Field(ge=0, le=1000)]
@@ -72,6 +84,31 @@ _WEIGHTS = TypeAdapter(dict[str, Weight], config=_Strict.model_config)
 class Hello:
     version: str | None = None
     omit: frozenset[str] = frozenset()
+
+
+def schemas() -> dict[str, dict[str, Any]]:
+    """By name, the JSON Schemas that docs/ publishes."""
+    decide = create_model(
+        "Decide",
+        __doc__="Any field that the agent's hello listed in `omit` is left out.",
+        protocol=Literal[1],
+        type=Literal["decide"],
+        **{name: (kind, None) for name, kind in _DECIDE_TYPES.items()},  # type: ignore[call-overload]
+    )
+    usage = create_model("Usage", __base__=_Usage, model=(str | None, None))
+    answer = create_model(
+        "Answer",
+        action=(str, Field(description="The id of one of the request's actions.")),
+        thought=(str | None, None),
+        weights=(dict[str, Weight] | None, None),
+        memory=(Any, None),
+        usage=(usage | None, None),
+    )
+    return {
+        "state": STATE.json_schema(),
+        "decide": decide.model_json_schema(),
+        "answer": answer.model_json_schema(),
+    }
 
 
 def hello_message() -> dict[str, object]:

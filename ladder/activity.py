@@ -3,10 +3,12 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from battle.install import ENGINE_VERSION
 from ladder.agents import NEW_VERSIONS_A_DAY
 from ladder.budget import cost_kind
 from ladder.models import Agent, Entrant
 from ladder.progress import Progress, Stop
+from ladder.results import FORFEITS_TO_PAUSE
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,6 +67,12 @@ def entrant_activity(progress: Progress) -> Activity:
     entrant, stopped = progress.entrant, progress.stopped
     if entrant.superseded:
         return Activity("quiet", "Superseded", "The agent now runs another version.")
+    if entrant.retired:
+        return Activity("quiet", "Retired", "Its owner has retired it. Its games still count.")
+    if entrant.ladder.engine != ENGINE_VERSION:
+        return Activity("quiet", "Closed", "This ladder's version of Showdown is no longer run.")
+    if entrant.paused and entrant.forfeits_in_a_row < FORFEITS_TO_PAUSE:
+        return Activity("quiet", "Paused", "Its owner has paused it. Begun matches are played out.")
     if entrant.paused:
         return Activity(
             "bad", "Paused", "It forfeited two games in a row. Its owner can resume it."

@@ -16,7 +16,7 @@ from battle.errors import UserError
 from bots.checkup import Checkup
 from bots.protocol import DEFAULT_GAMES_AT_ONCE
 from bots.reference import REFERENCE_BOTS
-from ladder.budget import record_checking, spent
+from ladder.budget import record_unrated, spent
 from ladder.models import LONGEST_NAME, Agent, Backend, Entrant, Ladder, Match
 from ladder.schedule import queue_placement
 
@@ -75,7 +75,7 @@ def request_check(agent: Agent) -> None:
 @transaction.atomic
 def record_checkup(agent_id: int, address: str, checkup: Checkup) -> None:
     agent = _lock(agent_id)
-    record_checking(agent_id, checkup.cost_usd)
+    record_unrated(agent_id, checkup.cost_usd)
     if agent.address != address:
         return  # Changed while we were checking; the new one gets its own check.
     agent.findings = [asdict(finding) for finding in checkup.findings]

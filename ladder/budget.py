@@ -12,7 +12,7 @@ from typing import Literal
 from django.db.models import F, Q, QuerySet, Sum
 
 from battle.game import GAMES_IN_A_MATCH
-from ladder.models import Agent, Entrant, Match
+from ladder.models import Agent, Entrant, Exhibition, Match
 
 # An agent is free if at least this share of its answers said that they cost nothing.
 FREE_SHARE = 0.95
@@ -40,7 +40,7 @@ def record_spending(entrant_id: int, dollars: float) -> None:
     Entrant.objects.filter(pk=entrant_id).update(spent_usd=F("spent_usd") + dollars)
 
 
-def record_checking(agent_id: int, dollars: float) -> None:
+def record_unrated(agent_id: int, dollars: float) -> None:
     Agent.objects.filter(pk=agent_id).update(checks_usd=F("checks_usd") + dollars)
 
 
@@ -102,10 +102,14 @@ def allowances(agents: QuerySet[Agent]) -> dict[int, Allowance]:
         return {}
     # Read before the totals, so that a match that ends meanwhile counts twice and not never.
     under_way = Counter(e for pair in _under_way().values_list("first", "second") for e in pair)
+    visitors = Exhibition.objects.filter(entrant__agent__in=found)
+    # A visitor's game is allowed for as a whole match until it has ended.
+    under_way.update(visitors.filter(ended=False).values_list("entrant", flat=True))
+    visited = Counter(visitors.filter(ended=True).values_list("entrant", flat=True))
     for entrant in Entrant.objects.filter(agent__in=found).defer("latencies"):
         allowance = found[entrant.agent_id]
         allowance.dollars -= entrant.spent_usd
-        allowance.games -= entrant.games
+        allowance.games -= entrant.games + visited[entrant.pk]
         # What the unfinished have spent counts too: the first to finish are the short, cheap ones.
         finished = entrant.games / GAMES_IN_A_MATCH
         allowance.match_costs[entrant.pk] = entrant.spent_usd / finished if finished else None

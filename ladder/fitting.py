@@ -6,16 +6,18 @@ from contextlib import contextmanager
 from functools import lru_cache
 
 from django.db import transaction
-from django.db.models import F
+from django.db.models import F, Max
 from numpy.linalg import LinAlgError
 
-from ladder.models import Entrant, Ladder
+from ladder.models import Entrant, Ladder, RatingPoint
 from rating.bradley_terry import Fit, fit
 from rating.intervals import ratings
 from rating.ranks import rank_ranges
 from rating.results import from_match_totals
 
 logger = logging.getLogger(__name__)
+# A rating is kept each time that its games have grown by this factor.
+HISTORY_STEP = 1.06
 
 Totals = tuple[tuple[int, int, float, float, float], ...]
 
@@ -59,7 +61,7 @@ def refit(ladder: Ladder) -> None:
     fitted = current_fit(ladder)
     ranked = ladder.entrants.filter(agent__is_reference=False).values_list("pk", flat=True)
     rated, ranges = ratings(fitted), rank_ranges(fitted, ranked) if fitted else {}
-    entrants = list(ladder.entrants.only("pk", "ladder"))
+    entrants = list(ladder.entrants.only("pk", "ladder", "wins", "losses", "draws"))
     for entrant in entrants:
         found = rated.get(entrant.pk)
         entrant.rating = found.rating if found else None
@@ -72,3 +74,22 @@ def refit(ladder: Ladder) -> None:
         if unfitted.update(fitted_revision=ladder.revision):
             changed = ["rating", "low", "high", "rank_best", "rank_worst"]
             Entrant.objects.bulk_update(entrants, changed, batch_size=200)
+            _extend_histories(ladder, entrants)
+
+
+def _extend_histories(ladder: Ladder, entrants: list[Entrant]) -> None:
+    points = RatingPoint.objects.filter(entrant__ladder=ladder, anchor=ladder.anchor_id)
+    latest = dict(points.values_list("entrant").annotate(Max("games")))
+    RatingPoint.objects.bulk_create(
+        RatingPoint(
+            entrant=e,
+            anchor_id=ladder.anchor_id,
+            games=e.games,
+            rating=e.rating,
+            low=e.low,
+            high=e.high,
+        )
+        for e in entrants
+        if e.rating is not None and e.low is not None and e.high is not None and ladder.anchor_id
+        if e.games > HISTORY_STEP * latest.get(e.pk, 0)
+    )

@@ -60,6 +60,14 @@ class CapsForm(forms.Form):
     )
 
 
+class LimitsForm(CapsForm):
+    open_to_visitors = forms.BooleanField(
+        label="Let visitors play it",
+        required=False,
+        help_text="In the browser, unrated. Their games count against these caps.",
+    )
+
+
 class EntryForm(CapsForm):
     name = forms.CharField(max_length=LONGEST_NAME, help_text="As shown on the leaderboard.")
     ladders = forms.ModelMultipleChoiceField(

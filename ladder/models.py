@@ -36,6 +36,10 @@ def new_match_key() -> str:
     return "m" + secrets.token_hex(8)[1:]
 
 
+def new_exhibition_key() -> str:
+    return secrets.token_hex(16)
+
+
 def installed_engine() -> str:
     return ENGINE_VERSION
 
@@ -152,7 +156,9 @@ class Agent(models.Model):
     # The owner's caps, across its versions and ladders.
     dollar_cap = models.FloatField(null=True, blank=True)
     game_cap = models.PositiveIntegerField(null=True, blank=True)
+    # What it has spent on checks and on visitors' games.
     checks_usd = models.FloatField(default=0)
+    open_to_visitors = models.BooleanField(default=False)
     version = models.CharField(max_length=LONGEST_VERSION, blank=True)
     status = models.CharField(max_length=20, choices=Status, default=Status.CHECKING)
     status_since = models.DateTimeField(default=timezone.now)
@@ -224,6 +230,7 @@ class Entrant(models.Model):
     created_at = models.DateTimeField(default=timezone.now)
     superseded = models.BooleanField(default=False)
     paused = models.BooleanField(default=False)
+    retired = models.BooleanField(default=False)
     forfeits_in_a_row = models.PositiveIntegerField(default=0)
     # For its owner alone.
     last_fault = models.TextField(blank=True)
@@ -270,7 +277,10 @@ class Entrant(models.Model):
 
     @property
     def is_fit_to_start(self) -> bool:
-        return not (self.paused or self.superseded) and self.agent.status == Agent.Status.READY
+        return (
+            not (self.paused or self.superseded or self.retired)
+            and self.agent.status == Agent.Status.READY
+        )
 
 
 class Pair(models.Model):
@@ -373,6 +383,9 @@ class Game(models.Model):
     def __str__(self) -> str:
         return self.id
 
+    def get_absolute_url(self) -> str:
+        return reverse("game", args=[self.id])
+
     @property
     def log_json(self) -> bytes:
         return zlib.decompress(self.compressed_log)
@@ -412,3 +425,71 @@ class Wait(models.Model):
 
     def __str__(self) -> str:
         return f"{self.game_id} waiting for {self.entrant}"
+
+
+class RatingPoint(models.Model):
+    """An entrant's rating as it once stood."""
+
+    entrant = models.ForeignKey(Entrant, models.CASCADE, related_name="history")
+    anchor = models.ForeignKey(Entrant, models.CASCADE, related_name="+", db_index=False)
+    at = models.DateTimeField(default=timezone.now)
+    games = models.PositiveBigIntegerField()
+    rating = models.FloatField()
+    low = models.FloatField()
+    high = models.FloatField()
+
+    def __str__(self) -> str:
+        return f"{self.entrant} after {self.games} games"
+
+
+class AutopilotTurn(models.Model):
+    entrant = models.ForeignKey(Entrant, models.CASCADE, related_name="autopilot_turns")
+    game = models.ForeignKey(Game, models.CASCADE, related_name="+", db_index=False)
+    turn = models.PositiveSmallIntegerField()
+    cause = models.CharField(max_length=20)
+
+    def __str__(self) -> str:
+        return f"{self.game_id} turn {self.turn}"
+
+
+class Broadcast(models.Model):
+    """What a spectator may see of a match's game in progress."""
+
+    match = models.OneToOneField(Match, models.CASCADE, related_name="+")
+    number = models.PositiveSmallIntegerField()
+    turn = models.PositiveSmallIntegerField()
+    log = models.TextField()
+
+    def __str__(self) -> str:
+        return f"{self.match} game {self.number}"
+
+
+class Exhibition(models.Model):
+    """An unrated game, with a person as p1."""
+
+    key = models.CharField(max_length=32, default=new_exhibition_key, unique=True)
+    entrant = models.ForeignKey(Entrant, models.PROTECT, related_name="exhibitions")
+    secret = models.CharField(max_length=64, default=new_secret, editable=False)
+    # A keyed hash of their address, for the rate limit.
+    visitor = models.CharField(max_length=64)
+    created_at = models.DateTimeField(default=timezone.now, db_index=True)
+    touched_at = models.DateTimeField(default=timezone.now)
+    # It is the person's move while they have been asked more than they have answered.
+    asked = models.PositiveIntegerField(default=0)
+    answered = models.PositiveIntegerField(default=0)
+    question = models.TextField(blank=True)
+    answers = models.JSONField(default=list)
+    journal = models.TextField(default="{}")
+    attempt = models.PositiveIntegerField(default=0)
+    # Attempts since the last that got anywhere.
+    failures = models.PositiveSmallIntegerField(default=0)
+    held_until = models.DateTimeField(default=timezone.now)
+    # With no log, it ended through our failure.
+    ended = models.BooleanField(default=False, db_index=True)
+    compressed_log = models.BinaryField(null=True)
+
+    def __str__(self) -> str:
+        return f"a visitor against {self.entrant}"
+
+    def get_absolute_url(self) -> str:
+        return reverse("table", args=[self.key])

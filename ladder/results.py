@@ -10,7 +10,7 @@ from battle.asking import Decision
 from battle.log import GameLog, dump_log, parse_log
 from battle.rules import CLOCKS, Clock
 from ladder.latency import add_latencies
-from ladder.models import Entrant, Game, Ladder, Match, Pair
+from ladder.models import AutopilotTurn, Broadcast, Entrant, Game, Ladder, Match, Pair
 
 FORFEITS_TO_PAUSE = 2
 MOST_MODELS_LISTED = 8
@@ -48,9 +48,16 @@ def publish_match(match: Match) -> None:
             _count_result(entrant, log, sides[entrant.pk])
             _count_decisions(entrant, log, sides[entrant.pk])
             _count_forfeit(entrant, log, sides[entrant.pk])
+        AutopilotTurn.objects.bulk_create(
+            AutopilotTurn(entrant_id=entrant, game=game, turn=d.turn, cause=d.cause or "")
+            for entrant, side in sides.items()
+            for d in log.decisions
+            if d.side == side and d.source == "autopilot"
+        )
         ladder.games += 1
         game.number = ladder.games
         game.save(update_fields=["number"])
+    Broadcast.objects.filter(match=match).delete()
     pair.score_products += score_product
     for row in (pair, older, newer):
         row.save()

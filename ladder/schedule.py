@@ -74,13 +74,19 @@ def queue_placement(entrant: Entrant) -> None:
 
 def fit_to_start(path: str = "") -> Q:
     """The entrants, reached through `path`, that may begin a new match."""
-    conditions = {"paused": False, "superseded": False, "agent__status": Agent.Status.READY}
+    conditions = {
+        "paused": False,
+        "retired": False,
+        "superseded": False,
+        "agent__status": Agent.Status.READY,
+    }
     return Q(**{path + name: value for name, value in conditions.items()})
 
 
 def scheduled_matches() -> QuerySet[Match]:
-    """Unplayed matches, less those of versions that their agents no longer run."""
-    wanted = Q(begun=True) | Q(first__superseded=False, second__superseded=False)
+    """Unplayed matches, less those of versions that are superseded or retired."""
+    current = Q(first__superseded=False, second__superseded=False)
+    wanted = Q(begun=True) | (current & Q(first__retired=False, second__retired=False))
     return Match.objects.filter(wanted, state__in=Match.UNPLAYED)
 
 

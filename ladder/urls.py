@@ -1,15 +1,30 @@
 from django.contrib import admin
 from django.contrib.auth.views import LoginView, LogoutView
 from django.urls import path
+from django.views.generic import RedirectView
 
 from ladder.api import api
-from ladder.views import accounts, agents, boards
+from ladder.views import accounts, agents, boards, entrants, files, play, replays
 
 urlpatterns = [
     path("", boards.home, name="home"),
     path("ladders/<slug:slug>/", boards.leaderboard, name="leaderboard"),
     path("ladders/<slug:slug>/head-to-head/", boards.head_to_head, name="head_to_head"),
-    path("entrants/<int:pk>/", boards.entrant, name="entrant"),
+    path("entrants/<int:pk>/", entrants.entrant, name="entrant"),
+    path("entrants/<int:pk>/autopilots/<slug:cause>/", entrants.autopilots, name="autopilots"),
+    path("entrants/<int:pk>/games.jsonl", entrants.logs, name="entrant_logs"),
+    path("entrants/<int:pk>/control/", entrants.control, name="control_entrant"),
+    path("games/<slug:id>/", replays.game, name="game"),
+    path("games/<slug:id>/showdown.html", replays.showdown_file, name="showdown_file"),
+    path("live/", replays.live, name="live"),
+    path("live/<slug:key>/", replays.watch, name="watch"),
+    path("play/", play.choose_opponent, name="play"),
+    path("play/<slug:key>/", play.table, name="table"),
+    path("play/<slug:key>/game.<slug:kind>", play.download, name="table_file"),
+    path("docs/", RedirectView.as_view(url="protocol/")),
+    path("docs/files/<str:name>", files.docs_file, name="docs_file"),
+    path("docs/<slug:name>/", files.docs, name="docs"),
+    path("libraries/<str:name>", files.library, name="library"),
     path("agents/", agents.own_agents, name="agents"),
     path("agents/new/", agents.new_agent, name="new_agent"),
     path("agents/new/model/", agents.new_model, name="new_model"),

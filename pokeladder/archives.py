@@ -53,6 +53,11 @@ def read_logs(path: Path, *, whole: bool = True) -> Iterator[Entry]:
         elif zipfile.is_zipfile(path):
             with zipfile.ZipFile(path) as archive:
                 yield from _read_bundle(path, zipfile.Path(archive), whole)
+        elif path.suffix.lower() == ".jsonl":
+            with path.open("rb") as lines:
+                for number, line in enumerate(lines, 1):
+                    if line.strip():
+                        yield _read_log(f"{path}, line {number}", line)
         elif (data := path.read_bytes()).startswith(b"PK"):
             yield Entry(str(path), problem="it is a zip that is cut short; download it again")
         else:

@@ -103,11 +103,11 @@ class Site:
     def games(self, name):
         return json.loads(self.read(f"{LADDER}/games?agent={name}"))["items"]
 
-    def descendants(self):
-        """By pid, the command of every process that `up` started."""
+    def descendants(self, of=None):
+        """By pid, the command of every process that `up`, or one of them, started."""
         table = subprocess.check_output(["ps", "-A", "-ww", "-o", "pid=,ppid=,args="], text=True)
         rows = [line.split(None, 2) for line in table.splitlines()]
-        found, parents = {}, {self.process.pid}
+        found, parents = {}, {of or self.process.pid}
         while parents:
             children = {int(row[0]): row[2] for row in rows if int(row[1]) in parents}
             found, parents = found | children, set(children)

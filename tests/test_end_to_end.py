@@ -4,12 +4,12 @@ import json
 import os
 import signal
 import threading
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
+from tests.browser import in_a_browser
 from tests.cast import first_action
 from tests.processes import (
     alive,
@@ -17,12 +17,9 @@ from tests.processes import (
     pokeladder,
     postgres_server,
     redis_server,
-    require,
     site,
     until,
 )
-
-CHROMIUM_FLAGS = ["--disable-background-networking", "--disable-component-update"]
 
 
 @pytest.fixture(scope="module", params=["sqlite", "postgresql and celery"])
@@ -51,39 +48,38 @@ def test_the_bots_are_rated_from_games_just_played(up):
     assert pokeladder("shell", "-c", drop, env=up.env).returncode == 0
 
 
-def test_sign_up_register_get_rated_download_and_verify(up, tmp_path):
-    chromium = require("chromium", "chromium-browser", "google-chrome")
+def test_sign_up_register_get_rated_replay_download_and_verify(up, tmp_path):
+    def visit(page):
+        page.goto(up.url)
+        page.get_by_role("link", name="Sign up").first.click()
+        page.get_by_label("Username").fill("misty")
+        page.get_by_label("Password", exact=True).fill("cerulean gym")
+        page.get_by_label("Password confirmation").fill("cerulean gym")
+        page.get_by_role("button", name="Create account").click()
+        page.get_by_label("Name").fill("example")
+        page.get_by_label("URL").fill(agent_url)
+        page.get_by_role("button", name="Register").click()
+        expect(page.get_by_text("Checked", exact=True)).to_be_visible()
+        expect(page.get_by_role("link", name="minimax")).to_be_visible()
+        expect(page.get_by_text("stopped at the ladder's cap of 44")).to_be_visible()
+        expect(page.get_by_text("self-reported")).to_be_visible()
+        page.get_by_role("link", name="Leaderboard").click()
+        page.wait_for_function("() => Object.keys(window.Chart?.instances ?? {}).length === 2")
+        page.get_by_role("link", name="example").first.click()
+        page.get_by_role("link", name="Replay").first.click()
+        page.get_by_role("link", name="End", exact=True).click()
+        expect(page.locator(".now")).to_have_text("The end")
+        with page.expect_download() as download:
+            page.get_by_role("link", name="the log").click()
+        download.value.save_as(tmp_path / "game.json")
+        page.get_by_role("link", name="Play", exact=True).click()
+        page.get_by_role("button", name="random").click()
+        page.get_by_text("Resign…").click()
+        page.get_by_role("button", name="Resign this game").click()
+        expect(page.get_by_role("heading", name="random won: You resigned.")).to_be_visible()
 
-    def browse(agent_url):
-        with sync_playwright() as playwright:
-            browser = playwright.chromium.launch(executable_path=chromium, args=CHROMIUM_FLAGS)
-            page, errors = browser.new_page(), []
-            page.on("console", lambda message: errors.append(message.text))
-            page.on("pageerror", errors.append)
-            page.goto(up.url)
-            page.get_by_role("link", name="Sign up").first.click()
-            page.get_by_label("Username").fill("misty")
-            page.get_by_label("Password", exact=True).fill("cerulean gym")
-            page.get_by_label("Password confirmation").fill("cerulean gym")
-            page.get_by_role("button", name="Create account").click()
-            page.get_by_label("Name").fill("example")
-            page.get_by_label("URL").fill(agent_url)
-            page.get_by_role("button", name="Register").click()
-            expect(page.get_by_text("Checked", exact=True)).to_be_visible(timeout=120_000)
-            expect(page.get_by_role("link", name="minimax")).to_be_visible()
-            expect(page.get_by_text("stopped at the ladder's cap of 44")).to_be_visible(
-                timeout=180_000
-            )
-            expect(page.get_by_text("self-reported")).to_be_visible()
-            page.get_by_role("link", name="Games and logs").click()
-            with page.expect_download() as download:
-                page.get_by_role("link", name="Download").first.click()
-            download.value.save_as(tmp_path / "game.json")
-            return errors
-
-    # Playwright runs an event loop of its own, so it gets a thread of its own.
-    with example_agent() as url, ThreadPoolExecutor(1) as thread:
-        assert thread.submit(browse, url).result() == []
+    with example_agent() as agent_url:
+        in_a_browser(visit)
     assert pokeladder("verify", tmp_path / "game.json").stdout == "1 game replayed exactly.\n"
     rows = up.board()
     row = rows["example"]
@@ -110,7 +106,7 @@ def test_a_worker_killed_in_mid_game_resumes_it(up, serve, tmp_path):
     until(at_turn_5.is_set)
     interrupted = server.received("decide")[-1]
     workers = [pid for pid, command in up.descendants().items() if "host.js" not in command]
-    simulators = set(up.descendants()) - set(workers)
+    simulators = {pid for worker in workers for pid in up.descendants(worker)} - set(workers)
     for pid in workers:
         os.kill(pid, signal.SIGKILL)
     killed.set()
@@ -125,4 +121,4 @@ def test_a_worker_killed_in_mid_game_resumes_it(up, serve, tmp_path):
     decisions = json.loads((tmp_path / "game.json").read_text())["decisions"]
     assert not [decision for decision in decisions if decision["source"] == "autopilot"]
     assert pokeladder("verify", tmp_path / "game.json").returncode == 0
-    assert not any(map(alive, simulators))
+    assert simulators and not any(map(alive, simulators))

@@ -13,7 +13,7 @@ from django.utils import timezone
 
 from battle.install import ENGINE_VERSION
 from ladder.budget import Allowance, allowances, lacks_a_cap
-from ladder.models import Agent, Match
+from ladder.models import Agent, Exhibition, Match
 from ladder.schedule import fit_to_start
 
 FAILURES_TO_VOID = 3
@@ -99,11 +99,15 @@ def _endpoints(match: Match) -> list[Agent]:
     return [entrant.agent for entrant in match.entrants if not entrant.agent.bot]
 
 
-def _games_running() -> Counter[Agent]:
+def matches_running() -> Counter[int]:
+    """By agent, in the waiting lane."""
     running = Match.objects.filter(state=Match.State.RUNNING, lane=Match.Lane.WAITING)
-    seats = Counter(
-        a for pair in running.values_list("first__agent", "second__agent") for a in pair
-    )
+    return Counter(a for pair in running.values_list("first__agent", "second__agent") for a in pair)
+
+
+def _games_running() -> Counter[Agent]:
+    seats = matches_running()
+    seats.update(Exhibition.objects.filter(ended=False).values_list("entrant__agent", flat=True))
     endpoints = Agent.objects.filter(pk__in=seats, bot="").only("games_at_once")
     return Counter({agent: seats[agent.pk] for agent in endpoints})
 

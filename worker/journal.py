@@ -25,7 +25,7 @@ class StoredJournal(Journal):
 
     def load(self) -> None:
         for entry in JournalEntry.objects.filter(game_id=self._game_id).order_by("pk"):
-            self.outcomes[entry.side, entry.number] = _parse(entry.outcome)
+            self.outcomes[entry.side, entry.number] = parse_outcome(entry.outcome)
 
     async def record(self, side: str, number: int, outcome: Outcome) -> None:
         await self._database(self._store, side, number, outcome)
@@ -33,7 +33,7 @@ class StoredJournal(Journal):
 
     def _store(self, side: str, number: int, outcome: Outcome) -> None:
         # Outside the lease: the money is gone even if another worker now has the match.
-        if dollars := _cost(outcome) - _cost(self.recall(side, number)):
+        if dollars := dollars_added(outcome, self.recall(side, number)):
             record_spending(self._seats[side].pk, dollars)
         backend, usage = self._seats[side].backend, outcome.decision.usage
         if backend and usage and usage.calls and not outcome.interrupted:
@@ -45,12 +45,17 @@ class StoredJournal(Journal):
             self._match.journal.create(**entry, outcome=json.dumps(asdict(outcome)))
 
 
+def dollars_added(outcome: Outcome, interrupted: Outcome | None) -> float:
+    """An outcome's usage includes that of the interrupted one that it replaces."""
+    return _cost(outcome) - _cost(interrupted)
+
+
 def _cost(outcome: Outcome | None) -> float:
     usage = outcome.decision.usage if outcome else None
     return usage.dollars_at_most if usage else 0
 
 
-def _parse(stored: str) -> Outcome:
+def parse_outcome(stored: str) -> Outcome:
     outcome = json.loads(stored)
     decision = outcome.pop("decision")
     usage = decision.pop("usage")

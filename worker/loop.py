@@ -13,10 +13,11 @@ from django.db import Error as DatabaseError
 from battle.simulator import Simulator
 from bots.guard import Guard
 from bots.protocol import clean_text
-from ladder.models import Agent, Match
+from ladder.models import Agent, Exhibition, Match
 from worker import claims
 from worker.contact import claim_contacts, contact, due_agents, renew_contacts
 from worker.database import Database
+from worker.exhibition import claim_exhibitions, due_in, play_on, renew_exhibitions
 from worker.match import Tools, play_match
 
 logger = logging.getLogger(__name__)
@@ -26,7 +27,8 @@ POLL_SECONDS = 0.25
 
 
 def has_work(lane: str) -> bool:
-    return claims.claimable(lane).exists() or (lane == Match.Lane.WAITING and due_agents().exists())
+    contacts = lane == Match.Lane.WAITING and due_agents().exists()
+    return contacts or claims.claimable(lane).exists() or due_in(lane).exists()
 
 
 async def run_lane(lane: str, guard: Guard, should_stop: Callable[[float], bool]) -> None:
@@ -43,7 +45,7 @@ class _Lane:
     def __init__(self, lane: str, tools: Tools) -> None:
         self._lane = lane
         self._tools = tools
-        self._tasks: dict[asyncio.Task[None], Match | Agent] = {}
+        self._tasks: dict[asyncio.Task[None], Match | Agent | Exhibition] = {}
         self._renewed_at = time.monotonic()
         self._wake = asyncio.Event()
 
@@ -69,6 +71,8 @@ class _Lane:
             await self._tools.simulator.aclose()
             self._tools = replace(self._tools, simulator=await Simulator.start())
         database = self._tools.database
+        for exhibition in await database(claim_exhibitions, self._lane):
+            self._start(exhibition, play_on(self._tools, exhibition))
         if (room := MATCHES_AT_ONCE[self._lane] - len(self._matches())) > 0:
             for match in await database(claims.claim, self._lane, room):
                 self._start(match, self._play(match))
@@ -81,6 +85,8 @@ class _Lane:
             return
         self._renewed_at = time.monotonic()
         await self._tools.database(renew_contacts, self._agent_ids())
+        visited = [subject for subject in self._tasks.values() if isinstance(subject, Exhibition)]
+        await self._tools.database(renew_exhibitions, visited)
         lost = await self._tools.database(claims.renew, self._matches())
         for task, subject in self._tasks.items():
             if any(subject is match for match in lost):
@@ -92,7 +98,9 @@ class _Lane:
     def _agent_ids(self) -> list[int]:
         return [subject.pk for subject in self._tasks.values() if isinstance(subject, Agent)]
 
-    def _start(self, subject: Match | Agent, work: Coroutine[None, None, None]) -> None:
+    def _start(
+        self, subject: Match | Agent | Exhibition, work: Coroutine[None, None, None]
+    ) -> None:
         task = asyncio.create_task(work)
         self._tasks[task] = subject
         task.add_done_callback(self._finished)

@@ -20,6 +20,7 @@ from ladder.keys import unseal
 from ladder.models import Backend, Entrant, Match
 from ladder.results import publish_match, store_game
 from ladder.schedule import fit_to_start
+from worker.broadcast import broadcasting
 from worker.claims import holding, release
 from worker.database import Database
 from worker.journal import StoredJournal
@@ -55,12 +56,13 @@ async def play_match(tools: Tools, match: Match) -> None:
     deal = await make_deal(tools.simulator, ladder.setup, teams_secret, match.secret)
     fixtures = match_fixtures(match.key, match.secret, ladder.rules, deal, *players)
     seatings = [match.entrants, match.entrants[::-1]]
-    for fixture, seating in list(zip(fixtures, seatings, strict=True))[played:]:
-        seats = dict(zip(SIDES, seating, strict=True))
+    for number, fixture in enumerate(fixtures[played:], played + 1):
+        seats = dict(zip(SIDES, seatings[number - 1], strict=True))
         journal = StoredJournal(database, match, fixture.game_id, seats)
         await database(journal.load)
         try:
-            log = await play_game(tools.simulator, fixture, journal)
+            async with broadcasting(database, match, number) as spectator:
+                log = await play_game(tools.simulator, fixture, journal, spectator)
         except Unreachable as error:
             await database(wait_for, match, seats[error.side], fixture.game_id, error)
             return
@@ -73,7 +75,7 @@ async def _greet(tools: Tools, match: Match, entrant: Entrant) -> tuple[Player, 
     if agent.bot:
         return reference_player(agent.bot, agent.name), None
     if match.given_up_by_id == entrant.pk:
-        return Player(agent.name, version, _give_up), None
+        return absent_player(entrant), None
     if entrant.backend:
         model = await open_model(tools, entrant.backend)
         await model.hello()
@@ -82,13 +84,26 @@ async def _greet(tools: Tools, match: Match, entrant: Entrant) -> tuple[Player, 
     return endpoint.player(agent.name, version), (await endpoint.hello()).version
 
 
+async def player_for(tools: Tools, entrant: Entrant) -> Player:
+    """With no greeting."""
+    agent, version = entrant.agent, entrant.version or None
+    if agent.bot:
+        return reference_player(agent.bot, agent.name)
+    if entrant.backend:
+        return (await open_model(tools, entrant.backend)).player(agent.name, version)
+    return Endpoint(tools.session, agent.url, agent.signing_secret).player(agent.name, version)
+
+
 async def open_model(tools: Tools, backend: Backend) -> Model:
     spec = backend.spec
     return await Model.open(tools.session, spec, unseal(backend.sealed_key, spec.base_url))
 
 
-async def _give_up(observation: Observation) -> Answer:
-    raise GaveUp("unreachable")
+def absent_player(entrant: Entrant) -> Player:
+    async def give_up(observation: Observation) -> Answer:
+        raise GaveUp("unreachable")
+
+    return Player(entrant.agent.name, entrant.version or None, give_up)
 
 
 def _begin(match: Match, versions: dict[Entrant, str | None]) -> bool:

@@ -41,12 +41,17 @@ def choose(observation: Observation) -> Action:
     state, dex = observation.state, observation.dex
     if observation.phase == "preview":
         return with_order(observation, sorted(state.own.bench, key=lambda p: not _opens(dex, p)))
-    rules = _Rules(dex, state, forced=observation.phase == "switch")
+    scored = scores(observation)
+    return max(scored, key=scored.__getitem__)
+
+
+def scores(observation: Observation) -> dict[Action, float]:
+    rules = _Rules(observation.dex, observation.state, forced=observation.phase == "switch")
     merit = cache(rules.merit)
-    return max(
-        observation.actions,
-        key=lambda a: round(sum(merit(*placed) for placed in enumerate(a.parts)), PRECISION),
-    )
+    return {
+        action: round(sum(merit(*placed) for placed in enumerate(action.parts)), PRECISION)
+        for action in observation.actions
+    }
 
 
 def _opens(dex: Dex, pokemon: Pokemon) -> bool:

@@ -17,9 +17,14 @@ from bots.reference.damage import (
 
 def choose(observation: Observation) -> Action:
     # Actions are listed in slot order, and max() keeps the first of equals.
-    actions = observation.actions
+    scored = scores(observation)
+    return max(scored, key=scored.__getitem__, default=observation.actions[0])
+
+
+def scores(observation: Observation) -> dict[Action, float]:
+    """The expected damage of the actions that it would consider, which are moves."""
     if observation.phase != "move":
-        return actions[0]
+        return {}
     state, dex = observation.state, observation.dex
     sides = [[fighter(pokemon) for pokemon in seat.active] for seat in (state.own, state.foe)]
 
@@ -33,13 +38,18 @@ def choose(observation: Observation) -> Action:
         shares = (w * damage(dex, move, sides[0][position], victim) for victim, w in hits)
         return round(sum(shares) * accuracy(move), PRECISION)
 
-    def merit(action: Action) -> tuple[object, ...]:
+    def standing(action: Action) -> tuple[bool, list[bool], bool]:
         parts = action.parts
         return (
             all(part.kind != "switch" and part.gimmick in (None, *MEGAS) for part in parts),
             [part.gimmick in MEGAS for part in parts],
             not any(aims_at_partner(dex, part) for part in parts),
-            sum(expected_damage(position, part) for position, part in enumerate(parts)),
         )
 
-    return max(actions, key=merit)
+    standings = {action: standing(action) for action in observation.actions}
+    best = max(standings.values())
+    return {
+        action: sum(expected_damage(position, part) for position, part in enumerate(action.parts))
+        for action in standings
+        if standings[action] == best
+    }

@@ -1,11 +1,21 @@
 """Numbers as the pages show them. Each gives a dash for None."""
 
+import json
 from collections.abc import Callable
 from functools import wraps
 
 from django import template
 
+from battle.narration import PLAIN_NAMES
+
 register = template.Library()
+
+CAUSES = {
+    "timeout": "for no answer in time",
+    "malformed": "for an unreadable answer",
+    "illegal": "for an illegal action",
+    "http_error": "for an HTTP error",
+}
 
 
 def figure(show: Callable[[float], str]) -> Callable[[float | None], str]:
@@ -43,6 +53,27 @@ def chance(probability: float) -> str:
 def shade(win_rate: float | None) -> int:
     """From 0 to 6, with 3 for even or unplayed."""
     return 3 if win_rate is None else round(6 * win_rate)
+
+
+@register.filter
+def health(percent: float) -> int:
+    """A Pokémon that stands never shows as 0, nor one that is hurt as 100."""
+    return min(max(round(percent), 1), 99) if 0 < percent < 100 else round(percent)
+
+
+@register.filter
+def plain(name: str) -> str:
+    return PLAIN_NAMES.get(name, name)
+
+
+@register.filter
+def cause(name: str) -> str:
+    return CAUSES.get(name, name)
+
+
+@register.filter
+def as_json(value: object) -> str:
+    return json.dumps(value)
 
 
 @register.filter

@@ -16,7 +16,7 @@ from bots.models.spec import SettingError
 from ladder.activity import agent_activity
 from ladder.agents import register, request_check, resume
 from ladder.budget import spent
-from ladder.forms import CapsForm, EndpointForm, RegistrationForm
+from ladder.forms import EndpointForm, LimitsForm, RegistrationForm
 from ladder.model_agents import check_cap, set_backend
 from ladder.model_form import ModelForm, ModelRegistrationForm
 from ladder.models import Agent, Ladder, Token
@@ -101,7 +101,7 @@ def agent(request: HttpRequest, pk: int) -> HttpResponse:
 def set_caps(request: HttpRequest, pk: int) -> HttpResponse:
     owned = get_object_or_404(Agent, pk=pk, owner=request.user.pk)
     if request.method == "POST":
-        form = CapsForm(request.POST)
+        form = LimitsForm(request.POST)
         if form.is_valid() and owned.backend:
             try:
                 check_cap(owned.backend.spec, form.cleaned_data["dollar_cap"])
@@ -122,7 +122,7 @@ def _agent_page(request: HttpRequest, owned: Agent, **forms: Form) -> HttpRespon
         "spent": spent(owned),
         "games": sum(entrant.games for entrant in entrants),
         "form": _settings_form(owned),
-        "caps_form": CapsForm(initial=vars(owned)),
+        "caps_form": LimitsForm(initial=vars(owned)),
     }
     return render(request, "ladder/agent.html", context | forms)
 

@@ -1,4 +1,4 @@
-"""The public pages."""
+"""The leaderboard."""
 
 from dataclasses import dataclass
 
@@ -6,16 +6,30 @@ from django.core.paginator import Paginator
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 
+from ladder import charts
 from ladder.activity import STOP_LABELS
 from ladder.matchups import matchups
-from ladder.models import Entrant, Game, Ladder
-from ladder.results import published_games
+from ladder.models import Ladder
 from ladder.schedule import scheduled_matches
 from ladder.standings import Standing, standings
-from ladder.views.summary import summarise
 
-GAMES_A_PAGE = 30
-ENTRANTS_IN_A_GRID = 20
+ENTRANTS_IN_A_GRID = 16
+STOPS = {"precision": "on target", "agent_game_cap": "game cap", "anchor": "anchor"}
+# By the field sorted on: its heading, and whether more comes first.
+COLUMNS = {
+    "rank": ("Rank", False),
+    "name": ("Agent", False),
+    "model": ("Model", False),
+    "harness": ("Harness", False),
+    "rating": ("Rating", True),
+    "games": ("Games", True),
+    "win_rate": ("Win rate", True),
+    "cost_per_game_usd": ("Cost a game", False),
+    "tokens_per_game": ("Tokens a game", False),
+    "latency_p50_ms": ("Latency p50", False),
+    "latency_p95_ms": ("Latency p95", False),
+    "autopilot_rate": ("Autopilot", False),
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,6 +39,14 @@ class Bar:
     low: float
     rating: float
     high: float
+
+
+@dataclass(frozen=True, slots=True)
+class Heading:
+    title: str
+    # What `sort` becomes if it is clicked.
+    sort: str
+    order: str | None
 
 
 def home(request: HttpRequest) -> HttpResponse:
@@ -37,20 +59,47 @@ def home(request: HttpRequest) -> HttpResponse:
 def leaderboard(request: HttpRequest, slug: str) -> HttpResponse:
     ladder = get_object_or_404(Ladder, slug=slug)
     rows = standings(ladder)
-    bars = _bars(rows)
+    bars = interval_bars(rows)
+    in_order, headings = _sorted(rows, request.GET.get("sort", ""))
     context = {
         "ladder": ladder,
         "ladders": Ladder.objects.only("slug", "name"),
-        "rows": [(row, bars.get(row.id), row.stopped and STOP_LABELS[row.stopped]) for row in rows],
+        "headings": headings,
+        "rows": [
+            (r, bars.get(r.id), r.stopped and STOPS.get(r.stopped, STOP_LABELS[r.stopped].lower()))
+            for r in in_order
+        ],
         "reference_bars": [bars[row.id] for row in rows if row.reference and row.id in bars],
         "has_models": any(row.model for row in rows),
         "has_entrants": any(not row.reference for row in rows),
         "unplayed": scheduled_matches().filter(ladder=ladder).count(),
+        "cost": charts.trade_off(rows, "cost_per_game_usd"),
+        "latency": charts.trade_off(rows, "latency_p50_ms"),
+        **_grid(ladder, rows, "1"),
     }
     return render(request, "ladder/leaderboard.html", context)
 
 
-def _bars(rows: list[Standing]) -> dict[int, Bar]:
+def _sorted(rows: list[Standing], sort: str) -> tuple[list[Standing], dict[str, Heading]]:
+    """What is unknown comes last, either way."""
+    sort = sort if sort.removeprefix("-") in COLUMNS else "-rating"
+    field, descending = sort.removeprefix("-"), sort.startswith("-")
+
+    def key(row: Standing) -> float | str:
+        value: float | str = getattr(row, field)
+        return value.casefold() if isinstance(value, str) else value
+
+    known = sorted((r for r in rows if getattr(r, field) is not None), key=key, reverse=descending)
+    headings = {
+        name: Heading(title, "-" * most_first + name, None)
+        for name, (title, most_first) in COLUMNS.items()
+    }
+    order = "descending" if descending else "ascending"
+    headings[field] = Heading(COLUMNS[field][0], "-" * (not descending) + field, order)
+    return known + [row for row in rows if getattr(row, field) is None], headings
+
+
+def interval_bars(rows: list[Standing]) -> dict[int, Bar]:
     spans = {
         row.id: (row.low, row.rating, row.high)
         for row in rows
@@ -66,33 +115,16 @@ def _bars(rows: list[Standing]) -> dict[int, Bar]:
 
 def head_to_head(request: HttpRequest, slug: str) -> HttpResponse:
     ladder = get_object_or_404(Ladder, slug=slug)
-    rated = [row for row in standings(ladder) if row.rating is not None]
-    page = Paginator(rated, ENTRANTS_IN_A_GRID, orphans=4).get_page(request.GET.get("page"))
+    context = {"ladder": ladder, **_grid(ladder, standings(ladder), request.GET.get("page"))}
+    return render(request, "ladder/head_to_head.html", context)
+
+
+def _grid(ladder: Ladder, rows: list[Standing], number: str | None) -> dict[str, object]:
+    rated = [row for row in rows if row.rating is not None]
+    page = Paginator(rated, ENTRANTS_IN_A_GRID, orphans=4).get_page(number)
     # The bots are everyone's opponents, so every page has them.
     shown = [row for row in rated if row.reference or row in page.object_list]
     ids = [row.id for row in shown]
     found = matchups(ladder, ids, ids)
     grid = [(row, [(other, found.get((row.id, other.id))) for other in shown]) for row in shown]
-    context = {"ladder": ladder, "page": page, "grid": grid}
-    return render(request, "ladder/head_to_head.html", context)
-
-
-def entrant(request: HttpRequest, pk: int) -> HttpResponse:
-    shown = get_object_or_404(Entrant.objects.select_related("agent", "ladder"), pk=pk)
-    # Paged by the running total, so that no page has to count games.
-    page = Paginator(range(shown.games), GAMES_A_PAGE).get_page(request.GET.get("page"))
-    first = (page.number - 1) * GAMES_A_PAGE
-    games = published_games(shown.ladder, [shown])[first : first + GAMES_A_PAGE]
-    context = {
-        **summarise(shown),
-        "page": page,
-        "games": [_from_the_side_of(shown, game) for game in games],
-        "is_owner": request.user.is_authenticated and shown.agent.owner_id == request.user.pk,
-    }
-    return render(request, "ladder/entrant.html", context)
-
-
-def _from_the_side_of(entrant: Entrant, game: Game) -> dict[str, object]:
-    side, opponent = ("p1", game.p2) if game.p1_id == entrant.pk else ("p2", game.p1)
-    result = {side: "win", "": "draw"}.get(game.winner, "loss")
-    return {"game": game, "opponent": opponent, "result": result}
+    return {"page": page, "grid": grid}

@@ -102,6 +102,7 @@ def _register(
         agents.record_checkup(agent.pk, agent.address, checkup)
         agents.resume(agent.entrants.all())
         agent.refresh_from_db()
+        agent.entrants.filter(ladder=ladder, version=agent.version).update(retired=False)
         if agent.status != Agent.Status.READY:
             raise UserError(f"{name} has entered {agents.NEW_VERSIONS_A_DAY} versions in 24 hours.")
 

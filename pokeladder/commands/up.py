@@ -10,6 +10,7 @@ from waitress.server import create_server
 from battle.errors import UserError
 from battle.install import install_engine
 from bots.guard import ALLOWED_NETWORKS
+from ladder.libraries import ASSETS
 from pokeladder.agents import local_guard
 from pokeladder.console import add_json_argument, number, report
 from pokeladder.site import open_site
@@ -28,6 +29,7 @@ def run(arguments: argparse.Namespace) -> int:
     # Only this machine can reach the site, so its agents may be on this machine too.
     os.environ[ALLOWED_NETWORKS] = ",".join(map(str, local_guard().allowed))
     install_engine()
+    ASSETS.install()
     open_site()
     if settings.REDIS_URL:
         _require_redis(settings.REDIS_URL)

@@ -1,24 +1,31 @@
-// Keeps the page's [data-live] part up to date while games run. Every page works without it.
-const REFRESH_MS = 2000;
+// htmx keeps each [data-live] part up to date. This keeps it from disturbing the reader.
+const shown = new WeakMap();
+const isLive = event => event.detail.elt.matches?.('[data-live]');
+const isInUse = part =>
+  part.querySelector(':focus-visible, :active, select:focus, details[open]') ||
+  !getSelection().isCollapsed;
 
-async function refresh(shown) {
-  const response = await fetch(location.href);
-  if (!response.ok) return;
-  const page = new DOMParser().parseFromString(await response.text(), 'text/html');
-  const fresh = page.getElementById(shown.id);
-  const inUse = shown.querySelector(':focus-visible, :active') || !getSelection().isCollapsed;
-  if (!fresh || inUse || fresh.innerHTML === shown.innerHTML) return;
-  const scrolled = [...shown.querySelectorAll('.scroll')].map(box => [box.id, box.scrollLeft]);
-  shown.replaceChildren(...fresh.childNodes);
-  for (const [id, left] of scrolled) document.getElementById(id)?.scrollTo(left, 0);
-}
+document.addEventListener('htmx:beforeRequest', event => {
+  if (isLive(event) && (document.hidden || isInUse(event.detail.elt))) event.preventDefault();
+});
 
-async function keepFresh(shown) {
-  for (;;) {
-    await new Promise(wake => setTimeout(wake, REFRESH_MS));
-    // A failure means that the server is away for now.
-    if (!document.hidden) await refresh(shown).catch(() => {});
-  }
-}
+document.addEventListener('htmx:beforeSwap', event => {
+  if (!isLive(event) || !event.detail.shouldSwap) return;
+  const part = event.detail.target;
+  const page = new DOMParser().parseFromString(event.detail.serverResponse, 'text/html');
+  const fresh = page.getElementById(part.id)?.innerHTML;
+  event.detail.shouldSwap = fresh !== undefined && fresh !== shown.get(part) && !isInUse(part);
+  if (!event.detail.shouldSwap) return;
+  shown.set(part, fresh);
+  const scrolled = [...part.querySelectorAll('.scroll[id]')].map(box => [box.id, box.scrollLeft]);
+  const chosen = [...part.querySelectorAll('select')].map(select => [select.name, select.value]);
+  part.addEventListener('htmx:afterSwap', () => {
+    for (const [id, left] of scrolled) document.getElementById(id)?.scrollTo(left, 0);
+    for (const [name, value] of chosen) part.querySelector(`select[name="${name}"]`).value = value;
+  }, { once: true });
+});
 
-document.querySelectorAll('[data-live]').forEach(keepFresh);
+// A swap takes away the control that was pressed, so the keyboard is given a new place to start.
+document.addEventListener('htmx:afterSettle', event => {
+  event.detail.target?.querySelector('[data-focus]')?.focus();
+});

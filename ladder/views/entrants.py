@@ -1,0 +1,118 @@
+"""An entrant's public page, and what its owner can do from it."""
+
+from collections.abc import Iterator
+
+from django.contrib.auth.decorators import login_required
+from django.core.paginator import Paginator
+from django.db.models import Count, Q, QuerySet
+from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.http import content_disposition_header
+from django.views.decorators.http import require_POST
+
+from ladder import charts
+from ladder.agents import resume
+from ladder.budget import spent
+from ladder.bundle import GAMES_A_QUERY
+from ladder.matchups import Matchup, matchups
+from ladder.models import Entrant, Game
+from ladder.results import published_games
+from ladder.standings import standings
+from ladder.views.boards import interval_bars
+from ladder.views.summary import summarise
+
+ROWS_A_PAGE = 20
+RESULTS = {"win": "wins", "loss": "losses", "draw": "draws"}
+
+
+def entrant(request: HttpRequest, pk: int) -> HttpResponse:
+    shown = get_object_or_404(Entrant.objects.select_related("agent", "ladder", "backend"), pk=pk)
+    rows = standings(shown.ladder)
+    against = matchups(shown.ladder, [pk], (row.id for row in rows))
+    games, count, chosen = _filtered(shown, request, against)
+    # Paged by the running totals, so that no page has to count games.
+    page = Paginator(range(count), ROWS_A_PAGE).get_page(request.GET.get("page"))
+    first = (page.number - 1) * ROWS_A_PAGE
+    versions, bars = [row for row in rows if row.name == shown.agent.name], interval_bars(rows)
+    context = {
+        **summarise(shown),
+        **chosen,
+        "page": page,
+        "results": RESULTS,
+        "count": count,
+        "games": [_from_the_side_of(shown, game) for game in games[first : first + ROWS_A_PAGE]],
+        "versions": [(row, bars.get(row.id), against.get((pk, row.id))) for row in versions],
+        "reference_bars": [bars[row.id] for row in rows if row.reference and row.id in bars],
+        "history": charts.history(shown, rows),
+        "latencies": charts.latencies(shown),
+        "causes": shown.autopilot_turns.values("cause")
+        .annotate(count=Count("pk"))
+        .order_by("cause"),
+        "spent": spent(shown.agent),
+        "is_owner": request.user.is_authenticated and shown.agent.owner_id == request.user.pk,
+    }
+    return render(request, "ladder/entrant.html", context)
+
+
+def _filtered(
+    shown: Entrant, request: HttpRequest, against: dict[tuple[int, int], Matchup]
+) -> tuple[QuerySet[Game], int, dict[str, object]]:
+    """The games asked for, how many they are, and the filter as understood."""
+    games = published_games(shown.ladder, [shown])
+    by_opponent = {str(matchup.opponent): matchup for matchup in against.values()}
+    matchup = by_opponent.get(request.GET.get("opponent", ""))
+    result = request.GET.get("result") if request.GET.get("result") in RESULTS else None
+    if matchup:
+        games = games.filter(Q(p1=matchup.opponent) | Q(p2=matchup.opponent))
+    if result == "draw":
+        games = games.filter(winner="")
+    elif result:
+        as_p1, as_p2 = ("p1", "p2") if result == "win" else ("p2", "p1")
+        games = games.filter(Q(p1=shown, winner=as_p1) | Q(p2=shown, winner=as_p2))
+    totals = [RESULTS[result]] if result else RESULTS.values()
+    count = sum(getattr(matchup or shown, total) for total in totals)
+    return games, count, {"chosen_opponent": matchup and matchup.opponent, "chosen_result": result}
+
+
+def _from_the_side_of(entrant: Entrant, game: Game) -> dict[str, object]:
+    side, opponent = ("p1", game.p2) if game.p1_id == entrant.pk else ("p2", game.p1)
+    result = {side: "win", "": "draw"}.get(game.winner, "loss")
+    return {"game": game, "opponent": opponent, "result": result}
+
+
+def autopilots(request: HttpRequest, pk: int, cause: str) -> HttpResponse:
+    shown = get_object_or_404(Entrant, pk=pk)
+    turns = shown.autopilot_turns.filter(cause=cause).order_by("-pk")
+    page = Paginator(turns, 100).get_page(request.GET.get("page"))
+    return render(
+        request, "ladder/autopilots.html", {"entrant": shown, "cause": cause, "page": page}
+    )
+
+
+def logs(request: HttpRequest, pk: int) -> StreamingHttpResponse:
+    shown = get_object_or_404(Entrant, pk=pk)
+    own = Game.objects.filter(Q(p1=shown) | Q(p2=shown), number__isnull=False).order_by("number")
+
+    def lines() -> Iterator[bytes]:
+        last: int | None = 0
+        while batch := list(own.filter(number__gt=last)[:GAMES_A_QUERY]):
+            last = batch[-1].number
+            yield b"".join(game.log_json + b"\n" for game in batch)
+
+    headers = {"Content-Disposition": content_disposition_header(True, f"entrant-{pk}.jsonl")}
+    return StreamingHttpResponse(lines(), content_type="application/jsonl", headers=headers)
+
+
+@login_required
+@require_POST
+def control(request: HttpRequest, pk: int) -> HttpResponse:
+    owned = get_object_or_404(Entrant, pk=pk, agent__owner=request.user.pk)
+    entrants = Entrant.objects.filter(pk=pk)
+    match request.POST.get("do"):
+        case "pause":
+            entrants.update(paused=True)
+        case "resume":
+            resume(entrants)
+        case "retire":
+            entrants.update(retired=True)
+    return redirect(owned)

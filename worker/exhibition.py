@@ -1,0 +1,160 @@
+"""Takes a person's game on to their next decision.
+
+Like any interrupted game, it is played again from the start, with the answers already given.
+"""
+
+import json
+import zlib
+from dataclasses import asdict, replace
+
+from django.db.models import F, QuerySet
+from django.utils import timezone
+
+from battle.agent import Answer, GaveUp, Player, Unreachable
+from battle.asking import Outcome
+from battle.deal import make_deal
+from battle.game import match_fixtures, play_game
+from battle.journal import Journal
+from battle.log import GameLog, dump_log
+from battle.observation import Observation
+from bots.models.problem import every_action
+from bots.protocol import STATE
+from ladder import exhibitions
+from ladder.budget import record_unrated, spent
+from ladder.models import Agent, Entrant, Exhibition, Match
+from worker.claims import LeaseLost, lease_end, matches_running
+from worker.database import Database
+from worker.journal import dollars_added, parse_outcome
+from worker.match import Tools, absent_player, player_for
+
+FAILURES_TO_END = 3
+
+
+class _YourTurn(Exception):
+    def __init__(self, observation: Observation) -> None:
+        self.observation = observation.detached()
+
+
+def due_in(lane: str) -> QuerySet[Exhibition]:
+    outside = exhibitions.due().filter(entrant__agent__bot="")
+    return (
+        outside if lane == Match.Lane.WAITING else exhibitions.due().exclude(entrant__agent__bot="")
+    )
+
+
+def claim_exhibitions(lane: str) -> list[Exhibition]:
+    due = list(due_in(lane).select_related("entrant__agent", "entrant__backend", "entrant__ladder"))
+    running, claimed = matches_running() if due else {}, []
+    for exhibition in due:
+        agent = exhibition.entrant.agent
+        # Its place has been kept since it began, but matches begun before that may still fill it.
+        if running.get(agent.pk, 0) < agent.games_at_once or agent.bot:
+            unclaimed = exhibitions.due().filter(pk=exhibition.pk, attempt=exhibition.attempt)
+            exhibition.attempt += 1
+            if unclaimed.update(
+                attempt=exhibition.attempt, failures=F("failures") + 1, held_until=lease_end()
+            ):
+                claimed.append(exhibition)
+    return claimed
+
+
+def renew_exhibitions(held: list[Exhibition]) -> None:
+    for exhibition in held:
+        _held(exhibition).filter(asked=exhibition.asked).update(held_until=lease_end())
+
+
+def _held(exhibition: Exhibition) -> QuerySet[Exhibition]:
+    return Exhibition.objects.filter(pk=exhibition.pk, attempt=exhibition.attempt)
+
+
+def _save(exhibition: Exhibition, **changes: object) -> None:
+    if not _held(exhibition).update(failures=0, touched_at=timezone.now(), **changes):
+        raise LeaseLost
+
+
+class _Journal(Journal):
+    def __init__(self, database: Database, exhibition: Exhibition) -> None:
+        stored = json.loads(exhibition.journal)
+        super().__init__({("p2", int(number)): parse_outcome(stored[number]) for number in stored})
+        self._database, self._exhibition = database, exhibition
+
+    async def record(self, side: str, number: int, outcome: Outcome) -> None:
+        if dollars := dollars_added(outcome, self.recall(side, number)):
+            await self._database(record_unrated, self._exhibition.entrant.agent_id, dollars)
+        await super().record(side, number, outcome)
+        stored = {n: json.dumps(asdict(kept)) for (_, n), kept in self.outcomes.items()}
+        await self._database(_save, self._exhibition, journal=json.dumps(stored))
+
+
+async def play_on(tools: Tools, exhibition: Exhibition) -> None:
+    database, ladder, secret = tools.database, exhibition.entrant.ladder, exhibition.secret
+    if exhibition.failures >= FAILURES_TO_END:
+        await database(_save, exhibition, ended=True)
+        return
+    deal = await make_deal(tools.simulator, ladder.setup, secret, secret)
+    journal = _Journal(database, exhibition)
+
+    async def play(opponent: Player) -> GameLog:
+        # The key is what lets its holder play, so the agent is not told it.
+        name, players = f"visitor{exhibition.pk}", (_person(exhibition.answers), opponent)
+        fixture = match_fixtures(name, secret, ladder.rules, deal, *players)[0]
+        return await play_game(tools.simulator, fixture, journal)
+
+    try:
+        try:
+            log = await play(await _opponent(tools, exhibition.entrant))
+        except Unreachable:
+            log = await play(absent_player(exhibition.entrant))
+    except _YourTurn as turn:
+        question = _question(turn.observation)
+        asked = exhibition.asked + 1
+        await database(_save, exhibition, question=question, asked=asked, held_until=timezone.now())
+    else:
+        compressed = zlib.compress(dump_log(log))
+        await database(
+            _save, exhibition, ended=True, compressed_log=compressed, question="", journal="{}"
+        )
+
+
+def _person(answers: list[str]) -> Player:
+    given = iter(answers)
+
+    async def decide(observation: Observation) -> Answer:
+        if (action := next(given, None)) is None:
+            raise _YourTurn(observation)
+        if action in (exhibitions.RESIGNED, exhibitions.ABANDONED):
+            raise GaveUp(action)
+        return Answer(action)
+
+    # As a built-in player, a person has no clock, and is asked before any money is spent.
+    return Player("You", None, decide, builtin=True)
+
+
+async def _opponent(tools: Tools, entrant: Entrant) -> Player:
+    player = await player_for(tools, entrant)
+
+    async def within_its_cap(observation: Observation) -> Answer:
+        if await tools.database(_is_spent, entrant.agent_id):
+            raise GaveUp("dollar_cap")
+        return await player.agent(observation)
+
+    return player if player.builtin else replace(player, agent=within_its_cap)
+
+
+def _is_spent(agent_id: int) -> bool:
+    agent = Agent.objects.get(pk=agent_id)
+    return agent.dollar_cap is not None and spent(agent) >= agent.dollar_cap
+
+
+def _question(observation: Observation) -> str:
+    problem = every_action(observation)
+    return json.dumps(
+        {
+            "phase": observation.phase,
+            "state": STATE.dump_python(observation.state, mode="json"),
+            "log": observation.log,
+            "questions": [asdict(question) for question in problem.questions],
+            "legal": {" ".join(labels): action for labels, action in problem.legal.items()},
+            "rule": problem.rule,
+        }
+    )
