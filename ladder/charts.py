@@ -29,9 +29,20 @@ def trade_off(rows: list[Standing], figure: str) -> dict[str, Any] | None:
         )
         points.append(
             {"x": getattr(row, figure), "y": row.rating, "low": row.low, "high": row.high}
-            | {"name": row.name, "note": note, "frontier": on_frontier}
+            | {"name": _label(row, known), "note": note, "frontier": on_frontier}
         )
     return {"points": points, "bots": _bots(rows)} if points else None
+
+
+def _label(row: Standing, rows: list[Standing]) -> str:
+    has_twin = any(other.name == row.name and other.id != row.id for other in rows)
+    if not has_twin:
+        return row.name
+    return (
+        f"{row.name}: {row.model}, {row.harness}"
+        if row.model
+        else f"{row.name}@{row.version or ''}"
+    )
 
 
 def _bots(rows: list[Standing]) -> list[dict[str, Any]]:

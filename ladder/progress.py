@@ -74,7 +74,9 @@ class Progress:
     @property
     def stopped(self) -> Stop | None:
         """Never while a match is under way: the short ones end first, and are no fair sample."""
-        if self.unplayed > self.queued or self.entrant.agent.is_reference:
+        entrant = self.entrant
+        is_out = entrant.agent.is_reference or entrant.superseded or entrant.retired
+        if self.unplayed > self.queued or is_out:
             return None
         if not self.unplayed and self.margin <= self.entrant.ladder.target_margin:
             return "precision"

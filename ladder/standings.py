@@ -20,6 +20,8 @@ class Standing:
     model: str | None
     harness: str | None
     reference: bool
+    superseded: bool
+    retired: bool
     anchor: bool
     rank: int | None
     rank_best: int | None
@@ -75,6 +77,8 @@ def _standing(progress: Progress, ladder: Ladder) -> Standing:
         model=backend.settings["model"] if backend else None,
         harness=backend.harness if backend else None,
         reference=reference,
+        superseded=entrant.superseded,
+        retired=entrant.retired,
         anchor=entrant.pk == ladder.anchor_id,
         rank=None,
         rank_best=entrant.rank_best,

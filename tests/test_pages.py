@@ -118,7 +118,9 @@ def test_a_replay_opens_at_a_turn_from_either_side_and_keeps_text_as_text(game, 
     url, log = game.get_absolute_url(), parse_log(game.log_json)
     assert "autopilot for no answer in time" in client.get(url).text
     thinking = next(d.turn for d in log.decisions if d.thought)
-    both, own, other = (client.get(url, {"turn": thinking, "view": view}) for view in ("", "p1", "p2"))
+    both, own, other = (
+        client.get(url, {"turn": thinking, "view": view}) for view in ("", "p1", "p2")
+    )
     assert (
         "&lt;script&gt;" in both.text and MARKUP not in both.text and both.text.count(">50%<") >= 2
     )
