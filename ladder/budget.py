@@ -44,6 +44,11 @@ def record_unrated(agent_id: int, dollars: float) -> None:
     Agent.objects.filter(pk=agent_id).update(checks_usd=F("checks_usd") + dollars)
 
 
+def visitors_games(exhibitions: QuerySet[Exhibition]) -> QuerySet[Exhibition]:
+    """Those that count against a game cap: the visitor did more than leave at once."""
+    return exhibitions.filter(ended=True, answered__gt=1)
+
+
 def spent(agent: Agent) -> float:
     total: float = agent.entrants.aggregate(total=Sum("spent_usd", default=0))["total"]
     return total + agent.checks_usd
@@ -105,7 +110,7 @@ def allowances(agents: QuerySet[Agent]) -> dict[int, Allowance]:
     visitors = Exhibition.objects.filter(entrant__agent__in=found)
     # A visitor's game is allowed for as a whole match until it has ended.
     under_way.update(visitors.filter(ended=False).values_list("entrant", flat=True))
-    visited = Counter(visitors.filter(ended=True).values_list("entrant", flat=True))
+    visited = Counter(visitors_games(visitors).values_list("entrant", flat=True))
     for entrant in Entrant.objects.filter(agent__in=found).defer("latencies"):
         allowance = found[entrant.agent_id]
         allowance.dollars -= entrant.spent_usd

@@ -26,7 +26,16 @@ FEWEST_GAMES_TO_FORECAST = 6
 
 
 def plan_ladders() -> None:
-    for ladder in Ladder.objects.defer("teams"):
+    # Upkeep comes twice a second, so a ladder with nothing to do costs no query of its own.
+    short = Entrant.objects.filter(
+        fit_to_start(),
+        agent__is_reference=False,
+        high__gt=F("low") + 2 * F("ladder__target_margin"),
+        wins__lt=F("ladder__game_cap") - F("losses") - F("draws") - 1,
+    )
+    planned = Match.objects.filter(state=Match.State.QUEUED, planned=True)
+    active = Q(pk__in=short.values("ladder")) | Q(pk__in=planned.values("ladder"))
+    for ladder in Ladder.objects.filter(active).defer("teams"):
         with alone(ladder):
             plan_ladder(ladder)
 

@@ -3,6 +3,7 @@
 import asyncio
 import threading
 from collections.abc import Awaitable, Callable
+from functools import cache
 from typing import TypeVar
 
 from battle.dex import Dex
@@ -36,5 +37,6 @@ class _Referee:
 with_simulator = _Referee()
 
 
+@cache
 def dex_of(format_id: str) -> Dex:
     return with_simulator(lambda simulator: simulator.dex(format_id))

@@ -35,6 +35,8 @@ class Frame:
     states: dict[str, State]
     choices: list[Choice]
     followed: list[str]
+    # In the first frame, what happened before anyone chose.
+    opening: list[str]
 
 
 def scorer_of(entrant: Entrant | None) -> str:
@@ -53,16 +55,15 @@ def replay(compressed_log: bytes, scorers: tuple[str, ...]) -> tuple[GameLog, li
 
 async def _frames(simulator: Simulator, log: GameLog, scorers: tuple[str, ...]) -> list[Frame]:
     by_side = {player.side: scorer for player, scorer in zip(log.players, scorers, strict=True)}
-    frames: list[Frame] = []
+    frames, opening = list[Frame](), list[str]()
     async for now in rounds(simulator, log):
-        if frames:
-            frames[-1].followed.extend(now.lines)
+        (frames[-1].followed if frames else opening).extend(now.lines)
         states = {side: seen.state for side, seen in now.observations.items()}
         choices = [_choice(d, now.observations[d.side], by_side[d.side]) for d in now.decisions]
-        frames.append(Frame(now.turn, states, choices, []))
+        frames.append(Frame(now.turn, states, choices, [], [] if frames else opening))
     # No request follows the last turn, so each player's own side is brought up to date by the log.
     public = spectator_state(await simulator.dex(log.format), log.log)
-    for seat in public.seats:
+    for seat in public.seats if log.end in ("win", "tie") else ():
         state = frames[-1].states[seat.side]
         frames[-1].states[seat.side] = replace(
             state, seats=(_at_the_end(state.own, seat), state.foe)
@@ -73,20 +74,28 @@ async def _frames(simulator: Simulator, log: GameLog, scorers: tuple[str, ...]) 
 def _at_the_end(own: Seat, public: Seat) -> Seat:
     known = {pokemon.species: pokemon for pokemon in own.active + own.bench}
 
-    def merged(seen: Pokemon) -> Pokemon:
+    def merged(seen: Pokemon, full: Pokemon | None = None) -> Pokemon:
+        if full and full.ability == "Illusion" and not seen.fainted:
+            # The log still tells of its disguise.
+            return replace(full, hp_percent=seen.hp_percent, status=seen.status, boosts=seen.boosts)
         full = known.get(seen.species, seen)
-        return replace(
-            seen,
-            moves=full.moves,
-            ability=full.ability,
-            item=full.item if seen.item is None else seen.item,
-        )
+        item = full.item if seen.item is None else seen.item
+        return replace(seen, moves=full.moves, ability=full.ability, item=item)
 
-    appeared = [pokemon for pokemon in public.bench if pokemon.has_appeared]
-    unseen = [pokemon for pokemon in own.bench if not pokemon.has_appeared]
-    shown = {pokemon.species for pokemon in (*public.active, *appeared)}
-    bench = (*map(merged, appeared), *(p for p in unseen if p.species not in shown))
-    return replace(public, relation="self", active=tuple(map(merged, public.active)), bench=bench)
+    # One that was on the field before the last turn, and is not seen to have left it.
+    stayed = {
+        place: before
+        for place, (before, seen) in enumerate(zip(own.active, public.active, strict=False))
+        if before.species not in {other.species for other in public.bench if other.has_appeared}
+        or seen.may_be_disguised
+    }
+    active = [merged(seen, stayed.get(place)) for place, seen in enumerate(public.active)]
+    bench = [merged(pokemon) for pokemon in public.bench if pokemon.has_appeared]
+    bench = [p for p in bench if p.species not in {other.species for other in active}]
+    room = own.team_size - len(active) - len(bench)
+    shown = {pokemon.species for pokemon in active + bench}
+    bench += [pokemon for pokemon in own.bench if pokemon.species not in shown][:room]
+    return replace(public, relation="self", active=tuple(active), bench=tuple(bench))
 
 
 def _choice(decision: Decision, observation: Observation, scorer: str) -> Choice:

@@ -102,7 +102,9 @@ def _would_fit(clock: Clock, decisions: list[Decision]) -> int:
 
 def _count_forfeit(entrant: Entrant, log: GameLog, side: str) -> None:
     forfeited = any(forfeit.side == side for forfeit in log.forfeits)
-    entrant.forfeits_in_a_row = entrant.forfeits_in_a_row + 1 if forfeited else 0
+    # Once the count has paused it, it stays, to say why.
+    if entrant.forfeits_in_a_row < FORFEITS_TO_PAUSE:
+        entrant.forfeits_in_a_row = entrant.forfeits_in_a_row + 1 if forfeited else 0
     entrant.paused |= entrant.forfeits_in_a_row >= FORFEITS_TO_PAUSE
 
 

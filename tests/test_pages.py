@@ -18,7 +18,7 @@ from ladder.models import Game, Match
 from ladder.replays import replay
 from ladder.results import publish_match
 from pokeladder.archives import read_logs
-from tests.games import Script, play
+from tests.games import Script, play, pokemon, team
 from tests.lanes import enter
 from tests.processes import ROOT
 from worker import claims
@@ -129,6 +129,7 @@ def test_a_replay_opens_at_a_turn_from_either_side_and_keeps_text_as_text(game, 
         [len(seat.bench) for _, seat in page.context["seats"]] for page in (both, own, other)
     ]
     assert benches[0] == [5, 5] and benches[1][0] < 5 == benches[1][1] and benches[2][0] < 5
+    assert "Both teams" in other.text and "&lt;script&gt;" not in other.text
     assert client.get(url, {"turn": 7}).context["frame"].turn == 7
     end = client.get(url, {"turn": 999, "step": "x"}).context
     (_, loser), (_, winner) = end["seats"]
@@ -136,6 +137,13 @@ def test_a_replay_opens_at_a_turn_from_either_side_and_keeps_text_as_text(game, 
     assert (len(winner.active + winner.bench), end["outcome"]) == (6, "agent won.")
     frames = replay(bytes(game.compressed_log), ("", "random"))[1]
     assert [choice.decision for frame in frames for choice in frame.choices] == log.decisions
+
+
+async def test_a_winner_still_in_disguise_is_itself_at_the_end(simulator):
+    zoroark = team(pokemon("Zoroark", "darkpulse", "Illusion"), pokemon("Blissey", "pound"))
+    log = await play(simulator, Script(), Script(), (zoroark, pokemon("Abra", "splash", level=5)))
+    own = replay(zlib.compress(dump_log(log)), ("", ""))[1][-1].states["p1"].own
+    assert [pokemon.species for pokemon in own.active + own.bench] == ["Zoroark", "Blissey"]
 
 
 def test_showdowns_viewer_gets_the_whole_log_with_the_players_names(game, client):
@@ -155,11 +163,11 @@ def test_each_autopilot_has_a_link_in_new_games_and_in_old_ones(game, client):
         return re.findall(r'href="(/games/[^"]+)"', listing)
 
     publish_match(game.match)
-    assert links() == [f"/games/{game.id}/?turn=1"]
+    assert links() == [f"/games/{game.id}/?turn=1&amp;fault"]
     MigrationExecutor(connection).migrate([("ladder", "0004_models")])
     executor = MigrationExecutor(connection)
     executor.migrate(executor.loader.graph.leaf_nodes("ladder"))
-    assert links() == [f"/games/{game.id}/?turn=1"]
+    assert links() == [f"/games/{game.id}/?turn=1&amp;fault"]
 
 
 def test_every_doc_is_a_page_whose_links_lead_somewhere(db, client):

@@ -125,6 +125,20 @@ def test_a_paid_agent_plays_visitors_only_if_allowed_and_inside_its_cap(
     assert game.key not in str(server.messages)
 
 
+def test_a_visitor_holds_up_no_other_agent_and_an_idle_one_nobody(ladder, client):
+    open_, closed = (enter(ladder, n, matches=0, games_at_once=1, game_cap=9) for n in "ab")
+    Agent.objects.filter(name="a").update(open_to_visitors=True)
+    challenge(client, open_)
+    both, alone = (
+        ladder.matches.create(first=closed, second=other, deal=9, lane="waiting")
+        for other in (open_, ladder.anchor)
+    )
+    assert claims.claim(Match.Lane.WAITING, 9) == [alone]
+    alone.delete()
+    Exhibition.objects.update(asked=1, touched_at=timezone.now() - timedelta(minutes=3))
+    assert claims.claim(Match.Lane.WAITING, 9) == [both]
+
+
 def test_an_agent_that_goes_away_forfeits_a_visitors_game(ladder, serve, client):
     entrant = enter(ladder, "gone", serve(decide=HANG_UP, hello=HANG_UP), matches=0, game_cap=9)
     Agent.objects.update(open_to_visitors=True)

@@ -19,6 +19,7 @@ from ladder.schedule import fit_to_start
 FAILURES_TO_VOID = 3
 SECONDS_AFTER_A_FAILURE = 2
 CANDIDATES = 200
+VISITOR_PLACE_KEPT = timedelta(minutes=2)
 
 
 class LeaseLost(Exception):
@@ -45,6 +46,8 @@ def claimable(lane: str) -> QuerySet[Match]:
 
 def claim(lane: str, most: int) -> list[Match]:
     """Placement first, by early deals so that a newcomer waits behind nobody; then the oldest."""
+    if not Match.objects.filter(state=Match.State.QUEUED, lane=lane).exists():
+        return []
     running = _games_running()
     full = [agent.pk for agent, games in running.items() if games >= agent.games_at_once]
     first_full, second_full = Q(first__agent__in=full), Q(second__agent__in=full)
@@ -72,6 +75,7 @@ def _with_room(
     candidates: list[Match], running: Counter[Agent], left: dict[int, Allowance]
 ) -> Iterator[Match]:
     promised = running.copy()
+    visited = Exhibition.objects.filter(ended=False).values_list("entrant__agent", flat=True)
     for match in candidates:
         caps = [(left[e.agent_id], e.pk) for e in match.entrants if e.agent_id in left]
         capped = any(cap.matches_left(entrant) < 1 for cap, entrant in caps)
@@ -80,7 +84,8 @@ def _with_room(
         agents = _endpoints(match)
         if any(running[agent] >= agent.games_at_once for agent in agents):
             # It keeps its place with the other agent, or two busy ones might never both be free.
-            promised.update(agents)
+            # Nobody is kept waiting for a visitor, though.
+            promised.update(() if any(agent.pk in visited for agent in agents) else agents)
         elif all(promised[agent] < agent.games_at_once for agent in agents):
             running.update(agents)
             promised.update(agents)
@@ -106,8 +111,12 @@ def matches_running() -> Counter[int]:
 
 
 def _games_running() -> Counter[Agent]:
-    seats = matches_running()
-    seats.update(Exhibition.objects.filter(ended=False).values_list("entrant__agent", flat=True))
+    """With the places kept for visitors, who lose theirs for now if they are slow to move."""
+    seats, lately = matches_running(), timezone.now() - VISITOR_PLACE_KEPT
+    playing = Q(asked=F("answered")) | Q(touched_at__gt=lately)
+    seats.update(
+        Exhibition.objects.filter(playing, ended=False).values_list("entrant__agent", flat=True)
+    )
     endpoints = Agent.objects.filter(pk__in=seats, bot="").only("games_at_once")
     return Counter({agent: seats[agent.pk] for agent in endpoints})
 

@@ -20,7 +20,7 @@ from battle.observation import Observation
 from bots.models.problem import every_action
 from bots.protocol import STATE
 from ladder import exhibitions
-from ladder.budget import record_unrated, spent
+from ladder.budget import allowances, record_unrated
 from ladder.models import Agent, Entrant, Exhibition, Match
 from worker.claims import LeaseLost, lease_end, matches_running
 from worker.database import Database
@@ -134,16 +134,17 @@ async def _opponent(tools: Tools, entrant: Entrant) -> Player:
     player = await player_for(tools, entrant)
 
     async def within_its_cap(observation: Observation) -> Answer:
-        if await tools.database(_is_spent, entrant.agent_id):
+        if await tools.database(_is_spent, entrant):
             raise GaveUp("dollar_cap")
         return await player.agent(observation)
 
     return player if player.builtin else replace(player, agent=within_its_cap)
 
 
-def _is_spent(agent_id: int) -> bool:
-    agent = Agent.objects.get(pk=agent_id)
-    return agent.dollar_cap is not None and spent(agent) >= agent.dollar_cap
+def _is_spent(entrant: Entrant) -> bool:
+    """Whether all that is left of its cap is needed for its other games under way."""
+    left = allowances(Agent.objects.filter(pk=entrant.agent_id)).get(entrant.agent_id)
+    return left is not None and left.dollars + (left.match_costs[entrant.pk] or 0) <= 0
 
 
 def _question(observation: Observation) -> str:

@@ -15,11 +15,11 @@ from battle.errors import UserError
 from bots.models.spec import SettingError
 from ladder.activity import agent_activity
 from ladder.agents import register, request_check, resume
-from ladder.budget import spent
+from ladder.budget import spent, visitors_games
 from ladder.forms import EndpointForm, LimitsForm, RegistrationForm
 from ladder.model_agents import check_cap, set_backend
 from ladder.model_form import ModelForm, ModelRegistrationForm
-from ladder.models import Agent, Ladder, Token
+from ladder.models import Agent, Exhibition, Ladder, Token
 from ladder.tokens import issue_token
 from ladder.views.summary import summarise
 
@@ -120,7 +120,8 @@ def _agent_page(request: HttpRequest, owned: Agent, **forms: Form) -> HttpRespon
         "activity": agent_activity(owned),
         "entrants": [summarise(entrant) for entrant in entrants],
         "spent": spent(owned),
-        "games": sum(entrant.games for entrant in entrants),
+        "games": sum(entrant.games for entrant in entrants)
+        + visitors_games(Exhibition.objects.filter(entrant__agent=owned)).count(),
         "form": _settings_form(owned),
         "caps_form": LimitsForm(initial=vars(owned)),
     }

@@ -60,7 +60,12 @@ def replay_context(
         "frame": frame,
         "state": state,
         "seats": [(players[seat.side], seat) for seat in (far, state.own)],
-        "choices": [(players[choice.decision.side], choice) for choice in far_side_first],
+        "choices": [
+            (players[choice.decision.side], choice)
+            for choice in far_side_first
+            if view in ("", choice.decision.side)
+        ],
+        "opening": narrate(frame.opening, owners),
         "events": narrate(frame.followed, owners),
     }
 
@@ -68,6 +73,10 @@ def replay_context(
 def _step(query: Mapping[str, object], frames: list[Frame]) -> int:
     step, turn = (re.fullmatch(r"[0-9]{1,6}", str(query.get(name))) for name in ("step", "turn"))
     if turn and not step:
+        # A turn may hold several decisions. `fault` asks for the one that went wrong.
+        for place, frame in enumerate(frames if "fault" in query else ()):
+            if frame.turn == int(turn[0]) and any(c.decision.cause for c in frame.choices):
+                return place
         later = (place for place, frame in enumerate(frames) if frame.turn >= int(turn[0]))
         return next(later, len(frames) - 1)
     return min(int(step[0]), len(frames) - 1) if step else 0
@@ -93,12 +102,10 @@ def showdown_file(request: HttpRequest, id: str) -> HttpResponse:
 
 
 def showdown_response(request: HttpRequest, log: GameLog) -> HttpResponse:
-    text = "\n".join(log.log)
-    for player in log.players:
-        # The simulator knew them as P1 and P2.
-        name = re.sub(r"[^\w .+()-]", "", player.name)
-        named = rf"(?m)^(\|player\|{player.side}\||\|win\|){player.side.upper()}\b"
-        text = re.sub(named, rf"\g<1>{name}", text)
+    # The simulator knew them as P1 and P2.
+    names = {p.side.upper(): re.sub(r"[^\w .+()-]", "", p.name) for p in log.players}
+    named = re.compile(r"^(\|player\|p[12]\||\|win\|)(P[12])\b", re.MULTILINE)
+    text = named.sub(lambda found: found[1] + names[found[2]], "\n".join(log.log))
     # The viewer turns "\/" back into "/". So nothing can close the element that holds the log.
     context = {"log": log, "text": text.replace("/", "\\/").replace("<!--", "<!")}
     response = render(request, "ladder/showdown.html", context)
