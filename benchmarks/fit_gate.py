@@ -2,7 +2,7 @@
 
     python -m benchmarks.fit_gate [--write]
 
-Judging the positions takes about half an hour, so they are kept in a file between runs.
+Judging the positions takes about 25 minutes, so they are kept in a file between runs.
 """
 
 import argparse

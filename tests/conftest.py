@@ -3,6 +3,7 @@ import logging
 from contextlib import ExitStack, aclosing
 from dataclasses import replace
 from functools import partial
+from unittest.mock import patch
 
 import pytest
 from hypothesis import settings
@@ -73,14 +74,12 @@ def tracker_may_fail():
 
 
 @pytest.fixture
-def ladder(transactional_db):
+def ladder(db):
     """The default ladder, less the games between its bots."""
-    from ladder.models import Match
     from ladder.schedule import open_default_ladder
 
-    ladder = open_default_ladder()
-    Match.objects.all().delete()
-    return ladder
+    with patch("ladder.schedule.REFERENCE_MATCHES", 0):
+        return open_default_ladder()
 
 
 @pytest.fixture(scope="session")
@@ -100,10 +99,10 @@ def record(real_games):
 
 
 @pytest.fixture
-def owner(transactional_db, django_user_model):
+def owner(db, django_user_model):
     return django_user_model.objects.create_user("misty")
 
 
 @pytest.fixture
-def outsider(transactional_db, django_user_model):
+def outsider(db, django_user_model):
     return django_user_model.objects.create_user("gary")

@@ -45,7 +45,7 @@ def until(condition, seconds=120):
     due = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < due, "it never happened"
-        time.sleep(0.1)
+        time.sleep(0.15)
     return result
 
 

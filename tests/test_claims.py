@@ -17,7 +17,7 @@ def let_time_run_out():
     Match.objects.update(held_until=timezone.now() - timedelta(seconds=1))
 
 
-def test_the_bots_play_each_other_100_matches_once(transactional_db):
+def test_the_bots_play_each_other_100_matches_once(db):
     open_default_ladder()
     ladder = open_default_ladder()
     bots = ladder.entrants.count()

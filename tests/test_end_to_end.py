@@ -26,10 +26,16 @@ from tests.processes import (
 def up(request, tmp_path_factory):
     with ExitStack() as stack:
         env = {"POKELADDER_LEASE_SECONDS": 4}
+        home = tmp_path_factory.mktemp("home")
         if request.param != "sqlite":
             env["DATABASE_URL"] = stack.enter_context(postgres_server())
             env["REDIS_URL"] = stack.enter_context(redis_server())
-        with site(tmp_path_factory.mktemp("home"), **env) as running:
+            # The other run plays its games to the end. Here it is the servers that are on trial.
+            shorten = "from pokeladder.site import open_site; open_site(); "
+            shorten += "Ladder.objects.update(turn_cap=7)"
+            done = pokeladder("shell", "-c", shorten, env=env | {"POKELADDER_HOME": home})
+            assert done.returncode == 0
+        with site(home, **env) as running:
             yield running
             started = running.descendants()
         assert running.process.returncode == 0

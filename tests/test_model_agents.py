@@ -8,6 +8,7 @@ from datetime import timedelta
 
 import pytest
 from django.core import serializers
+from django.test import Client
 from django.utils import timezone
 
 from battle import asking
@@ -26,6 +27,9 @@ from tests.lanes import fresh, lane_running, set_rules
 from tests.processes import pokeladder
 from tests.providers import KEY, failure, sensible
 from worker.waits import LONGEST_WAIT_SECONDS, count_waits
+
+# Workers use the database from another thread.
+pytestmark = pytest.mark.django_db(transaction=True)
 
 CALL_USD = 0.00021
 
@@ -163,7 +167,7 @@ def test_a_bad_key_fails_the_trial_and_no_credit_pauses_until_it_is_back(
         server.decide = in_turn(sensible, sensible, then=no_credit)
         client.post(agent.get_absolute_url(), SETTINGS | {"api_key": "sk-another-one"})
         until(lambda: fresh(agent).status == "refused")
-        public = client.get(agent.entrants.get().get_absolute_url()).text
+        public = Client().get(agent.entrants.get().get_absolute_url()).text
         assert "no credit" in client.get(agent.get_absolute_url()).text
         assert "Paused" in public and "Top up" not in public
         until(lambda: Wait.objects.count() > 1)

@@ -156,7 +156,7 @@ def test_showdowns_viewer_gets_the_whole_log_with_the_players_names(game, client
     assert changed == ["|player|p1|agent||", "|player|p2|random||", "|win|agent"]
 
 
-def test_each_autopilot_has_a_link_in_new_games_and_in_old_ones(game, client):
+def test_each_autopilot_has_a_link_in_new_games_and_in_old_ones(transactional_db, game, client):
     def links():
         page = client.get(game.p1.get_absolute_url()).text
         listing = client.get(re.search(r'href="([^"]+)">1 for no answer', page)[1]).text

@@ -4,6 +4,7 @@ import re
 import threading
 from datetime import timedelta
 
+import pytest
 from django.utils import timezone
 from playwright.sync_api import expect
 
@@ -20,6 +21,9 @@ from tests.cast import HANG_UP, first_action, in_turn
 from tests.games import set_up
 from tests.lanes import all_finished, enter, fresh, lane_running, set_rules
 from worker import claims
+
+# Workers use the database from another thread.
+pytestmark = pytest.mark.django_db(transaction=True)
 
 
 def test_a_whole_vgc_game_is_played_by_clicking(ladder, live_server, client, monkeypatch):

@@ -26,6 +26,9 @@ from tests.processes import pokeladder
 from worker import waits
 from worker.waits import LONGEST_WAIT_SECONDS
 
+# Workers use the database from another thread.
+pytestmark = pytest.mark.django_db(transaction=True)
+
 
 @pytest.fixture(autouse=True)
 def short_games(ladder):
