@@ -22,7 +22,10 @@ from tests.processes import (
 )
 
 
-@pytest.fixture(scope="module", params=["sqlite", "postgresql and celery"])
+@pytest.fixture(
+    scope="module",
+    params=["sqlite", pytest.param("postgresql and celery", marks=pytest.mark.servers)],
+)
 def up(request, tmp_path_factory):
     with ExitStack() as stack:
         env = {"POKELADDER_LEASE_SECONDS": 4}
