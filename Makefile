@@ -2,7 +2,7 @@ PYTHON ?= python3
 PORT ?= 8000
 BIN := .venv/bin
 
-.PHONY: run test test-servers lint install pin
+.PHONY: run test test-stack lint install pin
 
 run: install
 	exec $(BIN)/pokeladder up --port $(PORT)
@@ -10,10 +10,10 @@ run: install
 test: install
 	@# The tests start many processes, which would each compile these if bytecode is not written.
 	@$(BIN)/python -m compileall -q battle bots rating ladder worker pokeladder
-	$(BIN)/pytest --numprocesses=3 --dist=loadfile --no-loadscope-reorder -m "not servers"
+	$(BIN)/pytest --numprocesses=3 --dist=loadfile --no-loadscope-reorder -m "not stack"
 
-test-servers: install
-	$(BIN)/pytest -m servers
+test-stack: install
+	$(BIN)/pytest -m stack
 
 lint: install
 	$(BIN)/ruff check .

@@ -21,10 +21,12 @@ from tests.processes import (
     until,
 )
 
+pytestmark = pytest.mark.stack
+
 
 @pytest.fixture(
     scope="module",
-    params=["sqlite", pytest.param("postgresql and celery", marks=pytest.mark.servers)],
+    params=["sqlite", "postgresql and celery"],
 )
 def up(request, tmp_path_factory):
     with ExitStack() as stack:
