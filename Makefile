@@ -10,7 +10,7 @@ run: install
 test: install
 	@# The tests start many processes, which would each compile these if bytecode is not written.
 	@$(BIN)/python -m compileall -q battle bots rating ladder worker pokeladder
-	$(BIN)/pytest --numprocesses=3 --dist=loadfile --no-loadscope-reorder -m "not stack"
+	$(BIN)/pytest --numprocesses=2 --dist=loadfile --no-loadscope-reorder -m "not stack"
 
 test-stack: install
 	$(BIN)/pytest -m stack

@@ -107,9 +107,12 @@ def test_a_silent_endpoint_stalls_nobody_else(ladder, serve):
     assert not Match.objects.filter(failures_in_a_row__gt=0).exists()
 
 
-@pytest.mark.parametrize("decide", [after(5), Raw(b"\0\xff")], ids=["slow", "rubbish"])
-def test_two_forfeits_are_rated_losses_and_pause_the_entrant(ladder, serve, decide):
-    set_rules(ladder, deadline_seconds=0.2)
+# The deadline also bounds connecting, so a very short one makes a busy machine look unreachable.
+@pytest.mark.parametrize(
+    ("decide", "deadline"), [(after(5), 1), (Raw(b"\0\xff"), 60)], ids=["slow", "rubbish"]
+)
+def test_two_forfeits_are_rated_losses_and_pause_the_entrant(ladder, serve, decide, deadline):
+    set_rules(ladder, deadline_seconds=deadline)
     entrant = enter(ladder, "broken", serve(decide=decide), games_at_once=1)
     with lane_running() as until:
         until(lambda: fresh(entrant).paused)
