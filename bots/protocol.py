@@ -60,8 +60,10 @@ _DECIDE_TYPES: dict[str, Any] = dict.fromkeys(_DECIDE_FIELDS, str) | {
 }
 
 # Bounded so that no run of answers can overflow a total.
-Tokens = Annotated[float, Field(ge=0, le=100_000_000, multiple_of=1)]
-Dollars = Annotated[float, Field(ge=0, le=1000)]
+MOST_TOKENS_A_CALL = 100_000_000
+MOST_DOLLARS_A_CALL = 1000
+Tokens = Annotated[float, Field(ge=0, le=MOST_TOKENS_A_CALL, multiple_of=1)]
+Dollars = Annotated[float, Field(ge=0, le=MOST_DOLLARS_A_CALL)]
 Weight = Annotated[float, Field(ge=0)]
 
 

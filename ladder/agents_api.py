@@ -18,8 +18,9 @@ from bots.models.spec import ModelSpec, parse_spec
 from bots.protocol import DEFAULT_GAMES_AT_ONCE, MOST_GAMES_AT_ONCE
 from ladder.agents import register
 from ladder.budget import spent
+from ladder.limits import MOST_DOLLARS, MOST_GAMES
 from ladder.model_agents import check_address, check_cap, choose_key, set_backend
-from ladder.models import MOST_DOLLARS, MOST_GAMES, Agent, Ladder
+from ladder.models import Agent, Ladder
 from ladder.tokens import owner_of
 
 

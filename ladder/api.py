@@ -14,13 +14,13 @@ from battle.log import LoggedPlayer
 from battle.rules import Rules
 from ladder import agents_api
 from ladder.bundle import stream_bundle
-from ladder.matchups import Matchup, matchups
+from ladder.matchups import Matchup
 from ladder.models import Entrant, Game, Ladder
-from ladder.planning import Forecast, forecast
-from ladder.progress import progress
+from ladder.planning import Forecast
 from ladder.results import published_games
 from ladder.spreadsheet import stream_leaderboard
 from ladder.standings import Standing, standings
+from ladder.survey import survey
 
 LARGEST_NUMBER = 2**53
 
@@ -105,13 +105,12 @@ def entrant(request: HttpRequest, id: int) -> EntrantDetail:
     found = Entrant.objects.filter(pk=id).first()
     if found is None:
         raise HttpError(404, "There is no entrant with this id.")
-    entrants = progress(found.ladder)
-    rows = standings(found.ladder, entrants)
+    surveyed = survey(found)
     return EntrantDetail(
         ladder=found.ladder.slug,
-        entrant=next(row for row in rows if row.id == id),
-        forecast=forecast(entrants[id].entrant, entrants),
-        matchups=list(matchups(found.ladder, [id], (row.id for row in rows)).values()),
+        entrant=surveyed.row,
+        forecast=surveyed.forecast,
+        matchups=list(surveyed.matchups.values()),
     )
 
 

@@ -50,14 +50,14 @@ def _bots(rows: list[Standing]) -> list[dict[str, Any]]:
 
 
 def history(entrant: Entrant, rows: list[Standing]) -> dict[str, Any] | None:
+    if entrant.rating is None or entrant.pk == entrant.ladder.anchor_id:
+        return None
     past = entrant.history.filter(anchor=entrant.ladder.anchor_id, games__lt=entrant.games)
     points = [
         {"x": point.games, "y": point.rating, "low": point.low, "high": point.high}
         | {"at": f"{point.at:%Y-%m-%d %H:%M} UTC"}
         for point in past.order_by("games")
     ]
-    if entrant.rating is None or entrant.pk == entrant.ladder.anchor_id:
-        return None
     now = {"x": entrant.games, "y": entrant.rating, "low": entrant.low, "high": entrant.high}
     return {
         "points": [*points, now | {"at": "now"}],

@@ -13,6 +13,7 @@ from battle.errors import UserError
 from battle.install import ENGINE_VERSION
 from ladder.budget import allowances, lacks_a_cap
 from ladder.models import Agent, Entrant, Exhibition, Ladder
+from ladder.schedule import fit_to_start
 
 ABANDONED_AFTER = timedelta(minutes=15)
 GAMES_AN_HOUR = 12
@@ -24,10 +25,8 @@ RESIGNED, ABANDONED = "resigned", "abandoned"
 def opponents(ladder: Ladder) -> list[Entrant]:
     """Weakest first."""
     willing = Q(agent__is_reference=True) | Q(agent__open_to_visitors=True)
-    entrants = ladder.entrants.filter(willing).select_related("agent")
-    return [
-        e for e in entrants.order_by(F("rating").asc(nulls_last=True), "pk") if e.is_fit_to_start
-    ]
+    entrants = ladder.entrants.filter(willing, fit_to_start()).select_related("agent")
+    return list(entrants.order_by(F("rating").asc(nulls_last=True), "pk"))
 
 
 @transaction.atomic
@@ -55,9 +54,10 @@ def start(entrant: Entrant, address: str) -> Exhibition:
     return Exhibition.objects.create(entrant=entrant, visitor=visitor)
 
 
-def answer(exhibition: Exhibition, number: int, action: str) -> None:
-    """An answer to any question but the open one, as from a second click, is dropped."""
-    if number == exhibition.asked == exhibition.answered + 1:
+def answer(exhibition: Exhibition, action: str) -> None:
+    """Dropped if the question has been answered meanwhile, as by a second click."""
+    number = exhibition.asked
+    if number == exhibition.answered + 1:
         unanswered = Exhibition.objects.filter(pk=exhibition.pk, answered=number - 1, ended=False)
         unanswered.update(
             answers=[*exhibition.answers, action], answered=number, touched_at=timezone.now()
@@ -71,7 +71,7 @@ def open_question(exhibition: Exhibition) -> dict[str, Any] | None:
 def end_abandoned() -> None:
     idle = Exhibition.objects.filter(ended=False, touched_at__lt=timezone.now() - ABANDONED_AFTER)
     for exhibition in idle.filter(asked__gt=F("answered")):
-        answer(exhibition, exhibition.asked, ABANDONED)
+        answer(exhibition, ABANDONED)
 
 
 def due() -> QuerySet[Exhibition]:

@@ -7,7 +7,8 @@ from battle.errors import UserError
 from bots.guard import LONGEST_URL, Guard
 from bots.protocol import DEFAULT_GAMES_AT_ONCE, MOST_GAMES_AT_ONCE
 from ladder.agents import clean_name
-from ladder.models import LONGEST_NAME, MOST_DOLLARS, MOST_GAMES, Ladder
+from ladder.limits import MOST_DOLLARS, MOST_GAMES
+from ladder.models import LONGEST_NAME, Ladder
 
 
 @contextmanager

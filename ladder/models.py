@@ -18,12 +18,9 @@ from bots.endpoint import new_signing_secret
 from bots.guard import LONGEST_URL
 from bots.models.spec import ModelSpec
 from bots.protocol import DEFAULT_GAMES_AT_ONCE, LONGEST_VERSION, MOST_GAMES_AT_ONCE
+from ladder.limits import DEFAULT_GAME_CAP, DEFAULT_TARGET_MARGIN, MOST_GAMES
 
 LONGEST_NAME = 40
-DEFAULT_TARGET_MARGIN = 50
-DEFAULT_GAME_CAP = 1000
-MOST_GAMES = 1_000_000
-MOST_DOLLARS = 1_000_000
 DEFAULT_RULES = Rules()
 
 

@@ -6,7 +6,7 @@ from typing import Literal
 from ladder.latency import percentile
 from ladder.models import Ladder
 from ladder.progress import Progress, Stop, progress
-from rating.intervals import PROVISIONAL_MARGIN
+from rating.intervals import is_provisional
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,6 +70,7 @@ def _standing(progress: Progress, ladder: Ladder) -> Standing:
     # With every call's cost only in part, there is still a lower bound to show.
     has_cost = bool(priced or (entrant.cost_usd and not reference))
     counted = 0 if reference else entrant.counted_decisions
+    low, high = entrant.low, entrant.high
     return Standing(
         id=entrant.pk,
         name=entrant.agent.name,
@@ -84,9 +85,9 @@ def _standing(progress: Progress, ladder: Ladder) -> Standing:
         rank_best=entrant.rank_best,
         rank_worst=entrant.rank_worst,
         rating=entrant.rating,
-        low=entrant.low,
-        high=entrant.high,
-        provisional=None if entrant.rating is None else progress.margin > PROVISIONAL_MARGIN,
+        low=low,
+        high=high,
+        provisional=None if low is None or high is None else is_provisional(low, high),
         games=entrant.games,
         stopped=progress.stopped,
         win_rate=_ratio(entrant.wins + entrant.draws / 2, entrant.games),

@@ -5,12 +5,11 @@ from django.utils import timezone
 
 from battle.agent import Unreachable
 from bots.checkup import Checkup, Finding, check_endpoint
-from bots.endpoint import Endpoint
 from bots.models.trial import check_model
 from ladder.agents import record_checkup, record_hello, record_unreachable, try_model_again
 from ladder.models import Agent
 from worker.claims import lease_end
-from worker.match import Tools, open_model
+from worker.match import Tools, open_endpoint, open_model
 
 
 def due_agents() -> QuerySet[Agent]:
@@ -42,20 +41,16 @@ async def contact(tools: Tools, agent: Agent) -> None:
             await (await open_model(tools, agent.backend)).hello()
             await tools.database(try_model_again, agent.pk, agent.address)
         else:
-            hello = await _endpoint(tools, agent).hello()
+            hello = await open_endpoint(tools, agent).hello()
             await tools.database(record_hello, agent.pk, hello.version)
     except Unreachable as error:
         await tools.database(record_unreachable, agent.pk, error)
 
 
-def _endpoint(tools: Tools, agent: Agent) -> Endpoint:
-    return Endpoint(tools.session, agent.url, agent.signing_secret)
-
-
 async def _check(tools: Tools, agent: Agent) -> Checkup:
     setup = (await tools.database(agent.ladders.earliest, "pk")).setup
     if not agent.backend:
-        return await check_endpoint(tools.simulator, _endpoint(tools, agent), setup)
+        return await check_endpoint(tools.simulator, open_endpoint(tools, agent), setup)
     try:
         return await check_model(tools.simulator, await open_model(tools, agent.backend), setup)
     except Unreachable as error:

@@ -17,7 +17,7 @@ from bots.models.player import Model
 from bots.reference import reference_player
 from ladder.agents import record_hello
 from ladder.keys import unseal
-from ladder.models import Backend, Entrant, Match
+from ladder.models import Agent, Backend, Entrant, Match
 from ladder.results import publish_match, store_game
 from ladder.schedule import fit_to_start
 from worker.broadcast import broadcasting
@@ -71,27 +71,34 @@ async def play_match(tools: Tools, match: Match) -> None:
 
 async def _greet(tools: Tools, match: Match, entrant: Entrant) -> tuple[Player, str | None]:
     """The entrant's player, and the version that its endpoint says that it runs now."""
-    agent, version = entrant.agent, entrant.version or None
+    agent = entrant.agent
     if agent.bot:
         return reference_player(agent.bot, agent.name), None
     if match.given_up_by_id == entrant.pk:
         return absent_player(entrant), None
-    if entrant.backend:
-        model = await open_model(tools, entrant.backend)
-        await model.hello()
-        return model.player(agent.name, version), None
-    endpoint = Endpoint(tools.session, agent.url, agent.signing_secret)
-    return endpoint.player(agent.name, version), (await endpoint.hello()).version
+    server = await _open_server(tools, entrant)
+    hello = await server.hello()
+    # A model's version is of our making, and cannot change under us.
+    running = None if entrant.backend else hello.version
+    return server.player(agent.name, entrant.version or None), running
 
 
 async def player_for(tools: Tools, entrant: Entrant) -> Player:
     """With no greeting."""
-    agent, version = entrant.agent, entrant.version or None
+    agent = entrant.agent
     if agent.bot:
         return reference_player(agent.bot, agent.name)
+    return (await _open_server(tools, entrant)).player(agent.name, entrant.version or None)
+
+
+async def _open_server(tools: Tools, entrant: Entrant) -> Endpoint | Model:
     if entrant.backend:
-        return (await open_model(tools, entrant.backend)).player(agent.name, version)
-    return Endpoint(tools.session, agent.url, agent.signing_secret).player(agent.name, version)
+        return await open_model(tools, entrant.backend)
+    return open_endpoint(tools, entrant.agent)
+
+
+def open_endpoint(tools: Tools, agent: Agent) -> Endpoint:
+    return Endpoint(tools.session, agent.url, agent.signing_secret)
 
 
 async def open_model(tools: Tools, backend: Backend) -> Model:

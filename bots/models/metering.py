@@ -8,9 +8,8 @@ from battle.agent import Usage
 from bots.models.pricing import price
 from bots.models.provider import at
 from bots.models.spec import ModelSpec
+from bots.protocol import MOST_DOLLARS_A_CALL, MOST_TOKENS_A_CALL
 
-MOST_TOKENS = 100_000_000
-MOST_DOLLARS = 1000
 # Our prompts run to about 3 characters a token.
 CHARACTERS_A_TOKEN = 3
 
@@ -18,7 +17,7 @@ CHARACTERS_A_TOKEN = 3
 def read_usage(spec: ModelSpec, reply: dict[str, Any], model: str | None) -> Usage:
     """What is missing or absurd is unknown."""
 
-    def amount(*path: str, most: float = MOST_TOKENS) -> float | None:
+    def amount(*path: str, most: float = MOST_TOKENS_A_CALL) -> float | None:
         value = at(reply, "usage", *path)
         return value if type(value) in (int, float) and 0 <= value <= most else None
 
@@ -38,12 +37,12 @@ def read_usage(spec: ModelSpec, reply: dict[str, Any], model: str | None) -> Usa
             cached_tokens=None if cached is None else min(int(cached), prompt),
             reasoning_tokens=int(reasoning) or None,
         )
-    billed = amount("cost", most=MOST_DOLLARS)
+    billed = amount("cost", most=MOST_DOLLARS_A_CALL)
     if billed is None:
         return with_cost(spec, usage)
     if at(reply, "usage", "is_byok") is True:
         # With the owner's own upstream key, OpenRouter's figure is only its fee.
-        billed += amount("cost_details", "upstream_inference_cost", most=MOST_DOLLARS) or 0
+        billed += amount("cost_details", "upstream_inference_cost", most=MOST_DOLLARS_A_CALL) or 0
     return replace(usage, cost_usd=billed)
 
 

@@ -44,7 +44,7 @@ class SchemaRejected(AgentFault):
 
 class Provider:
     def __init__(self, session: aiohttp.ClientSession, spec: ModelSpec, key: str) -> None:
-        self._session, self._spec, self._key = session, spec, key
+        self._session, self._spec = session, spec
         self._headers = {"authorization": f"Bearer {key}"} if key else {}
         self._part = min(KEY_PART, len(key))
         self._key_parts = {key[i : i + self._part] for i in range(len(key) - self._part + 1)} - {""}

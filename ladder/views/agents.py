@@ -20,6 +20,7 @@ from ladder.forms import EndpointForm, LimitsForm, RegistrationForm
 from ladder.model_agents import check_cap, set_backend
 from ladder.model_form import ModelForm, ModelRegistrationForm
 from ladder.models import Agent, Exhibition, Ladder, Token
+from ladder.survey import survey
 from ladder.tokens import issue_token
 from ladder.views.summary import summarise
 
@@ -118,7 +119,7 @@ def _agent_page(request: HttpRequest, owned: Agent, **forms: Form) -> HttpRespon
     context = {
         "agent": owned,
         "activity": agent_activity(owned),
-        "entrants": [summarise(entrant) for entrant in entrants],
+        "entrants": [summarise(survey(entrant)) for entrant in entrants],
         "spent": spent(owned),
         "games": sum(entrant.games for entrant in entrants)
         + visitors_games(Exhibition.objects.filter(entrant__agent=owned)).count(),

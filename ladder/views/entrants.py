@@ -14,10 +14,10 @@ from ladder import charts
 from ladder.agents import resume
 from ladder.budget import spent
 from ladder.bundle import GAMES_A_QUERY
-from ladder.matchups import Matchup, matchups
+from ladder.matchups import Matchup
 from ladder.models import Entrant, Game
 from ladder.results import published_games
-from ladder.standings import standings
+from ladder.survey import survey
 from ladder.views.boards import interval_bars
 from ladder.views.summary import summarise
 
@@ -27,21 +27,21 @@ RESULTS = {"win": "wins", "loss": "losses", "draw": "draws"}
 
 def entrant(request: HttpRequest, pk: int) -> HttpResponse:
     shown = get_object_or_404(Entrant.objects.select_related("agent", "ladder", "backend"), pk=pk)
-    rows = standings(shown.ladder)
-    against = matchups(shown.ladder, [pk], (row.id for row in rows))
+    surveyed = survey(shown)
+    rows, against = surveyed.rows, surveyed.matchups
     games, count, chosen = _filtered(shown, request, against)
     # Paged by the running totals, so that no page has to count games.
     page = Paginator(range(count), ROWS_A_PAGE).get_page(request.GET.get("page"))
     first = (page.number - 1) * ROWS_A_PAGE
     versions, bars = [row for row in rows if row.name == shown.agent.name], interval_bars(rows)
     context = {
-        **summarise(shown),
+        **summarise(surveyed),
         **chosen,
         "page": page,
         "results": RESULTS,
         "count": count,
         "games": [_from_the_side_of(shown, game) for game in games[first : first + ROWS_A_PAGE]],
-        "versions": [(row, bars.get(row.id), against.get((pk, row.id))) for row in versions],
+        "versions": [(row, bars.get(row.id), against.get(row.id)) for row in versions],
         "reference_bars": [bars[row.id] for row in rows if row.reference and row.id in bars],
         "history": charts.history(shown, rows),
         "latencies": charts.latencies(shown),
@@ -55,7 +55,7 @@ def entrant(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def _filtered(
-    shown: Entrant, request: HttpRequest, against: dict[tuple[int, int], Matchup]
+    shown: Entrant, request: HttpRequest, against: dict[int, Matchup]
 ) -> tuple[QuerySet[Game], int, dict[str, object]]:
     """The games asked for, how many they are, and the filter as understood."""
     games = published_games(shown.ladder, [shown])

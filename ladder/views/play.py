@@ -56,7 +56,7 @@ def table(request: HttpRequest, key: str) -> HttpResponse:
         labels = " ".join(request.POST.get(asked["key"], "") for asked in question["questions"])
         action = exhibitions.RESIGNED if "resign" in request.POST else question["legal"].get(labels)
         if is_current and action:
-            exhibitions.answer(game, game.asked, action)
+            exhibitions.answer(game, action)
         if action or not is_current:
             return redirect(game)
         unanswered = len(labels.split()) < len(question["questions"])

@@ -114,7 +114,7 @@ def showdown_response(request: HttpRequest, log: GameLog) -> HttpResponse:
 
 
 def live(request: HttpRequest) -> HttpResponse:
-    playing = Broadcast.objects.filter(match__state=Match.State.RUNNING).defer("log")
+    playing = Broadcast.objects.filter(match__state=Match.State.RUNNING)
     playing = playing.select_related("match__first__agent", "match__second__agent", "match__ladder")
     games = playing.defer("log", "match__ladder__teams").order_by("-match__lane", "match")
     return render(request, "ladder/live.html", {"games": games[:MOST_LIVE_GAMES]})

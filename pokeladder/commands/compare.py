@@ -10,6 +10,7 @@ from battle.log import dump_log
 from battle.setup import prepare
 from battle.simulator import Simulator
 from battle.teams import read_team_files
+from ladder.limits import MOST_DOLLARS
 from pokeladder.agents import AGENT_HELP, contender
 from pokeladder.comparison import Trials
 from pokeladder.console import add_json_argument, note, number, progress, report
@@ -51,7 +52,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--max-cost",
-        type=number(float, 0, 1_000_000),
+        type=number(float, 0, MOST_DOLLARS),
         metavar="DOLLARS",
         help="begin no game that is expected to take the reported cost past this",
     )

@@ -99,24 +99,23 @@ def _is(player: LoggedPlayer, wanted: str | None) -> bool:
 
 
 async def _lines(simulator: Simulator, log: GameLog, players: dict[str, LoggedPlayer]) -> list[str]:
-    lines = []
+    return [
+        _line(log, players[decision.side], now.observations[decision.side], decision)
+        async for now in rounds(simulator, log)
+        for decision in now.decisions
+        if decision.source != "forced" and decision.side in players
+    ]
 
-    def see(observation: Observation, decision: Decision) -> None:
-        if player := players.get(decision.side):
-            answer = {k: v for k, v in asdict(decision).items() if v is not None}
-            del answer["side"], answer["turn"]
-            record = {
-                "game_id": log.game_id,
-                "player": asdict(player),
-                "observation": decide_message(observation, NOT_OBSERVED),
-                "actions": [asdict(action) for action in observation.actions],
-                "answer": answer,
-                "result": log.result_for(decision.side),
-            }
-            lines.append(json.dumps(record, separators=(",", ":")) + "\n")
 
-    async for now in rounds(simulator, log):
-        for decision in now.decisions:
-            if decision.source != "forced":
-                see(now.observations[decision.side], decision)
-    return lines
+def _line(log: GameLog, player: LoggedPlayer, observation: Observation, decision: Decision) -> str:
+    answer = {k: v for k, v in asdict(decision).items() if v is not None}
+    del answer["side"], answer["turn"]
+    record = {
+        "game_id": log.game_id,
+        "player": asdict(player),
+        "observation": decide_message(observation, NOT_OBSERVED),
+        "actions": [asdict(action) for action in observation.actions],
+        "answer": answer,
+        "result": log.result_for(decision.side),
+    }
+    return json.dumps(record, separators=(",", ":")) + "\n"

@@ -4,6 +4,7 @@ import re
 from dataclasses import asdict
 
 from battle.errors import UserError
+from ladder.limits import DEFAULT_GAME_CAP, DEFAULT_TARGET_MARGIN, MOST_GAMES
 from pokeladder.console import add_json_argument, number, report
 from pokeladder.rule_arguments import add_rule_arguments, set_up
 from pokeladder.site import database_errors, open_site
@@ -19,13 +20,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--target",
         type=number(float, 1, 1000),
         metavar="POINTS",
-        help="entrants play until their interval is this wide on each side (default: 50)",
+        help="entrants play until their interval is this wide on each side "
+        f"(default: {DEFAULT_TARGET_MARGIN})",
     )
     create.add_argument(
         "--game-cap",
-        type=number(int, 0, 1_000_000),
+        type=number(int, 0, MOST_GAMES),
         metavar="N",
-        help="or until they have this many games (default: 1000)",
+        help=f"or until they have this many games (default: {DEFAULT_GAME_CAP})",
     )
     add_rule_arguments(create)
     create.set_defaults(format=None)

@@ -7,6 +7,7 @@ from bots.checkup import Checkup
 from bots.models.spec import ModelSpec
 from bots.protocol import DEFAULT_GAMES_AT_ONCE, MOST_GAMES_AT_ONCE
 from bots.reference import REFERENCE_BOTS
+from ladder.limits import MOST_DOLLARS, MOST_GAMES
 from pokeladder.agents import check_url, read_model, require_url, signing_secret, try_model
 from pokeladder.console import add_json_argument, describe_checkup, note, number, report
 from pokeladder.model_files import is_model_file
@@ -31,13 +32,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--dollar-cap",
-        type=number(float, 0, 1_000_000),
+        type=number(float, 0, MOST_DOLLARS),
         metavar="DOLLARS",
         help="the most that it may spend in all; if it costs money, it needs a cap past placement",
     )
     parser.add_argument(
         "--game-cap",
-        type=number(int, 0, 1_000_000),
+        type=number(int, 0, MOST_GAMES),
         metavar="N",
         help="the most games that it may play in all; one of unknown cost needs this cap",
     )
