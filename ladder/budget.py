@@ -5,7 +5,7 @@ it includes games under way and matches that went void.
 """
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from math import floor, inf
 from typing import Literal
 
@@ -65,6 +65,8 @@ class Allowance:
     under_way: int = 0
     # Whether a match is under way whose cost cannot be foreseen.
     blind: bool = False
+    # The entrants that had a match under way when this was read.
+    playing: set[int] = field(default_factory=set)
 
     def matches_left(self, entrant_id: int) -> float:
         return min(self.matches_in_dollars(entrant_id), self.matches_in_games())
@@ -107,6 +109,7 @@ def allowances(agents: QuerySet[Agent]) -> dict[int, Allowance]:
         return {}
     # Read before the totals, so that a match that ends meanwhile counts twice and not never.
     under_way = Counter(e for pair in _under_way().values_list("first", "second") for e in pair)
+    playing = set(under_way)
     visitors = Exhibition.objects.filter(entrant__agent__in=found)
     # A visitor's game is allowed for as a whole match until it has ended.
     under_way.update(visitors.filter(ended=False).values_list("entrant", flat=True))
@@ -118,6 +121,8 @@ def allowances(agents: QuerySet[Agent]) -> dict[int, Allowance]:
         # What the unfinished have spent counts too: the first to finish are the short, cheap ones.
         finished = entrant.games / GAMES_IN_A_MATCH
         allowance.match_costs[entrant.pk] = entrant.spent_usd / finished if finished else None
+        if entrant.pk in playing:
+            allowance.playing.add(entrant.pk)
         for _ in range(under_way[entrant.pk]):
             allowance.take(entrant.pk)
     return found

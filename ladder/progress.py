@@ -76,7 +76,9 @@ class Progress:
         """Never while a match is under way: the short ones end first, and are no fair sample."""
         entrant = self.entrant
         is_out = entrant.agent.is_reference or entrant.superseded or entrant.retired
-        if self.unplayed > self.queued or is_out:
+        # The allowance is read later, and may know of a match that has been claimed since.
+        just_claimed = self.allowance and entrant.pk in self.allowance.playing
+        if self.unplayed > self.queued or just_claimed or is_out:
             return None
         if not self.unplayed and self.margin <= self.entrant.ladder.target_margin:
             return "precision"

@@ -7,7 +7,7 @@ from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 
 from ladder import agents
-from ladder.budget import record_spending, spent
+from ladder.budget import allowances, record_spending, spent
 from ladder.fitting import refit_stale_ladders
 from ladder.models import Agent, Entrant, Ladder, Match, Pair
 from ladder.planning import FIRST_FRESH_DEAL, plan_ladder, plan_ladders
@@ -63,6 +63,17 @@ def test_no_stop_is_declared_while_a_match_is_under_way(ladder, placed):
     assert stopped(entrant) is None
     match.delete()
     assert stopped(entrant) == "precision"
+
+
+def test_a_match_claimed_while_the_board_is_read_is_no_stop(ladder, monkeypatch):
+    entrant = enter(ladder, "agent", dollar_cap=1000)
+
+    def after_a_claim(agents):
+        assert claims.claim(WAITING, 1)
+        return allowances(agents)
+
+    monkeypatch.setattr("ladder.progress.allowances", after_a_claim)
+    assert stopped(entrant) is None
 
 
 def test_the_ladders_game_cap_is_never_passed(ladder, placed, record):
