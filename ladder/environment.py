@@ -53,6 +53,11 @@ def database(home: Path) -> dict[str, Any]:
     return config
 
 
+def public_url() -> str | None:
+    """Set only on a site that strangers can reach."""
+    return os.environ.get("POKELADDER_URL", "").rstrip("/") or None
+
+
 def redis_url() -> str | None:
     url = os.environ.get("REDIS_URL")
     if url and not url.startswith(("redis://", "rediss://")):

@@ -5,6 +5,7 @@ from ladder import environment
 HOME = environment.home_folder()
 SECRET_KEY = environment.secret_key(HOME)
 DATABASES = {"default": environment.database(HOME)}
+PUBLIC_URL = environment.public_url()
 REDIS_URL = environment.redis_url()
 LEASE_SECONDS = environment.seconds("POKELADDER_LEASE_SECONDS", 15)
 
