@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import permutations, product
 from typing import Any, Literal
 
@@ -72,6 +73,8 @@ def legal_actions(request: Request) -> list[Action]:
             rows = [row for row in product(*options) if _fills_the_gaps(row, flags, team)]
         case "move":
             options = [_turn_options(request, index) for index in range(len(request["active"]))]
+            if len(options) == 1:
+                return options[0]
             rows = list(product(*options))
     return [_joined(row, team) for row in rows if _go_together(row)]
 
@@ -103,10 +106,11 @@ def _turn_options(request: Request, index: int) -> list[Action]:
     # A Tatsugiri inside Dondozo still has its moves listed.
     if _fainted(team[index]) or team[index].get("commanding"):
         return [PASS]
+    slots = len(request["active"])
     moves = [
-        _move(slot, move, target, gimmick, team)
+        _move(slot, move["move"], target, gimmick, _ally(team, target))
         for gimmick, slot, move, aim in _usable_moves(active)
-        for target in _targets(aim, index, len(request["active"]))
+        for target in (_targets(aim, index) if slots > 1 else (None,))
     ]
     return moves if active.get("trapped") else moves + _switches(team)
 
@@ -127,7 +131,7 @@ def _usable_moves(active: dict[str, Any]) -> Iterator[tuple[str | None, int, Any
                 yield gimmick, slot, moves[slot - 1], entry.get("target")
 
 
-def _targets(aim: str | None, index: int, active_slots: int) -> list[int | None]:
+def _targets(aim: str | None, index: int) -> list[int | None]:
     itself, partner = -(index + 1), index - 2
     choices: dict[str | None, list[int | None]] = {
         "normal": [1, 2, partner],
@@ -136,40 +140,40 @@ def _targets(aim: str | None, index: int, active_slots: int) -> list[int | None]
         "adjacentAlly": [partner],
         "adjacentAllyOrSelf": [itself, partner],
     }
-    return choices.get(aim, [None]) if active_slots > 1 else [None]
+    return choices.get(aim, [None])
 
 
-def _move(
-    slot: int,
-    move: dict[str, Any],
-    target: int | None,
-    gimmick: str | None,
-    team: list[dict[str, Any]],
-) -> Action:
-    label = f"{GIMMICK_LABELS[gimmick] if gimmick else 'Use'} {move['move']}"
+def _ally(team: list[dict[str, Any]], target: int | None) -> str:
+    return _species(team[-target - 1]) if target and target < 0 else ""
+
+
+# The same few come up turn after turn, and making one costs more than finding it.
+@lru_cache(8192)
+def _move(slot: int, name: str, target: int | None, gimmick: str | None, ally: str) -> Action:
+    label = f"{GIMMICK_LABELS[gimmick] if gimmick else 'Use'} {name}"
     if target:
-        label += f" on foe {target}" if target > 0 else f" on your {_species(team[-target - 1])}"
+        label += f" on foe {target}" if target > 0 else f" on your {ally}"
     choice = " ".join(str(word) for word in ("move", slot, target, gimmick) if word)
-    part = Part("move", slot, listed_move_id(move["move"]), target=target, gimmick=gimmick)
+    part = Part("move", slot, listed_move_id(name), target=target, gimmick=gimmick)
     return Action(choice, label, (part,))
 
 
 def _switches(team: list[dict[str, Any]]) -> list[Action]:
     return [
-        _switch(slot, pokemon, "Switch to")
+        _switch(slot, _species(pokemon), "Switch to")
         for slot, pokemon in enumerate(team, 1)
         if not pokemon["active"] and not _fainted(pokemon)
     ]
 
 
-def _switch(slot: int, pokemon: dict[str, Any], verb: str) -> Action:
-    species = _species(pokemon)
+@lru_cache(8192)
+def _switch(slot: int, species: str, verb: str) -> Action:
     return Action(f"switch {slot}", f"{verb} {species}", (Part("switch", slot, species=species),))
 
 
 def _replacements(team: list[dict[str, Any]], index: int) -> list[Action]:
     if team[index].get("reviving"):
-        return [_switch(slot, p, "Revive") for slot, p in enumerate(team, 1) if _fainted(p)]
+        return [_switch(slot, _species(p), "Revive") for slot, p in enumerate(team, 1) if _fainted(p)]
     return [*_switches(team), PASS]
 
 

@@ -95,6 +95,12 @@ class Player:
     # A built-in agent is deterministic and free, so it needs neither clock nor journal.
     builtin: bool = False
     on_end: Callable[[Ending], Awaitable[None]] | None = None
+    # Another's code, which may be at fault, but answers at once, free and always alike.
+    repeatable: bool = False
+
+    @property
+    def is_instant(self) -> bool:
+        return self.builtin or self.repeatable
 
 
 class AgentFault(Exception):

@@ -12,6 +12,7 @@ def to_id(name: str) -> str:
     return re.sub(r"[^a-z0-9]", "", name.lower())
 
 
+@lru_cache(maxsize=8192)
 def listed_move_id(listed: str) -> str:
     """Requests append the power to a few moves, as in `Return 102` and `hiddenpowerice60`."""
     move_id = to_id(listed)

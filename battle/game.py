@@ -76,7 +76,7 @@ async def play_game(
             else:
                 update = await game.choose(decisions)
     log = game.finish(fixture, update, end or ("win" if update.winner else "tie"))
-    await asyncio.gather(*(contestant.tell_result(log) for contestant in contestants))
+    await asyncio.gather(*(c.tell_result(log) for c in contestants if c.player.on_end))
     return log
 
 
@@ -86,10 +86,10 @@ async def _decide_together(
     """No choice reaches the simulator, or the other player, until all are made."""
     asked = [contestant for contestant in contestants if contestant.actions]
     # Built-in agents think first, so that it is not on an outside agent's clock.
-    made = [await c.decide(turn, journal) for c in asked if c.player.builtin]
+    made = [await c.decide(turn, journal) for c in asked if c.player.is_instant]
     if any(contestant.forfeit for contestant in asked):
         asked = []
-    if outside := [c.decide(turn, journal) for c in asked if not c.player.builtin]:
+    if outside := [c.decide(turn, journal) for c in asked if not c.player.is_instant]:
         # If one fails, the other's answer is still awaited and journalled: it is being paid for.
         for result in await asyncio.gather(*outside, return_exceptions=True):
             if isinstance(result, BaseException):

@@ -2,19 +2,30 @@
 
 import asyncio
 import json
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import count
 from typing import Any, Self
 
+import orjson
 from pydantic import TypeAdapter
 
+from battle.actions import Request
 from battle.dex import Dex
 from battle.errors import SimulatorError
 from battle.install import ENGINE_SOURCE, find_node, install_engine
 
 LONGEST_REPLY_BYTES = 64 * 2**20
+STOCK_ENGINE = "POKELADDER_STOCK_ENGINE"
+# Those in which the faster dispatch has been shown to change no log, by benchmarks/identical_logs.py.
+FAST_FORMATS = (
+    *("gen9randombattle", "gen9randomdoublesbattle", "gen9championsrandombattle", "gen9ou"),
+    *("gen9nationaldex", "gen9championsbssregmb", "gen9championsvgc2026regmb", "gen9vgc2025regi"),
+)
+# Battles make much short-lived garbage.
+NODE_FLAGS = ("--min-semi-space-size=16",)
 _DEX = TypeAdapter(Dex)
 
 
@@ -23,7 +34,7 @@ class Update:
     """What the simulator said in answer to some input lines. `log` holds every side's secrets."""
 
     log: list[str]
-    requests: dict[str, str]
+    requests: dict[str, Request]
     refusals: dict[str, str]
     ended: bool
     turn: int
@@ -35,18 +46,23 @@ class Simulator:
         self._process = process
         self._ids = count()
         self._waiting: dict[int, asyncio.Future[Any]] = {}
+        self._unsent: list[str] = []
         self._facts: dict[tuple[str, str], Any] = {}
         self._dexes: dict[str, Dex] = {}
         self._dex_lock = asyncio.Lock()
         self._reader = asyncio.create_task(self._read())
 
     @classmethod
-    async def start(cls) -> Self:
+    async def start(cls, *, stock: bool = False) -> Self:
+        """With `stock`, or the operator's switch, nothing is laid over Showdown's own code."""
+        stock = stock or os.environ.get(STOCK_ENGINE, "") not in ("", "0")
         engine = await asyncio.to_thread(install_engine)
         process = await asyncio.create_subprocess_exec(
             find_node(),
+            *NODE_FLAGS,
             ENGINE_SOURCE / "host.js",
             engine,
+            *(() if stock else FAST_FORMATS),
             stdin=asyncio.subprocess.PIPE,
             stdout=asyncio.subprocess.PIPE,
             limit=LONGEST_REPLY_BYTES,
@@ -103,17 +119,24 @@ class Simulator:
         return Update(**await self.call("write", table=table, lines=lines))
 
     def _send(self, op: str, arguments: dict[str, object]) -> int:
-        assert self._process.stdin
         call_id = next(self._ids)
-        line = json.dumps({"id": call_id, "op": op, **arguments})
-        self._process.stdin.write(line.encode() + b"\n")
+        if not self._unsent:
+            # Whatever else is sent in this turn of the event loop shares one system call.
+            asyncio.get_running_loop().call_soon(self._flush)
+        self._unsent.append(json.dumps({"id": call_id, "op": op, **arguments}) + "\n")
         return call_id
+
+    def _flush(self) -> None:
+        assert self._process.stdin
+        if not self._process.stdin.is_closing():
+            self._process.stdin.write("".join(self._unsent).encode())
+        self._unsent.clear()
 
     async def _read(self) -> None:
         assert self._process.stdout
         try:
             while (line := await self._process.stdout.readline()).endswith(b"\n"):
-                message = json.loads(line)
+                message = _parse(line)
                 reply = self._waiting.pop(message["id"], None)
                 if reply is None or reply.cancelled():
                     continue
@@ -125,3 +148,11 @@ class Simulator:
             for reply in self._waiting.values():
                 if not reply.done():
                     reply.set_exception(SimulatorError("the simulator has stopped"))
+
+
+def _parse(line: bytes) -> Any:
+    try:
+        return orjson.loads(line)
+    except orjson.JSONDecodeError:
+        # A team's text can bring back a lone surrogate, which only the slower parser reads.
+        return json.loads(line)

@@ -1,7 +1,5 @@
 """What one player has been shown of one game, and what it may do now."""
 
-import json
-
 from pydantic import JsonValue
 
 from battle.actions import Action, Request, legal_actions
@@ -34,7 +32,7 @@ class Standpoint:
         """Takes in the simulator's answer to a round of choices, ours (if any) among them."""
         self.log += channel(update.log, self.side)
         if self.side in update.requests:
-            self._request = json.loads(update.requests[self.side])
+            self._request = update.requests[self.side]
             self.actions = [] if self._request.get("wait") else legal_actions(self._request)
         elif self.side in update.refusals:
             # No new request follows an "Invalid choice". Asking again without it keeps an agent

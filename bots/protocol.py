@@ -29,7 +29,7 @@ MOST_GAMES_AT_ONCE = 500
 UNSTORABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
 STATE = TypeAdapter(State)
-_ACTIONS = TypeAdapter(list[Action])
+ACTIONS = TypeAdapter(list[Action])
 _DECIDE_FIELDS: dict[str, Callable[[Observation], object]] = {
     "game_id": lambda o: o.game_id,
     "decision_id": lambda o: o.decision_id,
@@ -38,7 +38,7 @@ _DECIDE_FIELDS: dict[str, Callable[[Observation], object]] = {
     "turn": lambda o: o.turn,
     "phase": lambda o: o.phase,
     "deadline_ms": lambda o: o.deadline_ms,
-    "actions": lambda o: _ACTIONS.dump_python(o.actions, mode="json"),
+    "actions": lambda o: ACTIONS.dump_python(o.actions, mode="json"),
     "state": lambda o: STATE.dump_python(o.state, mode="json"),
     "text": lambda o: o.text,
     "log": lambda o: o.log,

@@ -15,10 +15,12 @@ from battle.simulator import Simulator
 from bots.checkup import Checkup, check_endpoint
 from bots.endpoint import Endpoint, new_signing_secret
 from bots.guard import Guard
+from bots.hosting.baselines import baseline_id, baseline_player
 from bots.hosting.host import MOST_COPIES, hosted_player, hosting, is_code
 from bots.models.player import Model
 from bots.models.spec import ModelSpec
 from bots.models.trial import check_model
+from bots.protocol import DEFAULT_GAMES_AT_ONCE
 from bots.reference import REFERENCE_BOTS, reference_player
 from pokeladder.model_files import is_model_file, read_model_file
 
@@ -26,6 +28,8 @@ AGENT_HELP = (
     f"a built-in agent ({', '.join(REFERENCE_BOTS)}), a URL, FILE.py:NAME, MODULE:NAME, "
     "or a model's FILE.toml"
 )
+# Enough to keep the simulator and Python both busy, each on a core of its own.
+INSTANT_GAMES_AT_ONCE = 48
 SIGNING_SECRET = "POKELADDER_SIGNING_SECRET"
 
 
@@ -60,10 +64,19 @@ def signing_secret() -> str:
     return secret
 
 
+def games_at_once(wanted: int | None, agents: list[str]) -> int:
+    if wanted:
+        return wanted
+    instant = all(agent in REFERENCE_BOTS or baseline_id(agent) for agent in agents)
+    return INSTANT_GAMES_AT_ONCE if instant else DEFAULT_GAMES_AT_ONCE
+
+
 async def contender(agent: str, format_id: str, at_once: int, stack: AsyncExitStack) -> Contender:
     """What it needs while it plays is closed with `stack`."""
     if agent in REFERENCE_BOTS:
         return Contender(reference_player(agent))
+    if baseline_id(agent):
+        return Contender(baseline_player(agent, format_id))
     if is_model_file(agent):
         spec, key = read_model(agent)
         model = await Model.open(

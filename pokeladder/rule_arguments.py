@@ -60,7 +60,7 @@ def add_series_arguments(parser: argparse.ArgumentParser) -> None:
         type=number(int, 1, MOST_GAMES_AT_ONCE),
         default=DEFAULT_GAMES_AT_ONCE,
         metavar="N",
-        help="(default: %(default)s)",
+        help=f"(default: {DEFAULT_GAMES_AT_ONCE}; `play` takes more if no agent keeps it waiting)",
     )
 
 

@@ -1,14 +1,16 @@
 // Holds many Showdown battles and speaks JSON lines on stdin and stdout:
 // {id, op, ...arguments} in, {id, result} or {id, error} out.
+// host.js ENGINE_FOLDER [FORMAT...]: the formats named get the faster dispatch.
 'use strict';
 
 const path = require('node:path');
-const readline = require('node:readline');
 
 const showdown = path.join(process.argv[2], 'node_modules', 'pokemon-showdown', 'dist', 'sim');
 const sim = require(showdown);
 const { describeDex, describeFormat } = require('./data.js')(sim);
 const validateTeam = require('./teams.js')(sim);
+const fastFormats = new Set(process.argv.slice(3));
+const setFast = fastFormats.size ? require('./dispatch.js')(sim) : () => {};
 
 // Stdout carries the protocol and nothing else.
 console.log = console.error;
@@ -25,19 +27,31 @@ class Table extends sim.BattleStream {
     } else if (type === 'sideupdate') {
       const side = data.slice(0, 2);
       const line = data.slice(3);
-      if (line.startsWith('|request|')) this.update.requests[side] = line.slice(9);
+      if (line.startsWith('|request|')) this.requests[side] = line.slice(9);
       if (line.startsWith('|error|')) this.update.refusals[side] = line.slice(7);
     }
   }
 
+  /** Gives JSON, into which the requests go as the text that they already are. */
   feed(lines) {
-    this.update = { log: [], requests: {}, refusals: {} };
-    for (const line of lines) this._write(line);
+    this.update = { log: [], refusals: {} };
+    this.requests = {};
+    try {
+      for (const line of lines) {
+        setFast(fastFormats.has(this.battle?.format.id));
+        this._write(line);
+      }
+    } finally {
+      setFast(false);
+    }
     const { ended, turn, winner, sides } = this.battle;
-    return { ...this.update, ended, turn, winner: sides.find(s => s?.name === winner)?.id ?? null };
+    const update = { ...this.update, ended, turn, winner: sides.find(s => s?.name === winner)?.id ?? null };
+    const requests = Object.entries(this.requests).map(([side, text]) => `"${side}":${text}`);
+    return `{"requests":{${requests}},${JSON.stringify(update).slice(1)}`;
   }
 }
 
+const ANSWERS_A_WRITE = 8;
 const tables = new Map();
 
 const operations = {
@@ -68,14 +82,21 @@ const operations = {
 function answer(line) {
   const { id, op, ...args } = JSON.parse(line);
   try {
-    return JSON.stringify({ id, result: operations[op](args) });
+    const result = operations[op](args);
+    return `{"id":${id},"result":${op === 'write' ? result : JSON.stringify(result)}}\n`;
   } catch (error) {
-    return JSON.stringify({ id, error: String(error.stack ?? error) });
+    return JSON.stringify({ id, error: String(error.stack ?? error) }) + '\n';
   }
 }
 
-const input = readline.createInterface({ input: process.stdin });
-input.on('line', line => process.stdout.write(answer(line) + '\n'));
+let unread = '';
+process.stdin.setEncoding('utf8').on('data', chunk => {
+  const lines = (unread + chunk).split('\n');
+  unread = lines.pop();
+  for (let start = 0; start < lines.length; start += ANSWERS_A_WRITE) {
+    process.stdout.write(lines.slice(start, start + ANSWERS_A_WRITE).map(answer).join(''));
+  }
+});
 // Explicit, or a pending timer would keep the process alive after its worker was killed.
-input.on('close', () => process.exit(0));
+process.stdin.on('end', () => process.exit(0));
 process.stdout.on('error', () => process.exit(0));

@@ -1,4 +1,4 @@
-"""One copy of a user's agent, in a process of its own: guest.py SOURCE NAME FORMAT SEEDED.
+"""One copy of a user's agent, in a process of its own, which the nursery has forked.
 
 It answers protocol messages, one JSON line each way. Our packages are forgotten before the user's
 code is loaded, so that the user's own `bots` or `battle` is the only one there is.
@@ -11,19 +11,19 @@ import inspect
 import json
 import os
 import random
+import socket
 import sys
-import threading
 import traceback
 from collections.abc import Awaitable, Callable
 from importlib.machinery import ModuleSpec, PathFinder
 from itertools import takewhile
 from pathlib import Path
-from queue import SimpleQueue
 from typing import Any
 
 import numpy as np
 from poke_env.concurrency import POKE_LOOP
 
+from bots.hosting.lines import LONGEST_LINE_BYTES, from_line, to_line
 from bots.hosting.players import HostedPlayer, Message, awaited, is_player, take_players_offline
 
 OUR_PACKAGES = ("battle", "bots", "ladder", "rating", "worker")
@@ -97,46 +97,27 @@ def reseed(message: Message) -> None:
     np.random.seed(random.getrandbits(32))
 
 
-def main(source: str, name: str, format_id: str, seeded: str) -> None:
-    # The pipes become ours alone: what the agent prints goes to stderr.
-    inbox, outbox = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "w")
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    os.dup2(2, 1)
-    lines: SimpleQueue[bytes] = SimpleQueue()
-
-    def listen() -> None:
-        for line in inbox:
-            lines.put(line)
-        # Even if the agent is stuck.
-        os._exit(0)
-
-    def send(reply: Message) -> None:
-        print(json.dumps(reply), file=outbox, flush=True)
-
-    threading.Thread(target=listen, daemon=True).start()
+def serve(connection: socket.socket, source: str, name: str, format_id: str, seeded: str) -> None:
+    """Returns when the connection closes."""
+    connection.sendall(to_line({"pid": os.getpid()}))
     try:
         agent = make_agent(source, name, format_id)
     except (Exception, SystemExit) as error:
-        return send({"error": describe(error)})
-    send({"omit": ["state", "text"] if isinstance(agent, HostedPlayer) else []})
+        return connection.sendall(to_line({"error": describe(error)}))
+    is_a_player = isinstance(agent, HostedPlayer)
+    connection.sendall(to_line({"omit": ["state", "text"] if is_a_player else []}))
 
-    async def answer(message: Message) -> Message:
-        if seeded:
-            reseed(message)
-        try:
-            return await agent(message)
-        except SystemExit as error:
-            # It would stop poke-env's loop, and every later decision with it.
-            return {"error": describe(error)}
+    async def answer_all() -> None:
+        inbox, outbox = await asyncio.open_connection(sock=connection, limit=LONGEST_LINE_BYTES)
+        while line := await inbox.readline():
+            try:
+                message = from_line(line)
+                if seeded:
+                    reseed(message)
+                reply = json.dumps(await agent(message)).encode() + b"\n"
+            except (Exception, SystemExit, asyncio.CancelledError) as error:
+                reply = to_line({"error": describe(error)})
+            outbox.write(reply)
 
-    while True:
-        try:
-            # On poke-env's own loop, where a Player expects to run.
-            work = asyncio.run_coroutine_threadsafe(answer(json.loads(lines.get())), POKE_LOOP)
-            send(work.result())
-        except Exception as error:
-            send({"error": describe(error)})
-
-
-if __name__ == "__main__":
-    main(*sys.argv[1:])
+    # On poke-env's own loop, where a Player expects to run.
+    asyncio.run_coroutine_threadsafe(answer_all(), POKE_LOOP).result()

@@ -7,75 +7,40 @@ holds up nobody's clock, not even that of its own other games.
 import asyncio
 import json
 import logging
-import os
 import re
-import sys
 import time
 from collections.abc import AsyncIterator, Coroutine
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from pathlib import Path
-from typing import Any
 
 from battle.agent import AgentFault, Answer, Ending, Player
 from battle.errors import UserError
 from battle.observation import Observation
 from bots.endpoint import END_SECONDS
+from bots.hosting.copies import Copy, Nursery
+from bots.hosting.lines import Message
 from bots.hosting.orders import action_id
-from bots.protocol import clean_text, decide_message, end_message, parse_answer
+from bots.protocol import ACTIONS, clean_text, decide_message, end_message, parse_answer
 
 logger = logging.getLogger(__name__)
 
-GUEST = Path(__file__).with_name("guest.py")
 START_SECONDS = 300
 # How long a copy may go on with a decision that nobody awaits, before it is replaced.
 GRACE_SECONDS = 2
 # Past this many, games share copies.
 MOST_COPIES = 32
-# A game that has been quiet for this long may have been abandoned, and no longer reserves its copy.
-QUIET_SECONDS = 60
-LONGEST_LINE_BYTES = 16 * 2**20
-
-Message = dict[str, Any]
 
 
 def is_code(agent: str) -> bool:
     return re.fullmatch(r"(.+\.py|[^\W\d][\w.]*):[^\W\d]\w*", agent) is not None
 
 
-class _Copy:
-    def __init__(self, process: asyncio.subprocess.Process) -> None:
-        self.process = process
-        self.turn = asyncio.Lock()
-        # When each of its games was last heard of.
-        self.games: dict[tuple[str, str], float] = {}
-
-    @property
-    def load(self) -> int:
-        return sum(time.monotonic() - heard < QUIET_SECONDS for heard in self.games.values())
-
-    async def exchange(self, message: Message | None) -> Message:
-        assert self.process.stdin and self.process.stdout
-        if message:
-            self.process.stdin.write(json.dumps(message).encode() + b"\n")
-        try:
-            reply: Message = json.loads(await self.process.stdout.readline())
-        except ValueError:
-            return {"error": "Its process died, or its answer was enormous.", "broken": True}
-        return reply
-
-    async def kill(self) -> None:
-        with suppress(ProcessLookupError):
-            self.process.kill()
-        await self.process.wait()
-
-
 class Host:
     def __init__(self, agent: str, format_id: str, seeded: bool) -> None:
         self.name = agent
         self.omit: list[str] = []
-        self._arguments = (*agent.rsplit(":", 1), format_id, "seeded" * seeded)
-        self._environment = os.environ | ({"PYTHONHASHSEED": "0"} if seeded else {})
-        self._copies: list[_Copy] = []
+        self._nursery = Nursery(agent, format_id, seeded)
+        self._copies: list[Copy] = []
         self._starting = 0
         self._chores: set[asyncio.Task[None]] = set()
 
@@ -86,25 +51,17 @@ class Host:
         finally:
             self._starting -= 1
 
-    async def _start(self) -> _Copy:
-        process = await asyncio.create_subprocess_exec(
-            *(sys.executable, "-P", "-u", str(GUEST), *self._arguments),
-            stdin=asyncio.subprocess.PIPE,
-            stdout=asyncio.subprocess.PIPE,
-            env=self._environment,
-            limit=LONGEST_LINE_BYTES,
-            process_group=0,
-        )
-        copy = _Copy(process)
+    async def _start(self) -> Copy:
+        copy = await self._nursery.fork()
         try:
-            greeting = await asyncio.wait_for(copy.exchange(None), START_SECONDS)
+            greeting = await asyncio.wait_for(copy.reply, START_SECONDS)
         except TimeoutError:
             greeting = {"error": f"It was still loading after {START_SECONDS} s."}
         except asyncio.CancelledError:
-            await copy.kill()
+            copy.kill()
             raise
         if "error" in greeting:
-            await copy.kill()
+            copy.kill()
             raise UserError(f"Cannot load {self.name}: {greeting['error']}")
         self.omit = greeting["omit"]
         return copy
@@ -113,7 +70,9 @@ class Host:
         for chore in self._chores:
             chore.cancel()
         await asyncio.gather(*self._chores, return_exceptions=True)
-        await asyncio.gather(*(copy.kill() for copy in self._copies))
+        for copy in self._copies:
+            copy.kill()
+        await self._nursery.close()
 
     async def ready(self) -> None:
         """Returns when a new game could start. Raises UserError if the agent no longer loads."""
@@ -131,41 +90,47 @@ class Host:
         copy = await self._take(game)
         if message["type"] == "end":
             copy.games.pop(game, None)
-        exchange = asyncio.create_task(copy.exchange(message))
         try:
-            reply = await asyncio.shield(exchange)
-        finally:
-            self._chore(self._put_back(copy, exchange))
+            reply = await asyncio.shield(copy.ask(message))
+        except asyncio.CancelledError:
+            self._chore(self._put_back_when_done(copy))
+            raise
+        self._put_back(copy, "broken" not in reply)
         if "error" in reply:
             raise AgentFault("http_error", clean_text(f"The agent failed. {reply['error']}", 1000))
         if "order" in reply:
-            return {"action": action_id(str(reply["order"]), message)}
+            actions = ACTIONS.validate_python(message["actions"])
+            return {"action": action_id(str(reply["order"]), actions, message["request"])}
         return reply.get("answer", {})
 
-    async def _take(self, game: tuple[str, str]) -> _Copy:
+    async def _take(self, game: tuple[str, str]) -> Copy:
         """Waits for a turn on the game's own copy. Only if that has died does the game move."""
         while True:
             copy = next((copy for copy in self._copies if game in copy.games), None)
+            is_new = copy is None
             if copy is None:
                 await self.ready()
                 copy = min(self._copies, key=lambda other: other.load)
             copy.games[game] = time.monotonic()
-            if self._needs_a_copy() and not self._starting:
+            if is_new and self._needs_a_copy() and not self._starting:
                 self._chore(self._try_to_add_copy())
             await copy.turn.acquire()
             if copy in self._copies:
                 return copy
             copy.turn.release()
 
-    async def _put_back(self, copy: _Copy, exchange: asyncio.Task[Message]) -> None:
-        """Ends a copy's turn, and the copy too if it is stuck or dead."""
+    async def _put_back_when_done(self, copy: Copy) -> None:
         try:
-            working = "broken" not in await asyncio.wait_for(exchange, GRACE_SECONDS)
+            working = "broken" not in await asyncio.wait_for(copy.reply, GRACE_SECONDS)
         except TimeoutError:
             working = False
+        self._put_back(copy, working)
+
+    def _put_back(self, copy: Copy, working: bool) -> None:
+        """Ends a copy's turn, and the copy too if it is stuck or dead."""
         if not working:
             self._copies.remove(copy)
-            await copy.kill()
+            copy.kill()
         copy.turn.release()
 
     def _needs_a_copy(self) -> bool:

@@ -4,10 +4,10 @@ This changes poke-env's classes, so it is imported only in a guest process.
 """
 
 import inspect
-import json
 from contextlib import suppress
 from typing import Any
 
+import orjson
 from poke_env import AccountConfiguration, LocalhostServerConfiguration
 from poke_env.battle import AbstractBattle, Battle, DoubleBattle
 from poke_env.data import GenData
@@ -15,12 +15,11 @@ from poke_env.player import Player
 from poke_env.ps_client import PSClient
 from poke_env.teambuilder import Teambuilder
 
-MOST_BATTLES = 200
-# Player deals with these itself, and Battle raises on them.
-NOT_FOR_BATTLE = ("t:", "bigerror", "uhtmlchange", "uhtml", "expire")
-NEEDING_A_SERVER = ("battle_against", "ladder", "accept_challenges", "send_challenges")
+from bots.hosting.battles import events_for, follow, new_battle, read_request
+from bots.hosting.lines import Message
 
-Message = dict[str, Any]
+MOST_BATTLES = 200
+NEEDING_A_SERVER = ("battle_against", "ladder", "accept_challenges", "send_challenges")
 
 
 def is_player(found: object) -> bool:
@@ -57,39 +56,9 @@ async def _read_lines(self: Player, split_messages: list[list[str]]) -> None:
     battle = self._battles[split_messages[0][0].removeprefix(">")]
     for event in split_messages[1:]:
         if event[1] == "request":
-            _read_request(battle, json.loads("|".join(event[2:])))
+            read_request(battle, orjson.loads("|".join(event[2:])))
         else:
-            # Its tracker fails on some real games, and the request sets most of it right.
-            with suppress(Exception):
-                _follow(battle, event)
-
-
-def _read_request(battle: AbstractBattle, request: Message) -> None:
-    battle.parse_request(request)
-    if battle.teampreview:
-        battle.teampreview_team = list(battle.team.values())
-    else:
-        for brought in request["side"]["pokemon"]:
-            battle.team[brought["ident"]]._selected_in_teampreview = True
-
-
-def _follow(battle: AbstractBattle, event: list[str]) -> None:
-    if event[1] == "win":
-        battle.won_by(event[2])
-    elif event[1] == "tie":
-        battle.tied()  # type: ignore[no-untyped-call]
-    elif event[1] == "showteam":
-        if event[2] != battle.player_role:
-            _show_team(battle, event[2], "|".join(event[3:]))
-    elif event[1] not in NOT_FOR_BATTLE:
-        battle.parse_message(event)
-
-
-def _show_team(battle: AbstractBattle, side: str, packed: str) -> None:
-    sheets = Teambuilder.parse_packed_team(packed)
-    for previewed, sheet in zip(battle.teampreview_opponent_team, sheets, strict=True):
-        pokemon = battle.get_pokemon(f"{side}: {sheet.nickname}", details=previewed._last_details)
-        pokemon._update_from_teambuilder(sheet)
+            follow(battle, event)
 
 
 def _build(kind: type[Player], format_id: str) -> Player:
@@ -142,24 +111,15 @@ class HostedPlayer:
         tag = f"battle-{message['format']}-{message['game_id']}{side}"
         seen = self._seen.pop(tag, None)
         if seen is None or log[: len(seen)] != seen:
-            kind = DoubleBattle if "|gametype|doubles" in log else Battle
-            generation = GenData.from_format(message["format"]).gen
-            player._battles[tag], seen = (
-                kind(tag, player.username, player.logger, gen=generation),
-                [],
-            )
+            player._battles[tag], seen = new_battle(player, tag, message["format"], log), []
         self._seen[tag] = log
         if len(self._seen) > MOST_BATTLES:
             del self._seen[oldest := next(iter(self._seen))]
             for other in self._players.values():
                 other._battles.pop(oldest, None)
 
-        events = [line.split("|") for line in log[len(seen) :]]
-        for event in events:
-            if event[1] in ("player", "win"):
-                # A Battle knows its own side by the player's name.
-                event[:] = [player.username if word == side.upper() else word for word in event]
+        events = events_for(player, side, log[len(seen) :])
         if "request" in message:
-            events.append(["", "request", json.dumps(message["request"])])
+            events.append(["", "request", orjson.dumps(message["request"]).decode()])
         await player._handle_battle_message([[f">{tag}"], *events])
         return player._battles[tag]

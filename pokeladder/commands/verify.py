@@ -30,7 +30,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 async def _verify(paths: list[Path]) -> tuple[int, int, list[dict[str, str]]]:
     verified, ratings, problems = 0, 0, []
-    async with aclosing(await Simulator.start()) as simulator:
+    async with aclosing(await Simulator.start(stock=True)) as simulator:
         with progress(None, "game") as bar:
             for entry in (entry for path in paths for entry in read_logs(path)):
                 problem = entry.problem

@@ -1,0 +1,77 @@
+"""Poke-env's own three players, which run inside the referee's process, as our bots do.
+
+They keep no notes, never block and cost nothing, so they need neither copies nor a journal.
+"""
+
+import random
+import re
+from dataclasses import dataclass
+from functools import cache
+from typing import TYPE_CHECKING, Any
+from weakref import WeakKeyDictionary
+
+from battle.agent import AgentFault, Answer, Player
+from battle.observation import Observation
+from battle.tracker import Tracker
+from bots.hosting.orders import action_id
+
+if TYPE_CHECKING:
+    from poke_env.battle import AbstractBattle
+
+BASELINE = re.compile(
+    r"poke_env(\.player(\.baselines)?)?:(Random|MaxBasePower|SimpleHeuristics)Player"
+)
+
+
+@dataclass(slots=True)
+class _Followed:
+    battle: "AbstractBattle"
+    lines_read: int = 0
+
+
+def baseline_id(agent: str) -> str | None:
+    """The one way in which it is stored, if it is one of the three."""
+    return f"poke_env:{agent.partition(':')[2]}" if BASELINE.fullmatch(agent) else None
+
+
+@cache
+def _instance(class_name: str, format_id: str) -> Any:
+    # Late, since it is slow and starts a thread that a fork would lose.
+    import poke_env
+    from poke_env.data import GenData
+
+    GenData.from_format(format_id)
+    return getattr(poke_env, class_name)(battle_format=format_id, start_listening=False)
+
+
+def baseline_player(agent: str, format_id: str, name: str | None = None) -> Player:
+    from bots.hosting.battles import events_for, follow, new_battle, read_request
+
+    player = _instance(agent.partition(":")[2], format_id)
+    # A seat's tracker lasts as long as its game does.
+    games = WeakKeyDictionary[Tracker, _Followed]()
+
+    def choose(observation: Observation) -> str:
+        log, game = observation.log, games.get(observation.tracker)
+        if game is None:
+            tag = f"battle-{format_id}-{observation.game_id}"
+            game = games[observation.tracker] = _Followed(new_battle(player, tag, format_id, log))
+        for event in events_for(player, observation.side, log[game.lines_read :]):
+            follow(game.battle, event)
+        game.lines_read = len(log)
+        read_request(game.battle, observation.request)
+        # They draw on the global generator.
+        random.seed(int(observation.random_seed, 16) + bool(observation.error))
+        if observation.phase == "preview":
+            return str(player.teampreview(game.battle))
+        return str(player.choose_move(game.battle).message)
+
+    async def decide(observation: Observation) -> Answer:
+        try:
+            order = choose(observation)
+        except Exception as error:
+            message = f"The agent failed. {type(error).__name__}: {error}"
+            raise AgentFault("http_error", message[:1000]) from None
+        return Answer(action_id(order, observation.actions, observation.request))
+
+    return Player(name or agent, None, decide, repeatable=True)
