@@ -173,7 +173,9 @@ def _switch(slot: int, species: str, verb: str) -> Action:
 
 def _replacements(team: list[dict[str, Any]], index: int) -> list[Action]:
     if team[index].get("reviving"):
-        return [_switch(slot, _species(p), "Revive") for slot, p in enumerate(team, 1) if _fainted(p)]
+        return [
+            _switch(slot, _species(p), "Revive") for slot, p in enumerate(team, 1) if _fainted(p)
+        ]
     return [*_switches(team), PASS]
 
 

@@ -3,19 +3,29 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import Literal, TypeVar
 
 from pydantic import JsonValue
 
-from battle.agent import Agent, AgentFault, Answer, Busy, Cause, Unreachable, Usage, add_usage
+from battle.agent import (
+    Agent,
+    AgentFault,
+    Answer,
+    Busy,
+    Cause,
+    Refused,
+    Unreachable,
+    Usage,
+    add_usage,
+)
 from battle.observation import Observation
+from battle.stalls import Stopwatch
 
 Result = TypeVar("Result")
 
 ASKINGS = 2
-# A deadline that fires this late means that we were frozen, and the answer may have been on time.
-STALL_SECONDS = 2.0
 MOST_ACTIONS_IN_AN_ERROR = 16
 PAUSES_WHEN_BUSY = (1.0, 2.0, 4.0, 8.0)
 LONGEST_PAUSE_SECONDS = 60
@@ -57,6 +67,10 @@ async def ask_builtin(agent: Agent, observation: Observation) -> Outcome:
     return _answered(observation, answer, time.monotonic() - started, answer.usage, None)
 
 
+async def ask_repeatable(agent: Agent, observation: Observation) -> Outcome:
+    return await _ask_on_the_clock(agent, observation, None, instant=True)
+
+
 async def ask(agent: Agent, observation: Observation, usage: Usage | None = None) -> Outcome:
     """`usage` is what was spent on this decision before it was interrupted."""
 
@@ -83,43 +97,52 @@ async def despite_outages(
         paused += pause
 
 
-async def _ask_on_the_clock(agent: Agent, observation: Observation, usage: Usage | None) -> Outcome:
-    started = time.monotonic()
-    deadline = observation.deadline_ms / 1000
-    question, fault = observation, None
+async def _ask_on_the_clock(
+    agent: Agent, observation: Observation, usage: Usage | None, instant: bool = False
+) -> Outcome:
+    clock, deadline = Stopwatch(), observation.deadline_ms / 1000
+    question, fault, askings = observation, None, 0
     try:
-        async with asyncio.timeout(deadline):
-            for _ in range(ASKINGS):
+        # One that never waits cannot be timed out.
+        async with nullcontext() if instant else clock.deadline(deadline):
+            while askings < ASKINGS:
+                stalled = clock.stalled
                 try:
                     answer = await agent(question)
                     _require_legal(answer, observation)
-                except AgentFault as error:
-                    fault, usage = error, add_usage(usage, error.usage)
-                    if error.final:
-                        break
-                    left_ms = max(1, round(1000 * (started + deadline - time.monotonic())))
-                    question = replace(observation, error=str(fault), deadline_ms=left_ms)
+                except (AgentFault, Unreachable) as error:
+                    usage = add_usage(usage, error.usage)
+                    if clock.stalled == stalled or instant or not _may_be_ours(error):
+                        if isinstance(error, Unreachable):
+                            error.seconds, error.usage = clock.seconds, usage
+                            raise
+                        fault, askings = error, ASKINGS if error.final else askings + 1
+                    left_ms = max(1, round(1000 * (deadline - clock.seconds)))
+                    told = str(fault) if fault else None
+                    question = replace(observation, error=told, deadline_ms=left_ms)
                 else:
                     usage = add_usage(usage, answer.usage)
-                    return _answered(observation, answer, time.monotonic() - started, usage, fault)
-    except Unreachable as error:
-        error.seconds, error.usage = time.monotonic() - started, add_usage(usage, error.usage)
-        raise
+                    return _answered(observation, answer, clock.seconds, usage, fault)
     except TimeoutError:
         fault = AgentFault("timeout", f"No answer came within the deadline of {deadline:.3g} s.")
     assert fault is not None
-    if fault.cause == "timeout" and time.monotonic() - started > deadline + STALL_SECONDS:
-        return await _ask_on_the_clock(agent, observation, usage)
     decision = Decision(
         observation.side,
         observation.turn,
         observation.random_action().id,
         "autopilot",
-        _milliseconds(time.monotonic() - started),
+        _milliseconds(clock.seconds),
         cause=fault.cause,
         usage=usage,
     )
     return Outcome(decision, observation.memory, str(fault))
+
+
+def _may_be_ours(error: AgentFault | Unreachable) -> bool:
+    """While we stand still, connections time out and servers hang up."""
+    if isinstance(error, Unreachable):
+        return not error.retry_after and not isinstance(error, Refused)
+    return error.cause in ("timeout", "http_error")
 
 
 def _answered(

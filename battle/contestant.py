@@ -1,7 +1,7 @@
 """One player during one game: how it is asked, and how near it is to a forfeit."""
 
 from battle.agent import Ending, GaveUp, Player, Unreachable
-from battle.asking import Decision, Outcome, ask, ask_builtin
+from battle.asking import Decision, Outcome, ask, ask_builtin, ask_repeatable
 from battle.dex import Dex
 from battle.errors import SimulatorError
 from battle.journal import Journal
@@ -29,7 +29,12 @@ class Contestant(Standpoint):
         try:
             if self.player.builtin:
                 return (await ask_builtin(self.player.agent, self.observe(turn))).decision
-            outcome = await self._recall_or_ask(turn, journal)
+            if self.player.repeatable:
+                outcome = await ask_repeatable(self.player.agent, self.observe(turn))
+                if outcome.fault:
+                    journal.outcomes[self.side, self.decisions] = outcome
+            else:
+                outcome = await self._recall_or_ask(turn, journal)
         except GaveUp as cause:
             self.forfeit = str(cause)
             return None

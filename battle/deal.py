@@ -41,5 +41,19 @@ async def make_deal(
     return Deal(tuple(teams), _seed(match_secret, "dice"))
 
 
+async def match_deals(
+    simulator: Simulator, setup: Setup, teams_secret: str, match_secret: str
+) -> tuple[Deal, Deal]:
+    """For a match's two games. Sealed ones owe nothing to each other, or to the list of teams."""
+    if not setup.rules.sealed:
+        deal = await make_deal(simulator, setup, teams_secret, match_secret)
+        return deal, deal
+    first, second = (derive(match_secret, "sealed", number) for number in (1, 2))
+    return (
+        await make_deal(simulator, setup, first, first),
+        await make_deal(simulator, setup, second, second),
+    )
+
+
 def _seed(secret: str, purpose: str) -> str:
     return f"sodium,{derive(secret, purpose)}"

@@ -15,6 +15,7 @@ from battle.journal import Journal
 from battle.log import End, Forfeit, GameLog, LoggedPlayer
 from battle.rules import Rules
 from battle.simulator import Simulator, Update
+from battle.turnstile import take_turn
 
 GAMES_IN_A_MATCH = 2
 # Is given the public lines as they come.
@@ -38,12 +39,18 @@ def game_id(match_id: str, number: int) -> str:
 
 
 def match_fixtures(
-    match_id: str, secret: str, rules: Rules, deal: Deal, first: Player, second: Player
+    match_id: str,
+    secret: str,
+    rules: Rules,
+    deal: Deal | tuple[Deal, Deal],
+    first: Player,
+    second: Player,
 ) -> list[Fixture]:
-    """Both games of a match: one deal, with the players changing seats and so teams."""
+    """Both games of a match. The players change seats, and so on one deal they change teams."""
+    deals = deal if isinstance(deal, tuple) else (deal, deal)
     return [
-        Fixture(match_id, game_id(match_id, number), rules, deal, derive(secret, number), players)
-        for number, players in enumerate([(first, second), (second, first)], 1)
+        Fixture(match_id, game_id(match_id, n), rules, deals[n - 1], derive(secret, n), players)
+        for n, players in enumerate([(first, second), (second, first)], 1)
     ]
 
 
@@ -85,6 +92,8 @@ async def _decide_together(
 ) -> list[Decision]:
     """No choice reaches the simulator, or the other player, until all are made."""
     asked = [contestant for contestant in contestants if contestant.actions]
+    if not all(contestant.player.is_instant for contestant in contestants):
+        await take_turn()
     # Built-in agents think first, so that it is not on an outside agent's clock.
     made = [await c.decide(turn, journal) for c in asked if c.player.is_instant]
     if any(contestant.forfeit for contestant in asked):

@@ -9,6 +9,7 @@ YOUNG_OBJECTS = 50_000
 
 def settle() -> None:
     """Keeps what is loaded by now, which is large and lasts, out of every later collection."""
+    gc.unfreeze()
     gc.collect()
     gc.freeze()
     gc.set_threshold(YOUNG_OBJECTS)

@@ -66,9 +66,10 @@ _DECISIONS = TypeAdapter(list[Decision])
 
 
 def dump_log(log: GameLog) -> bytes:
-    document = _LOG.dump_python(log, mode="json", exclude={"decisions"})
-    document["decisions"] = _DECISIONS.dump_python(log.decisions, mode="json", exclude_none=True)
-    return json.dumps(document, ensure_ascii=False, separators=(",", ":")).encode()
+    rest = _LOG.dump_json(log, exclude={"decisions"})
+    return (
+        rest[:-1] + b',"decisions":' + _DECISIONS.dump_json(log.decisions, exclude_none=True) + b"}"
+    )
 
 
 def parse_log(data: bytes) -> GameLog:

@@ -42,6 +42,8 @@ class Rules:
     open_sheets: bool = False
     # A hash of the pool's teams; None if the format generates them.
     pool: str | None = None
+    # Each game has a fresh deal of its own, so that nothing remembered is of any use.
+    sealed: bool = False
 
     @property
     def clock(self) -> Clock:

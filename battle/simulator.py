@@ -19,7 +19,7 @@ from battle.install import ENGINE_SOURCE, find_node, install_engine
 
 LONGEST_REPLY_BYTES = 64 * 2**20
 STOCK_ENGINE = "POKELADDER_STOCK_ENGINE"
-# Those in which the faster dispatch has been shown to change no log, by benchmarks/identical_logs.py.
+# Those in which benchmarks/identical_logs.py has shown the faster dispatch to change no log.
 FAST_FORMATS = (
     *("gen9randombattle", "gen9randomdoublesbattle", "gen9championsrandombattle", "gen9ou"),
     *("gen9nationaldex", "gen9championsbssregmb", "gen9championsvgc2026regmb", "gen9vgc2025regi"),

@@ -7,6 +7,7 @@ network namespace that has only loopback. It needs Linux, `unshare` and `ip`.
 import asyncio
 import json
 import shutil
+import signal
 import socket
 import subprocess
 import sys
@@ -75,6 +76,8 @@ async def _play(games: int) -> list[float]:
 def main(games: int) -> None:
     if [name for _, name in socket.if_nameindex()] != ["lo"]:
         sys.exit("This runs only where there is no network. Use benchmarks.throughput.")
+    # The first process of a namespace ignores the signals for which it has no handler.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         _start_server(Path(folder))

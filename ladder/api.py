@@ -14,10 +14,10 @@ from battle.log import LoggedPlayer
 from battle.rules import Rules
 from ladder import agents_api
 from ladder.bundle import stream_bundle
+from ladder.game_lists import newest_games, seats_of
 from ladder.matchups import Matchup
 from ladder.models import Entrant, Game, Ladder
 from ladder.planning import Forecast
-from ladder.results import published_games
 from ladder.spreadsheet import stream_leaderboard
 from ladder.standings import Standing, standings
 from ladder.survey import survey
@@ -126,10 +126,8 @@ def games(request: HttpRequest, slug: str, wanted: Query[GameFilter]) -> GamePag
             found = found.filter(pk=wanted.entrant)
         if not (entrants := list(found)):
             raise HttpError(404, "This ladder has no such agent or entrant.")
-    listed = published_games(ladder, entrants)
-    if wanted.before is not None:
-        listed = listed.filter(number__lt=wanted.before)
-    page = list(listed[wanted.offset : wanted.offset + wanted.limit + 1])
+    seats = [seat for entrant in entrants for seat in seats_of(entrant.pk)] if entrants else None
+    page = newest_games(ladder, seats, wanted.offset, wanted.limit + 1, wanted.before)
     following = None
     if len(page) > wanted.limit:
         page.pop()

@@ -43,7 +43,8 @@ class NewLadderForm(forms.ModelForm):  # type: ignore[type-arg]
         help_text="A Showdown export, packed teams, or a backup of many.",
     )
     field_order = [
-        *("name", "slug", "format", "team_files", "team_paste", "open_sheets", "clock"),
+        *("name", "slug", "format", "team_files", "team_paste", "open_sheets", "sealed"),
+        "clock",
         *CLOCK_FIELDS,
         "turn_cap",
     ]
@@ -56,6 +57,7 @@ class NewLadderForm(forms.ModelForm):  # type: ignore[type-arg]
             "slug",
             "format",
             "open_sheets",
+            "sealed",
             "preview_seconds",
             "bank_seconds",
             "turn_cap",
@@ -67,9 +69,8 @@ class NewLadderForm(forms.ModelForm):  # type: ignore[type-arg]
         if self.errors:
             return data
         clock = asdict(CLOCKS[data["clock"]]) | {f: data[f] for f in CLOCK_FIELDS if data[f]}
-        wanted = Rules(
-            data["format"], turn_cap=data["turn_cap"], open_sheets=data["open_sheets"], **clock
-        )
+        chosen = {name: data[name] for name in ("turn_cap", "open_sheets", "sealed")}
+        wanted = Rules(data["format"], **chosen, **clock)
         paste = [TeamFile("paste", data["team_paste"].encode())] if data["team_paste"] else []
         try:
             self.setup = asyncio.run(prepare_alone(wanted, data["team_files"] + paste))

@@ -60,6 +60,9 @@ class Ladder(models.Model):
         default=DEFAULT_RULES.turn_cap, validators=[MinValueValidator(2), MaxValueValidator(1000)]
     )
     open_sheets = models.BooleanField("open team sheets", default=False)
+    sealed = models.BooleanField(
+        default=False, help_text="For open competition: each game gets a fresh deal of its own."
+    )
     # Each {name, packed}; empty if the format generates its teams.
     teams = models.JSONField(default=list, blank=True, editable=False)
     anchor = models.ForeignKey(
@@ -115,6 +118,7 @@ class Ladder(models.Model):
             turn_cap=self.turn_cap,
             open_sheets=self.open_sheets,
             pool=pool_digest(self.pool),
+            sealed=self.sealed,
         )
 
     @property
@@ -350,6 +354,7 @@ class Match(models.Model):
         indexes = [
             models.Index(fields=["state", "lane", "deal"], name="match_queue"),
             models.Index(fields=["ladder", "deal"], name="match_deals"),
+            models.Index(fields=["ladder", "state"], name="match_states"),
         ]
 
     def __str__(self) -> str:
@@ -366,8 +371,8 @@ class Game(models.Model):
     ladder = models.ForeignKey(Ladder, models.PROTECT, related_name="+", db_index=False)
     # Its place among the ladder's games. Null, and so secret, until its whole match has ended.
     number = models.PositiveBigIntegerField(null=True, blank=True)
-    p1 = models.ForeignKey(Entrant, models.PROTECT, related_name="+")
-    p2 = models.ForeignKey(Entrant, models.PROTECT, related_name="+")
+    p1 = models.ForeignKey(Entrant, models.PROTECT, related_name="+", db_index=False)
+    p2 = models.ForeignKey(Entrant, models.PROTECT, related_name="+", db_index=False)
     winner = models.CharField(max_length=2, blank=True)
     end = models.CharField(max_length=10)
     turns = models.PositiveSmallIntegerField()
@@ -376,6 +381,11 @@ class Game(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint("ladder", "number", name="one_game_a_number")]
+        indexes = [
+            models.Index(fields=["p1", "number"], name="games_as_p1"),
+            models.Index(fields=["p2", "number"], name="games_as_p2"),
+            models.Index(fields=["p1", "p2", "number"], name="games_of_a_pair"),
+        ]
 
     def __str__(self) -> str:
         return self.id

@@ -134,14 +134,14 @@ class Forecast:
 def forecast(entrant: Entrant, entrants: dict[int, Progress]) -> Forecast | None:
     """None if it is too early to say, or if there is nothing left to reach."""
     ladder, own = entrant.ladder, entrants[entrant.pk]
-    wanted = not (entrant.agent.is_reference or entrant.superseded)
+    wanted = not (entrant.agent.is_reference or entrant.superseded or entrant.retired)
     if not wanted or entrant.games < FEWEST_GAMES_TO_FORECAST:
         return None
     fitted = current_fit(ladder) if ladder.target_margin < own.margin < inf else None
     if not fitted or entrant.pk not in fitted.index:
         return None
     opponents = {pk: other.paid for pk, other in entrants.items() if other.can_play_on}
-    placement = scheduled_matches().filter(first=entrant, planned=False)
+    placement = scheduled_matches().filter(ladder=ladder, planned=False)
     matches = matches_to_target(
         fitted,
         entrant.pk,
@@ -149,7 +149,7 @@ def forecast(entrant: Entrant, entrants: dict[int, Progress]) -> Forecast | None
         opponents,
         ladder.target_margin,
         _references(entrants),
-        list(placement.values_list("second", flat=True)),
+        [bot for first, bot in placement.values_list("first", "second") if first == entrant.pk],
     )
     if matches is None:
         return None

@@ -1,12 +1,15 @@
 """Stores games, and keeps the running totals that pages and refits read in their place."""
 
 import zlib
+from dataclasses import dataclass
 from math import inf
 
 from django.db import transaction
-from django.db.models import F, Q, QuerySet
+from django.db.models import F
 
 from battle.asking import Decision
+from battle.deal import SIDES
+from battle.game import GAMES_IN_A_MATCH, game_id
 from battle.log import GameLog, dump_log, parse_log
 from battle.rules import CLOCKS, Clock
 from ladder.latency import add_latencies
@@ -16,52 +19,97 @@ FORFEITS_TO_PAUSE = 2
 MOST_MODELS_LISTED = 8
 
 
-def store_game(match: Match, log: GameLog, p1: Entrant, p2: Entrant) -> None:
-    Game.objects.create(
-        id=log.game_id,
-        match=match,
-        ladder_id=match.ladder_id,
-        p1=p1,
-        p2=p2,
-        winner=log.winner or "",
-        end=log.end,
-        turns=log.turns,
-        compressed_log=zlib.compress(dump_log(log), 9),
-    )
+@dataclass(frozen=True, slots=True)
+class Played:
+    """A game that has ended. `number` is its place in its match."""
+
+    match: Match
+    number: int
+    log: GameLog
+
+    @property
+    def seats(self) -> dict[str, Entrant]:
+        return seating(self.match, self.number)
+
+
+def seating(match: Match, number: int) -> dict[str, Entrant]:
+    return dict(zip(SIDES, match.entrants[:: 1 if number == 1 else -1], strict=True))
 
 
 @transaction.atomic
-def publish_match(match: Match) -> None:
-    """Counts a match's games and makes them public, all at once."""
+def store_games(played: list[Played]) -> None:
+    """Any match that these complete is counted and made public, all at once."""
+    games = {one.log.game_id: (_new_game(one), one.log) for one in played}
+    fresh = [game for game, _ in games.values()]
+    finished = {one.match.pk: one.match for one in played if one.number == GAMES_IN_A_MATCH}
+    wanted = {game_id(match.key, 1) for match in finished.values()} - games.keys()
+    earlier = list(Game.objects.filter(pk__in=wanted))
+    games |= {game.pk: (game, parse_log(game.log_json)) for game in earlier}
+    autopilots = []
+    for ladder in sorted({match.ladder_id for match in finished.values()}):
+        matches = [
+            [games[game_id(match.key, number)] for number in range(1, GAMES_IN_A_MATCH + 1)]
+            for match in finished.values()
+            if match.ladder_id == ladder
+        ]
+        autopilots += _publish(ladder, matches)
+    Game.objects.bulk_create(fresh)
+    Game.objects.bulk_update(earlier, ["number"])
+    AutopilotTurn.objects.bulk_create(autopilots)
+    Broadcast.objects.filter(match__in=finished).delete()
+    Match.objects.filter(pk__in=finished).update(state=Match.State.FINISHED)
+
+
+def _new_game(played: Played) -> Game:
+    log = played.log
+    return Game(
+        id=log.game_id,
+        match_id=played.match.pk,
+        ladder_id=played.match.ladder_id,
+        p1_id=played.seats["p1"].pk,
+        p2_id=played.seats["p2"].pk,
+        winner=log.winner or "",
+        end=log.end,
+        turns=log.turns,
+        compressed_log=zlib.compress(dump_log(log)),
+    )
+
+
+def _publish(ladder_id: int, matches: list[list[tuple[Game, GameLog]]]) -> list[AutopilotTurn]:
+    """Numbers the games, and adds them to the totals."""
     # The ladder's lock guards its totals: they have no other writer.
-    ladder = Ladder.objects.select_for_update(no_key=True).only("games").get(pk=match.ladder_id)
-    entrants = Entrant.objects.select_for_update(no_key=True).order_by("pk")
-    older, newer = entrants.filter(pk__in=[match.first_id, match.second_id])
-    pair, _ = Pair.objects.get_or_create(ladder=ladder, entrant=older, opponent=newer)
-    score_product = 1.0
-    for game in match.games.order_by("id"):
-        log = parse_log(game.log_json)
-        sides = {game.p1_id: "p1", game.p2_id: "p2"}
-        _count_result(pair, log, sides[older.pk])
-        score_product *= log.points_for(sides[older.pk])
-        for entrant in (older, newer):
-            _count_result(entrant, log, sides[entrant.pk])
-            _count_decisions(entrant, log, sides[entrant.pk])
-            _count_forfeit(entrant, log, sides[entrant.pk])
-        AutopilotTurn.objects.bulk_create(
-            AutopilotTurn(entrant_id=entrant, game=game, turn=d.turn, cause=d.cause or "")
-            for entrant, side in sides.items()
-            for d in log.decisions
-            if d.side == side and d.source == "autopilot"
-        )
-        ladder.games += 1
-        game.number = ladder.games
-        game.save(update_fields=["number"])
-    Broadcast.objects.filter(match=match).delete()
-    pair.score_products += score_product
-    for row in (pair, older, newer):
+    ladder = Ladder.objects.select_for_update(no_key=True).only("games").get(pk=ladder_id)
+    seated = {pk for games in matches for pk in (games[0][0].p1_id, games[0][0].p2_id)}
+    entrants = Entrant.objects.select_for_update(no_key=True).order_by("pk").in_bulk(seated)
+    pairs: dict[tuple[int, int], Pair] = {}
+    autopilots = []
+    for games in matches:
+        older, newer = sorted((games[0][0].p1_id, games[0][0].p2_id))
+        if (older, newer) not in pairs:
+            pairs[older, newer], _ = Pair.objects.get_or_create(
+                ladder_id=ladder_id, entrant_id=older, opponent_id=newer
+            )
+        pair, score_product = pairs[older, newer], 1.0
+        for game, log in games:
+            sides = {game.p1_id: "p1", game.p2_id: "p2"}
+            _count_result(pair, log, sides[older])
+            score_product *= log.points_for(sides[older])
+            for pk, side in sides.items():
+                _count_result(entrants[pk], log, side)
+                _count_decisions(entrants[pk], log, side)
+                _count_forfeit(entrants[pk], log, side)
+                autopilots += [
+                    AutopilotTurn(entrant_id=pk, game_id=game.pk, turn=d.turn, cause=d.cause or "")
+                    for d in log.decisions
+                    if d.side == side and d.source == "autopilot"
+                ]
+            ladder.games += 1
+            game.number = ladder.games
+        pair.score_products += score_product
+    for row in (*pairs.values(), *entrants.values()):
         row.save()
-    Ladder.objects.filter(pk=ladder.pk).update(games=ladder.games, revision=F("revision") + 1)
+    Ladder.objects.filter(pk=ladder_id).update(games=ladder.games, revision=F("revision") + 1)
+    return autopilots
 
 
 def _count_result(totals: Entrant | Pair, log: GameLog, side: str) -> None:
@@ -106,12 +154,3 @@ def _count_forfeit(entrant: Entrant, log: GameLog, side: str) -> None:
     if entrant.forfeits_in_a_row < FORFEITS_TO_PAUSE:
         entrant.forfeits_in_a_row = entrant.forfeits_in_a_row + 1 if forfeited else 0
     entrant.paused |= entrant.forfeits_in_a_row >= FORFEITS_TO_PAUSE
-
-
-def published_games(ladder: Ladder, entrants: list[Entrant] | None = None) -> QuerySet[Game]:
-    """Newest first, without their logs."""
-    games = Game.objects.filter(ladder=ladder, number__isnull=False)
-    if entrants is not None:
-        games = games.filter(Q(p1__in=entrants) | Q(p2__in=entrants))
-    games = games.select_related("p1__agent", "p2__agent", "match")
-    return games.defer("compressed_log", "p1__latencies", "p2__latencies").order_by("-number")

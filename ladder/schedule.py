@@ -92,6 +92,6 @@ def scheduled_matches() -> QuerySet[Match]:
 
 def scheduled_opponents(entrant: Entrant) -> Counter[int]:
     """How many matches it has yet to play against each other entrant."""
-    matches = scheduled_matches().filter(Q(first=entrant) | Q(second=entrant))
-    pairs = matches.values_list("first", "second")
-    return Counter(second if first == entrant.pk else first for first, second in pairs)
+    # Picked out here: asked to, the database would read all the matches that it has finished.
+    pairs = scheduled_matches().filter(ladder=entrant.ladder_id).values_list("first", "second")
+    return Counter(b if a == entrant.pk else a for a, b in pairs if entrant.pk in (a, b))

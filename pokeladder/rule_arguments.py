@@ -27,6 +27,9 @@ def add_rule_arguments(parser: argparse.ArgumentParser) -> None:
     )
     group.add_argument("--open-sheets", action="store_true", help="play with open team sheets")
     group.add_argument(
+        "--sealed", action="store_true", help="deal each game afresh, not each match"
+    )
+    group.add_argument(
         "--clock",
         choices=CLOCKS,
         default="standard",
@@ -73,6 +76,7 @@ def wanted_rules(arguments: argparse.Namespace) -> Rules:
         bank_seconds=arguments.bank or clock.bank_seconds,
         turn_cap=arguments.turn_cap,
         open_sheets=arguments.open_sheets,
+        sealed=arguments.sealed,
     )
 
 

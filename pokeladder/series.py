@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from battle.agent import Busy, Refused, Unreachable
-from battle.deal import SIDES, derive, make_deal
+from battle.deal import SIDES, derive, match_deals
 from battle.errors import UserError
 from battle.game import GAMES_IN_A_MATCH, Fixture, match_fixtures, play_game
 from battle.journal import Journal
@@ -73,7 +73,7 @@ class Series:
     async def _fixtures(self, simulator: Simulator, index: int) -> list[Fixture]:
         # The deal depends on the seed alone, so that different agents can meet the same one.
         secret = derive(self.seed, "match", index)
-        deal = await make_deal(simulator, self.setup, derive(self.seed, "teams", index), secret)
+        deal = await match_deals(simulator, self.setup, derive(self.seed, "teams", index), secret)
         first, second = (contender.player for contender in self.contenders)
         return match_fixtures(self.match_id(index), secret, self.setup.rules, deal, first, second)
 

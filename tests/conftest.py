@@ -20,6 +20,10 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--chaos-games", type=int, default=60, help="the least for the chaos run")
+
+
 @pytest.fixture(scope="session")
 async def simulator():
     async with aclosing(await Simulator.start()) as simulator:

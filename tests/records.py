@@ -9,7 +9,7 @@ from battle.log import LoggedPlayer
 from ladder.budget import record_spending
 from ladder.fitting import refit_stale_ladders
 from ladder.models import Match
-from ladder.results import publish_match, store_game
+from ladder.results import Played, store_games
 
 
 def record_matches(real_games, entrant, wins, cost=None, latency_ms=1):
@@ -32,11 +32,9 @@ def record_matches(real_games, entrant, wins, cost=None, latency_ms=1):
                         for i, d in enumerate(game.decisions)
                     ],
                 )
-                store_game(match, log, *seats)
+                store_games([Played(match, number, log)])
                 own = [d for d in log.decisions if d.side == f"p{number}" and d.source != "forced"]
                 record_spending(entrant.pk, sum(d.usage.cost_usd for d in own if d.usage))
-            publish_match(match)
-            Match.objects.filter(pk=match.pk).update(state="finished")
     refit_stale_ladders()
     return entrant
 

@@ -6,8 +6,7 @@ import time
 
 import pytest
 
-from battle import asking
-from battle.agent import Answer, Player, Unreachable
+from battle.agent import AgentFault, Answer, Player, Unreachable
 from battle.journal import Journal
 from battle.verify import verify_log
 from tests.cast import HANG_UP, Raw, after, first_action, in_turn
@@ -163,8 +162,7 @@ async def test_a_failed_end_changes_nothing(serve, face):
     assert (await face(serve(end=Raw(status=500)))).end == "turn_cap"
 
 
-async def test_our_own_freeze_is_not_the_agents_timeout(simulator, monkeypatch):
-    monkeypatch.setattr(asking, "STALL_SECONDS", 0.1)
+async def test_our_own_freeze_is_not_the_agents_timeout(simulator):
     freezes = [0.7]
 
     async def agent(observation):
@@ -174,3 +172,19 @@ async def test_our_own_freeze_is_not_the_agents_timeout(simulator, monkeypatch):
 
     log = await play(simulator, Player("a", None, agent), "random", turn_cap=2, **SHORT)
     assert asked(log)[0].source == "agent"
+
+
+@pytest.mark.parametrize("broke", [Unreachable("No connection."), AgentFault("http_error", "Cut.")])
+async def test_nor_is_a_connection_that_broke_meanwhile_and_the_bank_is_spared(simulator, broke):
+    told, journal = [], Journal()
+
+    async def agent(observation):
+        told.append(observation.error)
+        if len(told) == 1:
+            time.sleep(0.7)
+            raise broke
+        return Answer(observation.actions[0].id)
+
+    player = Player("a", None, agent)
+    log = await play(simulator, player, "random", journal=journal, turn_cap=2, bank_seconds=0.6)
+    assert (log.end, set(told), journal.last_faults()) == ("turn_cap", {None}, {})

@@ -5,13 +5,16 @@ import json
 import subprocess
 import textwrap
 
+import psutil
 import pytest
 
 from battle.errors import UserError
 from battle.journal import Journal
+from bots.hosting.baselines import baseline_player
 from bots.hosting.host import hosted_player, hosting
+from bots.hosting.lines import from_line, to_line
 from tests.games import asked, play
-from tests.processes import COMMAND, environment, pokeladder, running
+from tests.processes import COMMAND, alive, environment, pokeladder, running, until
 
 VGC = "gen9championsvgc2026regmb"
 BSS = "gen9championsbssregmb"
@@ -181,3 +184,31 @@ def test_serve_makes_an_endpoint_that_passes_its_check(project, name):
         assert pokeladder("check", url, "--format", VGC, env=secret).returncode == 0
         assert "HTTP 401" in pokeladder("check", url).stderr
     assert server.returncode == 0
+
+
+@pytest.mark.parametrize("format_id", ["gen9randombattle", VGC])
+async def test_a_baseline_plays_in_our_process_as_it_does_in_a_copy(simulator, format_id):
+    # This one draws on no generator in singles, so there the games must be the same.
+    agent = "poke_env:MaxBasePowerPlayer"
+    inside = baseline_player(agent, format_id)
+    log, again = await asyncio.gather(
+        *(play(simulator, inside, "random", format=format_id, turn_cap=12) for _ in "ab")
+    )
+    assert (log.input_log, faults(log)) == (again.input_log, [])
+    if format_id != VGC:
+        async with hosting(agent, format_id, copies=0) as host:
+            apart = await play(simulator, hosted_player(host), "random", turn_cap=3)
+        assert apart.input_log[:-1] == log.input_log[: len(apart.input_log) - 1]
+
+
+def test_any_memory_reaches_a_copy_as_it_was():
+    for memory in ("é", "\ud800", 2**80, 0.1):
+        assert from_line(to_line({"memory": memory})) == {"memory": memory}
+
+
+def test_stuck_copies_end_with_a_host_that_is_killed(project):
+    command = [*COMMAND, "play", "mybot.py:stuck_as_p1", "random", "--games", 2]
+    with running(command, env=environment()) as host:
+        started = until(lambda: len(found := psutil.Process(host.pid).children(True)) > 3 and found)
+        host.kill()
+    until(lambda: not any(alive(process.pid) for process in started), seconds=20)

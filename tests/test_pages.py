@@ -16,7 +16,7 @@ from bots.protocol import decide_message, schemas
 from ladder import agents, manual
 from ladder.models import Game, Match
 from ladder.replays import replay
-from ladder.results import publish_match
+from ladder.results import Played, store_games
 from pokeladder.archives import read_logs
 from tests.games import Script, play, pokemon, team
 from tests.lanes import enter
@@ -162,7 +162,11 @@ def test_each_autopilot_has_a_link_in_new_games_and_in_old_ones(transactional_db
         listing = client.get(re.search(r'href="([^"]+)">1 for no answer', page)[1]).text
         return re.findall(r'href="(/games/[^"]+)"', listing)
 
-    publish_match(game.match)
+    log = parse_log(game.log_json)
+    again = Match.objects.create(ladder=game.ladder, first=game.p1, second=game.p2, deal=99)
+    clean = replace(log, game_id=f"{again.key}-2", decisions=[])
+    store_games([Played(again, 1, replace(log, game_id=f"{again.key}-1")), Played(again, 2, clean)])
+    game = again.games.earliest("id")
     assert links() == [f"/games/{game.id}/?turn=1&amp;fault"]
     MigrationExecutor(connection).migrate([("ladder", "0004_models")])
     executor = MigrationExecutor(connection)

@@ -8,6 +8,7 @@ import threading
 from datetime import timedelta
 
 import pytest
+from django.db import OperationalError
 
 from battle.log import parse_log
 from battle.rules import Rules
@@ -23,7 +24,7 @@ from ladder.standings import standings
 from tests.cast import HANG_UP, Raw, after, first_action, in_turn
 from tests.lanes import all_finished, enter, fresh, lane_running, set_rules
 from tests.processes import pokeladder
-from worker import waits
+from worker import claims, waits
 from worker.waits import LONGEST_WAIT_SECONDS
 
 # Workers use the database from another thread.
@@ -270,3 +271,50 @@ def test_a_game_stays_secret_until_its_match_has_ended(ladder, serve, client):
         released.set()
         until(all_finished)
     assert client.get(f"/api/v1/games/{game.id}/log").json()["game_id"] == game.id
+
+
+def test_a_lane_that_stops_keeps_the_answer_on_its_way_and_asks_no_more(ladder, serve):
+    server = serve(decide=in_turn(first_action, after(1)))
+    enter(ladder, "agent", server, matches=1)
+    with lane_running() as until:
+        until(lambda: len(server.received("decide")) == 2)
+    assert (JournalEntry.objects.count(), len(server.received("decide"))) == (2, 2)
+    assert Match.objects.values_list("state", "failures_in_a_row").get() == ("queued", 0)
+    with lane_running() as until:
+        until(all_finished)
+    questions = [message["decision_id"] for message in server.received("decide")]
+    assert len(questions) == len(set(questions))
+
+
+def test_an_answer_waits_for_a_database_that_is_away(ladder, serve, monkeypatch):
+    outages = [OperationalError("the database system is starting up")]
+
+    def keep(*arguments, **changes):
+        if outages:
+            raise outages.pop()
+        return claims.keep(*arguments, **changes)
+
+    monkeypatch.setattr("worker.journal.keep", keep)
+    server = serve(decide=lambda message: first_action(message, usage={"cost_usd": 1}))
+    entrant = enter(ladder, "agent", server, matches=1)
+    with lane_running() as until:
+        until(all_finished)
+    assert (outages, Match.objects.get().attempt) == ([], 1)
+    assert fresh(entrant).spent_usd == fresh(entrant).cost_usd == len(server.received("decide"))
+
+
+def test_a_sealed_ladder_deals_every_game_afresh_and_says_so(ladder, client, tmp_path):
+    open_fingerprint = fresh(ladder).rules.fingerprint
+    set_rules(ladder, sealed=True)
+    for name in "ab":
+        enter(ladder, name, bot="poke_env:MaxBasePowerPlayer", matches=2)
+    with lane_running(Match.Lane.COMPUTING) as until:
+        until(all_finished)
+    dice = {log.input_log[0] for log in logs()}
+    teams = {json.loads(line[11:])["team"] for log in logs() for line in log.input_log[1:3]}
+    assert (len(dice), len(teams)) == (8, 16)
+    assert logs()[0].rules.sealed and logs()[0].fingerprint != open_fingerprint
+    page = client.get(ladder.get_absolute_url()).text
+    assert "is sealed" in page and "runs on trust" not in page
+    (tmp_path / "sealed.zip").write_bytes(b"".join(stream_bundle(fresh(ladder))))
+    assert pokeladder("verify", tmp_path).stdout.startswith("8 games replayed exactly")

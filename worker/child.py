@@ -1,14 +1,12 @@
 """One lane in a process of its own: `python -m worker.child LANE`. It ends when stdin closes."""
 
-import asyncio
 import os
 import signal
 import sys
 import threading
 
 import django
-
-from bots.guard import Guard
+from django.db.backends.signals import connection_created
 
 
 def main(lane: str) -> None:
@@ -24,12 +22,14 @@ def main(lane: str) -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "ladder.settings")
     django.setup()
     from ladder.models import Match
-    from worker.loop import run_lane
+    from worker.database import limit_locks
+    from worker.loop import run_lane_process
 
+    connection_created.connect(limit_locks)
     if lane == Match.Lane.COMPUTING:
         # Bot games can wait; a game on an endpoint's clock cannot.
         os.nice(10)
-    asyncio.run(run_lane(lane, Guard.from_environment(), lambda _: stop.is_set()))
+    run_lane_process(lane, lambda _: stop.is_set())
 
 
 if __name__ == "__main__":

@@ -1,19 +1,19 @@
 """The database is the queue: a match is held by a lease, and an attempt number fences writes."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import datetime, timedelta
 from itertools import islice
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import Case, F, Q, QuerySet, When
+from django.db.models import Case, F, Prefetch, Q, QuerySet, When
 from django.utils import timezone
 
 from battle.install import ENGINE_VERSION
 from ladder.budget import Allowance, allowances, lacks_a_cap
-from ladder.models import Agent, Exhibition, Match
+from ladder.models import Agent, Entrant, Exhibition, Match
 from ladder.schedule import fit_to_start
 
 FAILURES_TO_VOID = 3
@@ -51,11 +51,12 @@ def claim(lane: str, most: int) -> list[Match]:
     running = _games_running()
     full = [agent.pk for agent, games in running.items() if games >= agent.games_at_once]
     first_full, second_full = Q(first__agent__in=full), Q(second__agent__in=full)
+    seated = Entrant.objects.select_related("agent", "backend").defer("latencies")
     candidates = list(
         claimable(lane)
         .exclude(first_full & (second_full | ~Q(second__agent__bot="")))
-        .select_related("first__agent", "second__agent", "first__backend", "second__backend")
-        .prefetch_related("ladder")
+        # A few entrants fill most seats, and so each is read once.
+        .prefetch_related("ladder", Prefetch("first", seated), Prefetch("second", seated))
         .order_by("-begun", "planned", Case(When(planned=False, then="deal")), "pk")[
             : most if lane == Match.Lane.COMPUTING else CANDIDATES
         ]
@@ -64,11 +65,11 @@ def claim(lane: str, most: int) -> list[Match]:
         return []
     with transaction.atomic():
         # Workers take turns at an agent, or together they could pass its limits.
-        seated = {entrant.agent_id for match in candidates for entrant in match.entrants}
-        agents = Agent.objects.filter(pk__in=seated, is_reference=False)
+        playing = {entrant.agent_id for match in candidates for entrant in match.entrants}
+        agents = Agent.objects.filter(pk__in=playing, is_reference=False)
         list(agents.order_by("pk").select_for_update(no_key=True))
         chosen = islice(_with_room(candidates, _games_running(), allowances(agents)), most)
-        return [match for match in chosen if _take(match)]
+        return _take(list(chosen), lane)
 
 
 def _with_room(
@@ -121,11 +122,20 @@ def _games_running() -> Counter[Agent]:
     return Counter({agent: seats[agent.pk] for agent in endpoints})
 
 
-def _take(match: Match) -> bool:
-    unclaimed = Match.objects.filter(pk=match.pk, attempt=match.attempt, state=Match.State.QUEUED)
-    match.attempt += 1
-    changes = {"state": Match.State.RUNNING, "attempt": match.attempt, "held_until": lease_end()}
-    return bool(unclaimed.update(**changes))
+def _take(matches: list[Match], lane: str) -> list[Match]:
+    rows = Match.objects.filter(pk__in=[match.pk for match in matches])
+    locked = rows.select_for_update(no_key=True, skip_locked=True)
+    unclaimed = set(locked.values_list("pk", "attempt", "state"))
+    taken = [m for m in matches if (m.pk, m.attempt, Match.State.QUEUED) in unclaimed]
+    # Bots need no greeting, so theirs begin here.
+    beginning = {"begun": True} if lane == Match.Lane.COMPUTING else {}
+    Match.objects.filter(pk__in=[match.pk for match in taken]).update(
+        state=Match.State.RUNNING, attempt=F("attempt") + 1, held_until=lease_end(), **beginning
+    )
+    for match in taken:
+        match.attempt += 1
+        match.begun |= bool(beginning)
+    return taken
 
 
 def lease_end() -> datetime:
@@ -145,10 +155,25 @@ def holding(match: Match, **changes: object) -> Iterator[None]:
         yield
 
 
+def keep(matches: Iterable[Match], **changes: object) -> Callable[[Match], bool]:
+    """In a transaction: locks those that are still ours, extends their leases, and says which."""
+    wanted = {(match.pk, match.attempt) for match in matches}
+    running = Match.objects.filter(pk__in=[pk for pk, _ in wanted])
+    rows = running.select_for_update(no_key=True).order_by("pk")
+    held = wanted & {
+        (pk, attempt)
+        for pk, attempt, state in rows.values_list("pk", "attempt", "state")
+        if state == Match.State.RUNNING
+    }
+    Match.objects.filter(pk__in=[pk for pk, _ in held]).update(held_until=lease_end(), **changes)
+    return lambda match: (match.pk, match.attempt) in held
+
+
+@transaction.atomic
 def renew(matches: list[Match]) -> list[Match]:
     """Extends the leases. Returns the matches that are no longer ours."""
-    with transaction.atomic():
-        return [match for match in matches if not _held(match).update(held_until=lease_end())]
+    is_ours = keep(matches)
+    return [match for match in matches if not is_ours(match)]
 
 
 def release(match: Match, seconds: float = 0) -> None:
@@ -156,6 +181,13 @@ def release(match: Match, seconds: float = 0) -> None:
     _held(match).update(
         state=Match.State.QUEUED, held_until=timezone.now() + timedelta(seconds=seconds)
     )
+
+
+@transaction.atomic
+def release_all(matches: list[Match]) -> None:
+    is_ours = keep(matches)
+    ours = Match.objects.filter(pk__in=[match.pk for match in matches if is_ours(match)])
+    ours.update(state=Match.State.QUEUED, held_until=timezone.now())
 
 
 def fail(match: Match, reason: str) -> None:

@@ -5,10 +5,20 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import ParamSpec, TypeVar
 
+from django.conf import settings
 from django.db import Error, connection, connections
+from django.db.backends.base.base import BaseDatabaseWrapper
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
+
+
+def limit_locks(connection: BaseDatabaseWrapper, **_: object) -> None:
+    """A worker frozen inside a transaction would hold its locks, and so stop every other."""
+    if connection.vendor == "postgresql":
+        with connection.cursor() as cursor:
+            milliseconds = round(1000 * settings.LEASE_SECONDS)
+            cursor.execute(f"SET idle_in_transaction_session_timeout = {milliseconds}")
 
 
 class Database:

@@ -25,7 +25,7 @@ from ladder.models import Agent, Entrant, Exhibition, Match
 from worker.claims import LeaseLost, lease_end, matches_running
 from worker.database import Database
 from worker.journal import dollars_added, parse_outcome
-from worker.match import Tools, absent_player, player_for
+from worker.match import Tools, absent_player, player_for, until_stopping
 
 FAILURES_TO_END = 3
 
@@ -138,7 +138,8 @@ async def _opponent(tools: Tools, entrant: Entrant) -> Player:
             raise GaveUp("dollar_cap")
         return await player.agent(observation)
 
-    return player if player.builtin else replace(player, agent=within_its_cap)
+    capped = player if player.is_instant else replace(player, agent=within_its_cap)
+    return until_stopping(tools, capped)
 
 
 def _is_spent(entrant: Entrant) -> bool:

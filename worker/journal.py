@@ -1,48 +1,90 @@
 """The journal in the database, which lets another worker resume a game."""
 
 import json
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
+
+from django.db import transaction
 
 from battle.agent import Usage
 from battle.asking import Decision, Outcome
+from battle.game import game_id
 from battle.journal import Journal
 from ladder.agents import record_answer
 from ladder.budget import record_spending
 from ladder.models import Entrant, JournalEntry, Match
-from worker.claims import holding
-from worker.database import Database
+from ladder.results import seating
+from worker.batches import Batches
+from worker.claims import keep
+
+
+@dataclass(slots=True)
+class Answered:
+    match: Match
+    game_id: str
+    side: str
+    number: int
+    outcome: Outcome
+    entrant: Entrant
+    # Cleared once it is counted, since a write may be tried again.
+    dollars: float
 
 
 class StoredJournal(Journal):
-    def __init__(
-        self, database: Database, match: Match, game_id: str, seats: dict[str, Entrant]
-    ) -> None:
+    def __init__(self, batches: Batches[Answered], match: Match, number: int) -> None:
         super().__init__()
-        self._database = database
+        self._batches = batches
         self._match = match
-        self._game_id = game_id
-        self._seats = seats
+        self._game_id = game_id(match.key, number)
+        self._seats = seating(match, number)
 
     def load(self) -> None:
         for entry in JournalEntry.objects.filter(game_id=self._game_id).order_by("pk"):
             self.outcomes[entry.side, entry.number] = parse_outcome(entry.outcome)
 
     async def record(self, side: str, number: int, outcome: Outcome) -> None:
-        await self._database(self._store, side, number, outcome)
+        dollars = dollars_added(outcome, self.recall(side, number))
+        await self._batches.add(
+            Answered(self._match, self._game_id, side, number, outcome, self._seats[side], dollars)
+        )
         await super().record(side, number, outcome)
 
-    def _store(self, side: str, number: int, outcome: Outcome) -> None:
-        # Outside the lease: the money is gone even if another worker now has the match.
-        if dollars := dollars_added(outcome, self.recall(side, number)):
-            record_spending(self._seats[side].pk, dollars)
-        backend, usage = self._seats[side].backend, outcome.decision.usage
-        if backend and usage and usage.calls and not outcome.interrupted:
+
+def write_answers(answers: list[Answered]) -> list[Answered]:
+    # Outside the lease: the money is gone even if another worker now has the match.
+    for entrant in {answer.entrant for answer in answers if answer.dollars}:
+        own = [answer for answer in answers if answer.entrant == entrant]
+        record_spending(entrant.pk, sum(answer.dollars for answer in own))
+        for answer in own:
+            answer.dollars = 0
+    for backend in {a.entrant.backend for a in answers if _reached_a_model(a.outcome)}:
+        if backend:
             record_answer(backend)
-        with holding(self._match, failures_in_a_row=0):
-            entry = {"game_id": self._game_id, "side": side, "number": number}
-            if (side, number) in self.outcomes:
-                self._match.journal.filter(**entry).delete()
-            self._match.journal.create(**entry, outcome=json.dumps(asdict(outcome)))
+    with transaction.atomic():
+        is_ours = keep((answer.match for answer in answers), failures_in_a_row=0)
+        kept = [answer for answer in answers if is_ours(answer.match)]
+        JournalEntry.objects.bulk_create(
+            map(_entry, kept),
+            # It replaces one that was interrupted.
+            update_conflicts=True,
+            unique_fields=["game_id", "side", "number"],
+            update_fields=["outcome"],
+        )
+    return kept
+
+
+def _reached_a_model(outcome: Outcome) -> bool:
+    usage = outcome.decision.usage
+    return bool(usage and usage.calls and not outcome.interrupted)
+
+
+def _entry(answer: Answered) -> JournalEntry:
+    return JournalEntry(
+        match_id=answer.match.pk,
+        game_id=answer.game_id,
+        side=answer.side,
+        number=answer.number,
+        outcome=json.dumps(asdict(answer.outcome)),
+    )
 
 
 def dollars_added(outcome: Outcome, interrupted: Outcome | None) -> float:

@@ -2,28 +2,44 @@
 
 import asyncio
 import logging
+import sys
 import time
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from dataclasses import replace
 
+import aiohttp
 from django.conf import settings
 from django.db import Error as DatabaseError
 
+from battle.garbage import settle
 from battle.simulator import Simulator
 from bots.guard import Guard
 from bots.protocol import clean_text
 from ladder.models import Agent, Exhibition, Match
 from worker import claims
+from worker.batches import Batches
+from worker.broadcast import Broadcaster
 from worker.contact import claim_contacts, contact, due_agents, renew_contacts
 from worker.database import Database
 from worker.exhibition import claim_exhibitions, due_in, play_on, renew_exhibitions
-from worker.match import Tools, play_match
+from worker.journal import write_answers
+from worker.match import Stopping, Tools, play_bots, play_match
+from worker.storing import Ended, write_games
 
 logger = logging.getLogger(__name__)
 
-MATCHES_AT_ONCE: dict[str, int] = {Match.Lane.COMPUTING: 6, Match.Lane.WAITING: 500}
+MATCHES_AT_ONCE: dict[str, int] = {Match.Lane.COMPUTING: 24, Match.Lane.WAITING: 500}
+THINKING_AT_ONCE = 6
+# A few at a time: each start takes the loop for a moment, on the clock of every game under way.
+MOST_A_CLAIM = 25
 POLL_SECONDS = 0.25
+# How long an answer waits for others to be written with, for each match under way.
+ANSWER_LINGER_SECONDS = 0.0001
+BOT_GAME_LINGER_SECONDS = 0.4
+# On stopping, how long answers on their way are waited for, and then the database.
+DRAIN_SECONDS = 5
+LAST_WRITE_SECONDS = 1
 
 
 def has_work(lane: str) -> bool:
@@ -36,21 +52,50 @@ async def run_lane(lane: str, guard: Guard, should_stop: Callable[[float], bool]
     database = Database()
     try:
         async with guard.session() as session:
-            await _Lane(lane, Tools(await Simulator.start(), session, database)).run(should_stop)
+            await _Lane(lane, await Simulator.start(), session, database).run(should_stop)
     finally:
         database.close()
 
 
+def run_lane_process(lane: str, should_stop: Callable[[float], bool]) -> None:
+    """For a process that does nothing else meanwhile."""
+    # The database's thread must hand the interpreter back soon: the wait counts as latency.
+    sys.setswitchinterval(0.001)
+    settle()
+    asyncio.run(run_lane(lane, Guard.from_environment(), should_stop))
+
+
 class _Lane:
-    def __init__(self, lane: str, tools: Tools) -> None:
+    def __init__(
+        self, lane: str, simulator: Simulator, session: aiohttp.ClientSession, database: Database
+    ) -> None:
         self._lane = lane
-        self._tools = tools
         self._tasks: dict[asyncio.Task[None], Match | Agent | Exhibition] = {}
+        # Matches between bots that have been played, and only wait to be stored.
+        self._storing = 0
         self._renewed_at = time.monotonic()
         self._wake = asyncio.Event()
+        self._tools = Tools(
+            simulator,
+            session,
+            database,
+            Batches(database, write_answers, self._answer_linger),
+            Batches(database, write_games, self._game_linger),
+            Broadcaster(database),
+            asyncio.Event(),
+            asyncio.Semaphore(THINKING_AT_ONCE),
+        )
+
+    def _answer_linger(self) -> float:
+        return ANSWER_LINGER_SECONDS * len(self._tasks) if len(self._tasks) > 10 else 0
+
+    def _game_linger(self) -> float:
+        is_busy = self._lane == Match.Lane.COMPUTING and len(self._tasks) > self._storing
+        return BOT_GAME_LINGER_SECONDS if is_busy else self._answer_linger()
 
     async def run(self, should_stop: Callable[[float], bool]) -> None:
         busy_at = time.monotonic()
+        broadcasting = asyncio.create_task(self._tools.broadcaster.run())
         try:
             while not should_stop(0 if self._tasks else time.monotonic() - busy_at):
                 self._wake.clear()
@@ -61,9 +106,14 @@ class _Lane:
                     logger.warning("The database is not answering: %s", error)
                     await asyncio.sleep(1)
                 busy_at = time.monotonic() if self._tasks else busy_at
-                with suppress(TimeoutError):
-                    await asyncio.wait_for(self._wake.wait(), POLL_SECONDS)
+                # A claim costs much the same for one match as for many.
+                if len(self._tasks) > MOST_A_CLAIM // 2:
+                    await asyncio.sleep(2 * POLL_SECONDS)
+                else:
+                    with suppress(TimeoutError):
+                        await asyncio.wait_for(self._wake.wait(), POLL_SECONDS)
         finally:
+            broadcasting.cancel()
             await self._stop()
 
     async def _fill(self) -> None:
@@ -73,8 +123,9 @@ class _Lane:
         database = self._tools.database
         for exhibition in await database(claim_exhibitions, self._lane):
             self._start(exhibition, play_on(self._tools, exhibition))
-        if (room := MATCHES_AT_ONCE[self._lane] - len(self._matches())) > 0:
-            for match in await database(claims.claim, self._lane, room):
+        room = MATCHES_AT_ONCE[self._lane] - len(self._matches()) + self._storing
+        if room > 0:
+            for match in await database(claims.claim, self._lane, min(room, MOST_A_CLAIM)):
                 self._start(match, self._play(match))
         if self._lane == Match.Lane.WAITING:
             for agent in await database(claim_contacts, self._agent_ids()):
@@ -107,26 +158,43 @@ class _Lane:
 
     def _finished(self, task: asyncio.Task[None]) -> None:
         subject = self._tasks.pop(task)
-        if not task.cancelled() and task.exception():
-            logger.error("Work on %s failed", subject, exc_info=task.exception())
+        error = None if task.cancelled() else task.exception()
+        if error and not isinstance(error, Stopping):
+            logger.error("Work on %s failed", subject, exc_info=error)
         self._wake.set()
 
     async def _play(self, match: Match) -> None:
         try:
-            await play_match(self._tools, match)
+            if match.lane == Match.Lane.WAITING:
+                await play_match(self._tools, match)
+            else:
+                await self._store(await play_bots(self._tools, match))
         except claims.LeaseLost:
             logger.warning("Match %s was taken over by another worker", match)
+        except Stopping:
+            raise
         except Exception as error:
             await self._tools.database(claims.fail, match, clean_text(repr(error), 2000))
             raise
 
+    async def _store(self, games: list[Ended]) -> None:
+        self._storing += 1
+        try:
+            await self._tools.games.add(*games)
+        finally:
+            self._storing -= 1
+
     async def _stop(self) -> None:
-        tasks, matches = list(self._tasks), self._matches()
+        tools, tasks, matches = self._tools, list(self._tasks), self._matches()
+        tools.stopping.set()
+        if tasks and self._lane == Match.Lane.WAITING:
+            # What has been asked is being paid for.
+            await asyncio.wait(tasks, timeout=DRAIN_SECONDS)
         for task in tasks:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
+        await asyncio.gather(*(b.finish(LAST_WRITE_SECONDS) for b in (tools.answers, tools.games)))
         # If the database is away, the leases run out instead.
         with suppress(DatabaseError):
-            for match in matches:
-                await self._tools.database(claims.release, match)
-        await self._tools.simulator.aclose()
+            await tools.database(claims.release_all, matches)
+        await tools.simulator.aclose()

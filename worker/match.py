@@ -1,32 +1,40 @@
 """Plays one claimed match from wherever it stands, and stores it."""
 
-import time
+import asyncio
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 
 import aiohttp
 
 from battle.agent import Answer, GaveUp, Player, Unreachable
-from battle.deal import SIDES, derive, make_deal
-from battle.game import GAMES_IN_A_MATCH, game_id, match_fixtures, play_game
+from battle.deal import derive, match_deals
+from battle.game import Fixture, game_id, match_fixtures, play_game
 from battle.journal import Journal
-from battle.log import GameLog, Wait
 from battle.observation import Observation
 from battle.simulator import Simulator
+from battle.stalls import Stopwatch
 from bots.endpoint import Endpoint
+from bots.hosting.baselines import baseline_player
 from bots.models.player import Model
-from bots.reference import reference_player
+from bots.reference import REFERENCE_BOTS, reference_player
 from ladder.agents import record_hello
 from ladder.keys import unseal
 from ladder.models import Agent, Backend, Entrant, Match
-from ladder.results import publish_match, store_game
+from ladder.results import seating
 from ladder.schedule import fit_to_start
-from worker.broadcast import broadcasting
+from worker.batches import Batches
+from worker.broadcast import Broadcaster
 from worker.claims import holding, release
 from worker.database import Database
-from worker.journal import StoredJournal
+from worker.journal import Answered, StoredJournal
+from worker.storing import Ended
 from worker.waits import wait_for
 
 SECONDS_AFTER_A_FALSE_START = 1
+
+
+class Stopping(Exception):
+    """The lane is stopping, and so asks nothing more."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,46 +42,95 @@ class Tools:
     simulator: Simulator
     session: aiohttp.ClientSession
     database: Database
+    answers: Batches[Answered]
+    games: Batches[Ended]
+    broadcaster: Broadcaster
+    stopping: asyncio.Event
+    # Held by a match of bots that think, since many at once would starve the lane's chores.
+    thinking: asyncio.Semaphore
+
+
+async def play_bots(tools: Tools, match: Match) -> list[Ended]:
+    """The games still to be stored. If it is interrupted, it just starts again."""
+    # An earlier release stored each game as it ended.
+    played = await tools.database(match.games.count) if match.attempt > 1 else 0
+    players = [_bot(entrant.agent, match.ladder.format) for entrant in match.entrants]
+    thinks = any(e.agent.bot in REFERENCE_BOTS and e.agent.bot != "random" for e in match.entrants)
+    async with tools.thinking if thinks else nullcontext():
+        fixtures = await _fixtures(tools, match, players)
+        return [
+            await _play(tools, match, number, fixture, Journal())
+            for number, fixture in enumerate(fixtures[played:], played + 1)
+        ]
 
 
 async def play_match(tools: Tools, match: Match) -> None:
-    database, ladder = tools.database, match.ladder
+    database = tools.database
     played = await database(match.games.count)
     players, versions = [], {}
     for entrant in match.entrants:
-        started = time.monotonic()
+        clock = Stopwatch()
         try:
             player, versions[entrant] = await _greet(tools, match, entrant)
         except Unreachable as error:
-            error.seconds = time.monotonic() - started
-            await database(wait_for, match, entrant, game_id(match.key, played + 1), error)
+            error.seconds = clock.seconds
+            if clock.stalled:
+                await database(release, match)
+            else:
+                await database(wait_for, match, entrant, game_id(match.key, played + 1), error)
             return
-        players.append(player)
+        players.append(until_stopping(tools, player))
     if not match.begun and not await database(_begin, match, versions):
         return
 
-    teams_secret = derive(ladder.deal_secret, match.deal)
-    deal = await make_deal(tools.simulator, ladder.setup, teams_secret, match.secret)
-    fixtures = match_fixtures(match.key, match.secret, ladder.rules, deal, *players)
-    seatings = [match.entrants, match.entrants[::-1]]
+    fixtures = await _fixtures(tools, match, players)
     for number, fixture in enumerate(fixtures[played:], played + 1):
-        seats = dict(zip(SIDES, seatings[number - 1], strict=True))
-        journal = StoredJournal(database, match, fixture.game_id, seats)
-        await database(journal.load)
+        journal = StoredJournal(tools.answers, match, number)
+        if match.attempt > 1:
+            await database(journal.load)
         try:
-            async with broadcasting(database, match, number) as spectator:
-                log = await play_game(tools.simulator, fixture, journal, spectator)
+            ended = await _play(tools, match, number, fixture, journal)
         except Unreachable as error:
-            await database(wait_for, match, seats[error.side], fixture.game_id, error)
+            entrant = seating(match, number)[error.side]
+            await database(wait_for, match, entrant, fixture.game_id, error)
             return
-        await database(_store, match, seats, log, journal)
+        await tools.games.add(ended)
+
+
+async def _fixtures(tools: Tools, match: Match, players: list[Player]) -> list[Fixture]:
+    setup, teams_secret = match.ladder.setup, derive(match.ladder.deal_secret, match.deal)
+    deals = await match_deals(tools.simulator, setup, teams_secret, match.secret)
+    return match_fixtures(match.key, match.secret, setup.rules, deals, *players)
+
+
+async def _play(
+    tools: Tools, match: Match, number: int, fixture: Fixture, journal: Journal
+) -> Ended:
+    with tools.broadcaster.showing(match, number) as spectator:
+        log = await play_game(tools.simulator, fixture, journal, spectator)
+    return Ended(match, number, log, journal.last_faults())
+
+
+def until_stopping(tools: Tools, player: Player) -> Player:
+    async def decide(observation: Observation) -> Answer:
+        if tools.stopping.is_set() and observation.error is None:
+            raise Stopping
+        return await player.agent(observation)
+
+    return player if player.is_instant else replace(player, agent=decide)
+
+
+def _bot(agent: Agent, format_id: str) -> Player:
+    if agent.bot in REFERENCE_BOTS:
+        return reference_player(agent.bot, agent.name)
+    return baseline_player(agent.bot, format_id, agent.name)
 
 
 async def _greet(tools: Tools, match: Match, entrant: Entrant) -> tuple[Player, str | None]:
     """The entrant's player, and the version that its endpoint says that it runs now."""
     agent = entrant.agent
     if agent.bot:
-        return reference_player(agent.bot, agent.name), None
+        return _bot(agent, match.ladder.format), None
     if match.given_up_by_id == entrant.pk:
         return absent_player(entrant), None
     server = await _open_server(tools, entrant)
@@ -87,7 +144,7 @@ async def player_for(tools: Tools, entrant: Entrant) -> Player:
     """With no greeting."""
     agent = entrant.agent
     if agent.bot:
-        return reference_player(agent.bot, agent.name)
+        return _bot(agent, entrant.ladder.format)
     return (await _open_server(tools, entrant)).player(agent.name, entrant.version or None)
 
 
@@ -125,18 +182,3 @@ def _begin(match: Match, versions: dict[Entrant, str | None]) -> bool:
     with holding(match, begun=True):
         match.begun = True
     return True
-
-
-def _store(match: Match, seats: dict[str, Entrant], log: GameLog, journal: Journal) -> None:
-    with holding(match, failures_in_a_row=0):
-        sides = {entrant.pk: side for side, entrant in seats.items()}
-        waits = match.waits.filter(game_id=log.game_id).order_by("pk")
-        log = replace(log, waits=[Wait(sides[w.entrant_id], round(w.seconds, 1)) for w in waits])
-        store_game(match, log, *seats.values())
-        match.journal.all().delete()
-        if match.games.count() == GAMES_IN_A_MATCH:
-            publish_match(match)
-            Match.objects.filter(pk=match.pk).update(state=Match.State.FINISHED)
-        # In the order in which all writers lock entrants.
-        for pk, fault in sorted((seats[side].pk, f) for side, f in journal.last_faults().items()):
-            Entrant.objects.filter(pk=pk).update(last_fault=fault)

@@ -1,4 +1,3 @@
-import asyncio
 import os
 import shutil
 import tempfile
@@ -6,17 +5,20 @@ from contextlib import suppress
 from pathlib import Path
 
 from celery import signals
+from django.db.backends.signals import connection_created
 from filelock import FileLock, Timeout
 
-from bots.guard import Guard
 from worker.celery import app
-from worker.loop import has_work, run_lane
+from worker.database import limit_locks
+from worker.loop import has_work, run_lane_process
 from worker.upkeep import upkeep
 
 IDLE_SECONDS = 30
 # A folder that one worker shares with its pool. It holds a lock for each lane, and a file whose
 # removal is the signal to stop: on SIGTERM, Celery itself would only wait for the loops.
 RUN_FOLDER = "POKELADDER_WORKER_FOLDER"
+
+connection_created.connect(limit_locks)
 
 
 @signals.worker_init.connect
@@ -47,4 +49,4 @@ def wake_lane(lane: str) -> None:
     if running.exists():
         with suppress(Timeout), FileLock(folder / lane, timeout=0):
             if has_work(lane):
-                asyncio.run(run_lane(lane, Guard.from_environment(), should_stop))
+                run_lane_process(lane, should_stop)

@@ -73,6 +73,7 @@ const operations = {
       return false;
     }
   },
+  fast: () => fastFormats.size > 0,
   dex: ({ format }) => describeDex(format),
   format: ({ format }) => describeFormat(format),
   formats: () => sim.Dex.formats.all().map(({ id }) => id),

@@ -1,6 +1,5 @@
 """Keeps a poke-env Battle up to date with our log and request."""
 
-from contextlib import suppress
 from typing import Any
 
 from poke_env.battle import AbstractBattle, Battle, DoubleBattle

@@ -112,7 +112,7 @@ class Nursery:
         with theirs:
             self._process = await asyncio.create_subprocess_exec(
                 *(sys.executable, "-P", "-u", str(NURSERY), *self._arguments),
-                stdin=theirs,
+                stdin=theirs.fileno(),
                 env=self._environment,
                 process_group=0,
             )

@@ -23,8 +23,8 @@ from typing import Any
 import numpy as np
 from poke_env.concurrency import POKE_LOOP
 
-from bots.hosting.lines import LONGEST_LINE_BYTES, from_line, to_line
-from bots.hosting.players import HostedPlayer, Message, awaited, is_player, take_players_offline
+from bots.hosting.lines import LONGEST_LINE_BYTES, Message, from_line, to_line
+from bots.hosting.players import HostedPlayer, awaited, is_player, take_players_offline
 
 OUR_PACKAGES = ("battle", "bots", "ladder", "rating", "worker")
 

@@ -4,16 +4,13 @@ This changes poke-env's classes, so it is imported only in a guest process.
 """
 
 import inspect
-from contextlib import suppress
 from typing import Any
 
 import orjson
 from poke_env import AccountConfiguration, LocalhostServerConfiguration
-from poke_env.battle import AbstractBattle, Battle, DoubleBattle
-from poke_env.data import GenData
+from poke_env.battle import AbstractBattle
 from poke_env.player import Player
 from poke_env.ps_client import PSClient
-from poke_env.teambuilder import Teambuilder
 
 from bots.hosting.battles import events_for, follow, new_battle, read_request
 from bots.hosting.lines import Message

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from django.contrib.auth.decorators import login_required
 from django.core.paginator import Paginator
-from django.db.models import Count, Q, QuerySet
+from django.db.models import Count, Q
 from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.http import content_disposition_header
@@ -14,9 +14,9 @@ from ladder import charts
 from ladder.agents import resume
 from ladder.budget import spent
 from ladder.bundle import GAMES_A_QUERY
+from ladder.game_lists import newest_games, numbers_among, seats_of
 from ladder.matchups import Matchup
 from ladder.models import Entrant, Game
-from ladder.results import published_games
 from ladder.survey import survey
 from ladder.views.boards import interval_bars
 from ladder.views.summary import summarise
@@ -29,10 +29,11 @@ def entrant(request: HttpRequest, pk: int) -> HttpResponse:
     shown = get_object_or_404(Entrant.objects.select_related("agent", "ladder", "backend"), pk=pk)
     surveyed = survey(shown)
     rows, against = surveyed.rows, surveyed.matchups
-    games, count, chosen = _filtered(shown, request, against)
+    seats, count, chosen = _filtered(shown, request, against)
     # Paged by the running totals, so that no page has to count games.
     page = Paginator(range(count), ROWS_A_PAGE).get_page(request.GET.get("page"))
     first = (page.number - 1) * ROWS_A_PAGE
+    games = newest_games(shown.ladder, seats, first, ROWS_A_PAGE)
     versions, bars = [row for row in rows if row.name == shown.agent.name], interval_bars(rows)
     context = {
         **summarise(surveyed),
@@ -40,7 +41,7 @@ def entrant(request: HttpRequest, pk: int) -> HttpResponse:
         "page": page,
         "results": RESULTS,
         "count": count,
-        "games": [_from_the_side_of(shown, game) for game in games[first : first + ROWS_A_PAGE]],
+        "games": [_from_the_side_of(shown, game) for game in games],
         "versions": [(row, bars.get(row.id), against.get(row.id)) for row in versions],
         "reference_bars": [bars[row.id] for row in rows if row.reference and row.id in bars],
         "history": charts.history(shown, rows),
@@ -56,22 +57,15 @@ def entrant(request: HttpRequest, pk: int) -> HttpResponse:
 
 def _filtered(
     shown: Entrant, request: HttpRequest, against: dict[int, Matchup]
-) -> tuple[QuerySet[Game], int, dict[str, object]]:
+) -> tuple[list[Q], int, dict[str, object]]:
     """The games asked for, how many they are, and the filter as understood."""
-    games = published_games(shown.ladder, [shown])
     by_opponent = {str(matchup.opponent): matchup for matchup in against.values()}
     matchup = by_opponent.get(request.GET.get("opponent", ""))
     result = request.GET.get("result") if request.GET.get("result") in RESULTS else None
-    if matchup:
-        games = games.filter(Q(p1=matchup.opponent) | Q(p2=matchup.opponent))
-    if result == "draw":
-        games = games.filter(winner="")
-    elif result:
-        as_p1, as_p2 = ("p1", "p2") if result == "win" else ("p2", "p1")
-        games = games.filter(Q(p1=shown, winner=as_p1) | Q(p2=shown, winner=as_p2))
+    seats = seats_of(shown.pk, matchup.opponent if matchup else None, result)
     totals = [RESULTS[result]] if result else RESULTS.values()
     count = sum(getattr(matchup or shown, total) for total in totals)
-    return games, count, {"chosen_opponent": matchup and matchup.opponent, "chosen_result": result}
+    return seats, count, {"chosen_opponent": matchup and matchup.opponent, "chosen_result": result}
 
 
 def _from_the_side_of(entrant: Entrant, game: Game) -> dict[str, object]:
@@ -91,13 +85,13 @@ def autopilots(request: HttpRequest, pk: int, cause: str) -> HttpResponse:
 
 def logs(request: HttpRequest, pk: int) -> StreamingHttpResponse:
     shown = get_object_or_404(Entrant, pk=pk)
-    own = Game.objects.filter(Q(p1=shown) | Q(p2=shown), number__isnull=False).order_by("number")
+    games = Game.objects.filter(ladder=shown.ladder_id).order_by("number")
 
     def lines() -> Iterator[bytes]:
-        last: int | None = 0
-        while batch := list(own.filter(number__gt=last)[:GAMES_A_QUERY]):
-            last = batch[-1].number
-            yield b"".join(game.log_json + b"\n" for game in batch)
+        last = 0
+        while numbers := numbers_among(seats_of(pk), "number", GAMES_A_QUERY, number__gt=last):
+            last = numbers[-1]
+            yield b"".join(game.log_json + b"\n" for game in games.filter(number__in=numbers))
 
     headers = {"Content-Disposition": content_disposition_header(True, f"entrant-{pk}.jsonl")}
     return StreamingHttpResponse(lines(), content_type="application/jsonl", headers=headers)

@@ -84,7 +84,9 @@ async def _compare(arguments: argparse.Namespace) -> tuple[Trials, Verdict | Non
         setup = await prepare(simulator, wanted_rules(arguments), read_team_files(arguments.teams))
         at_once, named = arguments.games_at_once, [arguments.old, arguments.new, *arguments.against]
         everyone = [await contender(agent, setup.rules.format, at_once, stack) for agent in named]
-        scores = [Score(c.player.name, cost_usd=0 if c.player.is_instant else None) for c in everyone]
+        scores = [
+            Score(c.player.name, cost_usd=0 if c.player.is_instant else None) for c in everyone
+        ]
         tally = Tally(setup.rules.format, arguments.seed, players=scores)
         trials = Trials(everyone[0], everyone[1], everyone[2:], setup, tally.seed, tally, on_game)
         bounds = (-arguments.margin, 0) if arguments.no_worse else (0, arguments.margin)

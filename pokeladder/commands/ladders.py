@@ -52,7 +52,8 @@ def run(arguments: argparse.Namespace) -> int:
     ]
     lines = [
         f"{ladder.slug}: {ladder.format}; {len(ladder.teams) or 'generated'} teams; "
-        f"{'open sheets; ' * ladder.open_sheets}{ladder.rules.clock}; {ladder.games} games"
+        f"{'open sheets; ' * ladder.open_sheets}{'sealed; ' * ladder.sealed}"
+        f"{ladder.rules.clock}; {ladder.games} games"
         for ladder in ladders
     ]
     report(arguments, {"ladders": described}, "\n".join(lines))

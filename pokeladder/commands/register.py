@@ -4,6 +4,7 @@ import asyncio
 from battle.errors import UserError
 from battle.rules import DEFAULT_FORMAT
 from bots.checkup import Checkup
+from bots.hosting.baselines import baseline_id
 from bots.models.spec import ModelSpec
 from bots.protocol import DEFAULT_GAMES_AT_ONCE, MOST_GAMES_AT_ONCE
 from bots.reference import REFERENCE_BOTS
@@ -49,7 +50,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    bot = arguments.agent if arguments.agent in REFERENCE_BOTS else ""
+    bot = (
+        arguments.agent if arguments.agent in REFERENCE_BOTS else baseline_id(arguments.agent) or ""
+    )
     model = read_model(arguments.agent) if is_model_file(arguments.agent) else None
     url = "" if bot or model else require_url(arguments.agent)
     open_site()

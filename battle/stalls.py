@@ -1,0 +1,72 @@
+"""A clock that stops while this process does, as when it is frozen, swapped out or asleep.
+
+An answer may have lain unread for all of that time, so none of it is the agent's.
+"""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from weakref import WeakKeyDictionary
+
+TICK_SECONDS = 0.05
+# A gap between two ticks that is longer than this is a stall.
+STALL_SECONDS = 0.5
+
+
+class _Watch:
+    def __init__(self) -> None:
+        self._stalled = 0.0
+        self._seen = time.monotonic()
+        self._tick()
+
+    def stalled(self) -> float:
+        now = time.monotonic()
+        if now - self._seen > STALL_SECONDS:
+            self._stalled += now - self._seen
+        self._seen = now
+        return self._stalled
+
+    def _tick(self) -> None:
+        self.stalled()
+        asyncio.get_running_loop().call_later(TICK_SECONDS, self._tick)
+
+
+_watches = WeakKeyDictionary[asyncio.AbstractEventLoop, _Watch]()
+
+
+class Stopwatch:
+    def __init__(self) -> None:
+        loop = asyncio.get_running_loop()
+        self._watch = _watches.get(loop) or _watches.setdefault(loop, _Watch())
+        self._stalled_before = self._watch.stalled()
+        self._started = time.monotonic()
+
+    @property
+    def stalled(self) -> float:
+        return self._watch.stalled() - self._stalled_before
+
+    @property
+    def seconds(self) -> float:
+        stalled = self.stalled
+        return max(time.monotonic() - self._started - stalled, 0)
+
+    @asynccontextmanager
+    async def deadline(self, seconds: float) -> AsyncIterator[None]:
+        """Raises TimeoutError when it reads `seconds`."""
+        loop = asyncio.get_running_loop()
+        timer: asyncio.TimerHandle
+
+        def check() -> None:
+            nonlocal timer
+            if (left := seconds - self.seconds) > 0:
+                timer = loop.call_later(left, check)
+            else:
+                timeout.reschedule(loop.time())
+
+        async with asyncio.timeout(None) as timeout:
+            timer = loop.call_later(seconds, check)
+            try:
+                yield
+            finally:
+                timer.cancel()
