@@ -11,7 +11,7 @@ from battle.game import match_fixtures, play_game
 from battle.observation import Observation
 from battle.setup import Setup
 from battle.simulator import Simulator
-from bots.endpoint import Endpoint
+from bots.endpoint import Endpoint, Unproven
 from bots.reference import reference_player
 
 NO_COST = (
@@ -42,6 +42,8 @@ class Checkup:
 async def check_endpoint(simulator: Simulator, endpoint: Endpoint, setup: Setup) -> Checkup:
     try:
         hello = await endpoint.hello()
+    except Unproven as error:
+        return Checkup([Finding("proof", "failed", str(error))])
     except Unreachable as error:
         advice = "The agent must be running at that URL, and answer a POST with a 2xx status."
         return Checkup([Finding("hello", "failed", f"{error} {advice}")])

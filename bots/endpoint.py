@@ -5,6 +5,7 @@ import base64
 import json
 import secrets
 import time
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from datetime import UTC, datetime
 
@@ -26,6 +27,11 @@ from bots.protocol import (
 
 HELLO_SECONDS = 10.0
 END_SECONDS = 2.0
+RELOAD_SECONDS = 1.0
+
+
+class Unproven(Unreachable):
+    """The server has not shown that it is the owner's, so it is sent nothing but hello."""
 
 
 def new_signing_secret() -> str:
@@ -33,10 +39,21 @@ def new_signing_secret() -> str:
 
 
 class Endpoint:
-    def __init__(self, session: aiohttp.ClientSession, url: str, secret: str) -> None:
+    def __init__(
+        self,
+        session: aiohttp.ClientSession,
+        url: str,
+        *signing_secrets: str,
+        proof: str | None = None,
+        reload_secrets: Callable[[], Awaitable[list[str]]] | None = None,
+    ) -> None:
+        """With a `proof`, every hello has to return it."""
         self._session = session
         self._url = url
-        self._signer = Webhook(secret)
+        self._signers = [Webhook(secret) for secret in signing_secrets]
+        self._reload_secrets = reload_secrets
+        self._proof = proof
+        self._proven = not proof
         self._omit: frozenset[str] = frozenset()
 
     def player(self, name: str, version: str | None) -> Player:
@@ -52,6 +69,13 @@ class Endpoint:
             if fault.cause != "malformed":
                 raise Unreachable(f"Hello failed. {fault}") from None
             hello = Hello()
+        self._proven = not self._proof or hello.proof == self._proof
+        if not self._proven:
+            found = "another proof token than its owner's" if hello.proof else "no proof token"
+            raise Unproven(
+                f"The reply to hello has {found}. "
+                'Put the one from your agent\'s page in it, as {"proof": "…"}.'
+            )
         self._omit = hello.omit
         return hello
 
@@ -59,17 +83,33 @@ class Endpoint:
         """The caller holds the deadline."""
         seconds = observation.deadline_ms / 1000
         due = time.monotonic() + seconds
+        if not self._proven:
+            await self._hello_before(due)
         try:
             body = await self._post(decide_message(observation, self._omit), seconds)
-        except MaybeDown:
-            # Ends before the deadline does, so that a dead server waits and is not timed out.
-            await self.hello(min(HELLO_SECONDS, 0.9 * (due - time.monotonic())))
+            return parse_answer(body, [action.id for action in observation.actions])
+        except AgentFault as fault:
+            await self._follow_rotation()
+            if isinstance(fault, MaybeDown):
+                await self._hello_before(due)
             raise
-        return parse_answer(body, [action.id for action in observation.actions])
+
+    async def _hello_before(self, due: float) -> None:
+        # Ends before the deadline does, so that a dead server waits and is not timed out.
+        await self.hello(min(HELLO_SECONDS, 0.9 * (due - time.monotonic())))
+
+    async def _follow_rotation(self) -> None:
+        """The agent may have moved to a secret made since its match began."""
+        if self._reload_secrets:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(RELOAD_SECONDS):
+                    self._signers = [Webhook(secret) for secret in await self._reload_secrets()]
 
     async def end(self, ending: Ending) -> None:
         with suppress(AgentFault, Unreachable, TimeoutError):
             async with asyncio.timeout(END_SECONDS):
+                if not self._proven:
+                    await self.hello()
                 await self._post(end_message(ending), END_SECONDS)
 
     async def _post(self, message: dict[str, object], seconds: float) -> bytes:
@@ -93,5 +133,5 @@ class Endpoint:
         return {
             "webhook-id": message_id,
             "webhook-timestamp": str(int(now.timestamp())),
-            "webhook-signature": self._signer.sign(message_id, now, body),
+            "webhook-signature": " ".join(s.sign(message_id, now, body) for s in self._signers),
         }

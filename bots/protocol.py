@@ -86,6 +86,7 @@ _WEIGHTS = TypeAdapter(dict[str, Weight], config=_Strict.model_config)
 class Hello:
     version: str | None = None
     omit: frozenset[str] = frozenset()
+    proof: str | None = None
 
 
 def schemas() -> dict[str, dict[str, Any]]:
@@ -138,11 +139,12 @@ def parse_hello(body: bytes) -> Hello:
         reply = _json_object(body)
     except AgentFault:
         return Hello()
-    version, omit = reply.get("version"), reply.get("omit")
+    version, omit, proof = reply.get("version"), reply.get("omit"), reply.get("proof")
     names = omit if isinstance(omit, list) else []
     return Hello(
         _version(str(version)) if isinstance(version, str | int | float) else None,
         frozenset(name for name in _DECIDE_FIELDS if name in names),
+        proof.strip() if isinstance(proof, str) else None,
     )
 
 

@@ -1,6 +1,7 @@
 """An agent that uses its strongest move. Run: python examples/agent.py [PORT]"""
 
 import json
+import os
 import sys
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -9,6 +10,7 @@ class Agent(BaseHTTPRequestHandler):
     def do_POST(self) -> None:
         message = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         reply: dict[str, object] = {"version": "1"}  # A new version gets a rating of its own.
+        reply["proof"] = os.environ.get("POKELADDER_PROOF")  # A public site asks whose it is.
         if message["type"] == "decide":
             mine = message["state"]["seats"][0]["active"]
             power = {move["id"]: move["power"] for pokemon in mine for move in pokemon["moves"]}

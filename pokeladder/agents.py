@@ -113,9 +113,9 @@ def _without_secrets(url: str) -> str:
     return str(URL(url).with_user(None).with_query(None))
 
 
-async def check_url(url: str, secret: str, setup: Setup) -> Checkup:
+async def check_url(url: str, secret: str, setup: Setup, proof: str | None = None) -> Checkup:
     async with aclosing(await Simulator.start()) as simulator, local_guard().session() as session:
-        return await check_endpoint(simulator, Endpoint(session, url, secret), setup)
+        return await check_endpoint(simulator, Endpoint(session, url, secret, proof=proof), setup)
 
 
 async def try_model(spec: ModelSpec, key: str, setup: Setup) -> Checkup:

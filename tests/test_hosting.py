@@ -179,9 +179,10 @@ async def test_what_cannot_be_loaded_is_named(project, agent, told):
 def test_serve_makes_an_endpoint_that_passes_its_check(project, name):
     secret = {"POKELADDER_SIGNING_SECRET": "whsec_" + "c2VjcmV0" * 4}
     command = [*COMMAND, "serve", f"mybot.py:{name}", "--port", 0, "--games-at-once", 1]
-    with running(command, env=environment(secret), stdout=subprocess.PIPE) as server:
+    proof = ["--proof", "proof_1"]
+    with running([*command, *proof], env=environment(secret), stdout=subprocess.PIPE) as server:
         url = server.stdout.readline().split()[3]
-        assert pokeladder("check", url, "--format", VGC, env=secret).returncode == 0
+        assert pokeladder("check", url, "--format", VGC, *proof, env=secret).returncode == 0
         assert "HTTP 401" in pokeladder("check", url).stderr
     assert server.returncode == 0
 

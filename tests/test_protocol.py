@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from standardwebhooks import Webhook, WebhookVerificationError
 
-from battle.agent import AgentFault, Usage
+from battle.agent import AgentFault, Unreachable, Usage
 from bots.endpoint import Endpoint, new_signing_secret
 from bots.protocol import parse_answer, parse_hello
 from tests.cast import Raw, first_action, in_turn
@@ -56,6 +56,11 @@ async def test_memory_is_kept_until_it_is_replaced(simulator, serve, connect):
 @pytest.mark.parametrize("reply", [Raw(status=204), Raw(b"ok"), Raw(b" " * 300_000), [1]])
 async def test_any_2xx_hello_is_healthy(serve, connect, reply):
     assert (await connect(serve(hello=reply)).hello()).version is None
+
+
+async def test_a_hello_that_drips_is_cut_off(serve, connect):
+    with pytest.raises(Unreachable, match="within"):
+        await connect(serve(hello=Raw(b" " * 1000, seconds_a_byte=0.05))).hello(0.2)
 
 
 def test_long_versions_stay_distinct_and_storable():

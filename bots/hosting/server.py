@@ -15,7 +15,9 @@ logger = logging.getLogger(__name__)
 LONGEST_REQUEST_BYTES = 16 * 2**20
 
 
-def endpoint_app(host: Host, version: str | None, secret: str | None) -> web.Application:
+def endpoint_app(
+    host: Host, version: str | None, secret: str | None, proof: str | None
+) -> web.Application:
     """With a secret, it answers signed requests only."""
 
     async def handle(request: web.Request) -> web.Response:
@@ -26,7 +28,7 @@ def endpoint_app(host: Host, version: str | None, secret: str | None) -> web.App
             )
             if message["type"] not in ("decide", "end"):
                 await host.ready()
-                return web.json_response({"version": version, "omit": host.omit})
+                return web.json_response({"version": version, "omit": host.omit, "proof": proof})
             return web.json_response(await host.answer(message))
         except WebhookVerificationError as error:
             return web.json_response({"error": str(error)}, status=401)

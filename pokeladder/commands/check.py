@@ -11,6 +11,9 @@ from pokeladder.rule_arguments import add_rule_arguments, set_up
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("url", metavar="URL", help="an endpoint's, or a model's FILE.toml")
+    parser.add_argument(
+        "--proof", metavar="TOKEN", help="require this proof token, as a public site would"
+    )
     add_rule_arguments(parser)
     add_json_argument(parser)
 
@@ -21,7 +24,8 @@ def run(arguments: argparse.Namespace) -> int:
         checkup = asyncio.run(try_model(*model, asyncio.run(set_up(arguments))))
     else:
         url, secret = require_url(arguments.url), signing_secret()
-        checkup = asyncio.run(check_url(url, secret, asyncio.run(set_up(arguments))))
+        setup = asyncio.run(set_up(arguments))
+        checkup = asyncio.run(check_url(url, secret, setup, arguments.proof))
     report(arguments, {"passed": checkup.passed, **asdict(checkup)}, describe_checkup(checkup))
     if not checkup.passed:
         raise UserError(f"The agent failed its check. {checkup.findings[-1].message}")

@@ -31,6 +31,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="how many copies of the agent to start with (default: %(default)s)",
     )
     parser.add_argument("--agent-version", metavar="V", help="a new one gets a rating of its own")
+    parser.add_argument(
+        "--proof",
+        default=os.environ.get("POKELADDER_PROOF"),
+        metavar="TOKEN",
+        help="your proof token on a public site (default: POKELADDER_PROOF)",
+    )
     add_json_argument(parser)
 
 
@@ -44,7 +50,7 @@ def run(arguments: argparse.Namespace) -> int:
 async def _serve(arguments: argparse.Namespace) -> None:
     secret = signing_secret() if os.environ.get(SIGNING_SECRET) else None
     async with hosting(arguments.agent, DEFAULT_FORMAT, arguments.games_at_once) as host:
-        app = endpoint_app(host, arguments.agent_version, secret)
+        app = endpoint_app(host, arguments.agent_version, secret, arguments.proof)
         # When the ladder gives up on a decision, so do we.
         runner = web.AppRunner(app, handler_cancellation=True, shutdown_timeout=1)
         await runner.setup()
