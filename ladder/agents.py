@@ -17,7 +17,8 @@ from bots.checkup import Checkup
 from bots.protocol import DEFAULT_GAMES_AT_ONCE
 from bots.reference import REFERENCE_BOTS
 from ladder.budget import record_unrated, spent
-from ladder.models import LONGEST_NAME, Agent, Backend, Entrant, Ladder, Match
+from ladder.models import LONGEST_NAME, Agent, Backend, Entrant, Ladder, Match, Wait
+from ladder.proof import proof_token, required_proof
 from ladder.schedule import queue_placement
 
 NEW_VERSIONS_A_DAY = 5
@@ -28,6 +29,7 @@ NAME = re.compile(r"[^\W_][\w .+()-]*")
 MOST_OVER_A_CAP = 1.25
 SOONEST_RETRY = timedelta(seconds=2)
 LATEST_RETRY = timedelta(minutes=5)
+LONGEST_KNOCKING = timedelta(days=7)
 
 
 def clean_name(typed: str) -> str:
@@ -56,6 +58,7 @@ def register(
     """It becomes an entrant once it has passed a check, which a worker will make."""
     agent = Agent(name=clean_name(name), url=url, bot=bot, owner=owner, games_at_once=games_at_once)
     agent.dollar_cap, agent.game_cap = dollar_cap, game_cap
+    agent.proof = proof_token(owner) if owner else ""
     agent.name_key, agent.contact_at = agent.name.casefold(), timezone.now()
     with transaction.atomic():
         try:
@@ -119,11 +122,14 @@ def record_unreachable(agent_id: int, error: Unreachable) -> None:
     until = timezone.now() + timedelta(seconds=error.retry_after)
     agent.left_alone_until = max(until, agent.left_alone_until or until)
     agent.save(update_fields=["left_alone_until"])
-    if _has_passed_its_check(agent):
+    if not _has_passed_its_check(agent):
+        _set_status(agent, Agent.Status(agent.status), agent.problem)
+    elif _is_long_gone(agent):
+        given_up = f"After {LONGEST_KNOCKING.days} days away, it is no longer called."
+        _set_status(agent, Agent.Status.FAILED_CHECK, f"{given_up} Check it again. {error}")
+    else:
         away = Agent.Status.REFUSED if isinstance(error, Refused) else Agent.Status.UNREACHABLE
         _set_status(agent, away, str(error))
-    else:
-        _set_status(agent, Agent.Status(agent.status))
 
 
 @transaction.atomic
@@ -157,12 +163,36 @@ def resume(entrants: QuerySet[Entrant]) -> None:
     entrants.filter(paused=True).update(paused=False, forfeits_in_a_row=0)
 
 
+def control(entrant: Entrant, action: str) -> None:
+    entrants = Entrant.objects.filter(pk=entrant.pk)
+    match action:
+        case "pause":
+            entrants.update(paused=True)
+        case "resume":
+            resume(entrants)
+        case "retire":
+            entrants.update(retired=True)
+
+
 def _lock(agent_id: int) -> Agent:
     return Agent.objects.select_for_update(no_key=True).get(pk=agent_id)
 
 
 def _has_passed_its_check(agent: Agent) -> bool:
     return agent.status not in (Agent.Status.CHECKING, Agent.Status.FAILED_CHECK)
+
+
+def _is_long_gone(agent: Agent) -> bool:
+    """By now its address may well be someone else's."""
+    if not required_proof(agent) or (agent.backend and agent.backend.spec.is_hosted):
+        return False
+    return agent.status in Agent.AWAY and timezone.now() - agent.status_since > LONGEST_KNOCKING
+
+
+def _is_awaited(agent: Agent) -> bool:
+    """Whether a begun match needs this endpoint back, though it has failed its check."""
+    waits = Wait.objects.filter(entrant__agent=agent, counted_at__isnull=False)
+    return agent.status == Agent.Status.FAILED_CHECK and bool(agent.url) and waits.exists()
 
 
 def _is_one_version_too_many(agent: Agent, version: str) -> bool:
@@ -177,7 +207,7 @@ def _set_status(agent: Agent, status: Agent.Status, problem: str = "") -> None:
     if agent.status != status:
         agent.status, agent.status_since = status, now
     agent.problem = problem
-    if status in (*Agent.AWAY, Agent.Status.TOO_MANY_VERSIONS):
+    if status in (*Agent.AWAY, Agent.Status.TOO_MANY_VERSIONS) or _is_awaited(agent):
         # The longer it has been away, the less often we knock.
         delay = min(max((now - agent.status_since) / 10, SOONEST_RETRY), LATEST_RETRY)
         agent.contact_at = max(now + delay, agent.left_alone_until or now)

@@ -10,6 +10,7 @@ from ninja import NinjaAPI, Query, Schema
 from ninja.errors import HttpError
 from pydantic import Field
 
+from battle.errors import UserError
 from battle.log import LoggedPlayer
 from battle.rules import Rules
 from ladder import agents_api
@@ -18,15 +19,34 @@ from ladder.game_lists import newest_games, seats_of
 from ladder.matchups import Matchup
 from ladder.models import Entrant, Game, Ladder
 from ladder.planning import Forecast
+from ladder.rates import TooOften
 from ladder.spreadsheet import stream_leaderboard
 from ladder.standings import Standing, standings
 from ladder.survey import survey
+from ladder.views.refusals import mark_too_often
 
 LARGEST_NUMBER = 2**53
 
 # The bundled viewer would load its scripts from a CDN.
 api = NinjaAPI(title="Pokéladder", version="1", urls_namespace="api", docs_url=None)
 api.add_router("", agents_api.router)
+
+
+@api.exception_handler(UserError)
+def _refused(request: HttpRequest, error: UserError) -> HttpResponse:
+    response = api.create_response(request, {"detail": str(error)}, status=422)
+    return mark_too_often(response, error.seconds) if isinstance(error, TooOften) else response
+
+
+@api.exception_handler(HttpError)
+def _failed(request: HttpRequest, error: HttpError) -> HttpResponse:
+    detail = str(error)
+    # Ninja says only that it cannot parse the body.
+    if isinstance(error.__cause__, RecursionError):
+        detail = "The body is nested too deeply to read."
+    elif isinstance(error.__cause__, ValueError):
+        detail = f"The body is not JSON: {error.__cause__}."
+    return api.create_response(request, {"detail": detail}, status=error.status_code)
 
 
 class Leaderboard(Schema):

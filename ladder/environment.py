@@ -1,15 +1,25 @@
 """Reads the operator's settings from the environment, and names any that is wrong."""
 
 import os
+import re
 import secrets
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import dj_database_url
 from filelock import FileLock
 from platformdirs import user_data_path
+from yarl import URL
 
 from battle.errors import UserError
+from ladder.limits import LOCAL_LIMITS, PUBLIC_LIMITS
+
+# What Django's deployment check asks of a key.
+SHORTEST_KEY = 50
+FEWEST_KEY_CHARACTERS = 5
+KEY_ADVICE = "`openssl rand -hex 32` makes one."
+MAIL_PORTS = {"smtp": 587, "smtps": 465, "smtp+plain": 25}
 
 
 def home_folder() -> Path:
@@ -23,8 +33,22 @@ def home_folder() -> Path:
     return home.resolve()
 
 
-def secret_key(home: Path) -> str:
+def secret_key(home: Path, *, public: bool) -> str:
     path = home / "secret-key"
+    if key := os.environ.get("POKELADDER_SECRET_KEY", "").strip():
+        if len(key) < SHORTEST_KEY or len(set(key)) < FEWEST_KEY_CHARACTERS:
+            raise UserError(
+                f"POKELADDER_SECRET_KEY must be at least {SHORTEST_KEY} random characters. "
+                + KEY_ADVICE
+            )
+        return key
+    if public:
+        # Each container would make its own, and could not read what the others had encrypted.
+        kept = f"To keep stored provider keys readable, use the one in {path}."
+        raise UserError(
+            "With POKELADDER_URL set, POKELADDER_SECRET_KEY must be set too. "
+            + (kept if path.exists() else KEY_ADVICE)
+        )
     with FileLock(home / "secret-key.lock"):
         if not path.exists() or not path.read_text().strip():
             path.touch(mode=0o600)
@@ -55,7 +79,78 @@ def database(home: Path) -> dict[str, Any]:
 
 def public_url() -> str | None:
     """Set only on a site that strangers can reach."""
-    return os.environ.get("POKELADDER_URL", "").rstrip("/") or None
+    if not (stated := os.environ.get("POKELADDER_URL", "").strip()):
+        return None
+    url = _parsed(stated)
+    if not (
+        url
+        and url.scheme == "https"
+        and re.fullmatch(r"[a-z0-9-]+(\.[a-z0-9-]+)*|[0-9a-f:]+", url.raw_host or "")
+        and url.raw_path_qs == "/"
+        and not (url.user or url.password or url.fragment)
+    ):
+        raise UserError("POKELADDER_URL must look like https://ladder.example.org, with no path.")
+    # As a browser writes an origin: in lower case and ASCII, without a default port.
+    return str(url.origin())
+
+
+def _parsed(stated: str) -> URL | None:
+    try:
+        url = URL(stated)
+        return url if url.host else None
+    except ValueError:
+        return None
+
+
+def signup_is_open() -> bool:
+    stated = os.environ.get("POKELADDER_SIGNUP", "").strip().lower() or "open"
+    if stated not in ("open", "closed"):
+        raise UserError("POKELADDER_SIGNUP must be open or closed.")
+    return stated == "open"
+
+
+def limits(*, public: bool) -> dict[str, int]:
+    """The quotas and rates in force. One that is missing is unlimited."""
+    chosen = dict(PUBLIC_LIMITS if public else LOCAL_LIMITS)
+    for entry in filter(str.strip, os.environ.get("POKELADDER_LIMITS", "").split(",")):
+        name, _, most = map(str.strip, entry.partition("="))
+        if name not in PUBLIC_LIMITS or not re.fullmatch("[0-9]{1,9}", most):
+            raise UserError(
+                f"POKELADDER_LIMITS must look like agents=5,checks=60, and has {entry.strip()!r}. "
+                f"Its names are: {', '.join(PUBLIC_LIMITS)}."
+            )
+        chosen[name] = int(most)
+    return chosen
+
+
+@dataclass(frozen=True, slots=True)
+class MailServer:
+    scheme: str = ""
+    host: str = ""
+    port: int = 0
+    user: str = ""
+    password: str = ""
+
+
+def mail_server() -> MailServer:
+    """Its host is empty if the site sends no mail."""
+    if not (stated := os.environ.get("POKELADDER_MAIL_URL", "").strip()):
+        return MailServer()
+    url = _parsed(stated)
+    if not url or url.scheme not in MAIL_PORTS or url.raw_path_qs != "/" or url.fragment:
+        raise UserError(
+            "POKELADDER_MAIL_URL must look like smtp://user:password@host:587, or begin with "
+            "smtps:// or smtp+plain://. Percent-encode any special character in its password."
+        )
+    port = url.port or MAIL_PORTS[url.scheme]
+    return MailServer(url.scheme, url.host or "", port, url.user or "", url.password or "")
+
+
+def mail_sender(host: str) -> str:
+    sender = os.environ.get("POKELADDER_MAIL_FROM", "").strip() or f"pokeladder@{host}"
+    if "@" not in sender or not sender.isprintable():
+        raise UserError("POKELADDER_MAIL_FROM must be an address, such as ladder@example.org.")
+    return sender
 
 
 def redis_url() -> str | None:

@@ -150,6 +150,11 @@ class Agent(models.Model):
     # The model that its owner last chose. It plays once it has passed its check.
     backend = models.ForeignKey("Backend", models.PROTECT, null=True, blank=True, related_name="+")
     signing_secret = models.CharField(max_length=64, default=new_signing_secret)
+    # After a rotation, requests are signed with this one too, for a while.
+    old_secret = models.CharField(max_length=64, blank=True)
+    old_secret_until = models.DateTimeField(null=True, blank=True)
+    # Its owner's proof token, kept here to outlive the account. The operator's agents have none.
+    proof = models.CharField(max_length=64, blank=True)
     games_at_once = models.PositiveSmallIntegerField(
         default=DEFAULT_GAMES_AT_ONCE,
         validators=[MinValueValidator(1), MaxValueValidator(MOST_GAMES_AT_ONCE)],
@@ -183,6 +188,14 @@ class Agent(models.Model):
     def address(self) -> str:
         """What a check is made on. If this changes meanwhile, the check says nothing."""
         return f"{self.backend.version} {self.backend.sealed_key}" if self.backend else self.url
+
+    @property
+    def is_rotating(self) -> bool:
+        return self.old_secret_until is not None and timezone.now() < self.old_secret_until
+
+    @property
+    def signing_secrets(self) -> list[str]:
+        return [self.signing_secret, self.old_secret] if self.is_rotating else [self.signing_secret]
 
 
 class Backend(models.Model):
@@ -219,6 +232,18 @@ class Token(models.Model):
 
     def __str__(self) -> str:
         return f"{self.start}…"
+
+
+class RateCount(models.Model):
+    """How often someone has done a limited thing, in the hour since they first did."""
+
+    # A keyed hash of the thing and of who did it.
+    key = models.CharField(max_length=64, primary_key=True)
+    count = models.PositiveIntegerField(default=0)
+    ends_at = models.DateTimeField(db_index=True)
+
+    def __str__(self) -> str:
+        return f"{self.count} until {self.ends_at}"
 
 
 class Entrant(models.Model):

@@ -6,13 +6,15 @@ import secrets
 from django.contrib.auth.models import User
 
 from ladder.models import Token
+from ladder.quotas import within_quotas
 
 SHOWN_CHARACTERS = 8
 
 
 def issue_token(owner: User) -> str:
     token = f"pl_{secrets.token_urlsafe(32)}"
-    Token.objects.create(owner=owner, digest=_digest(token), start=token[:SHOWN_CHARACTERS])
+    with within_quotas(owner):
+        Token.objects.create(owner=owner, digest=_digest(token), start=token[:SHOWN_CHARACTERS])
     return token
 
 

@@ -1,10 +1,12 @@
 from django.contrib import admin
-from django.contrib.auth.views import LoginView, LogoutView
+from django.contrib.auth.views import LogoutView
 from django.urls import include, path
 from django.views.generic import RedirectView
 
 from ladder.api import api
-from ladder.views import accounts, agents, boards, entrants, files, play, replays
+from ladder.views import accounts, agents, boards, entrants, files, play, refusals, replays
+
+handler400 = refusals.bad_request
 
 urlpatterns = [
     path("", boards.home, name="home"),
@@ -31,10 +33,15 @@ urlpatterns = [
     path("agents/<int:pk>/", agents.agent, name="agent"),
     path("agents/<int:pk>/caps/", agents.set_caps, name="set_caps"),
     path("agents/<int:pk>/resume/", agents.resume_agent, name="resume_agent"),
+    path("agents/<int:pk>/secret/", agents.change_secret, name="change_secret"),
+    path("accounts/", accounts.account, name="account"),
     path("accounts/signup/", accounts.sign_up, name="signup"),
-    path("accounts/login/", LoginView.as_view(), name="login"),
+    path("accounts/login/", accounts.log_in, name="login"),
     path("accounts/logout/", LogoutView.as_view(), name="logout"),
+    path("accounts/reset/", accounts.ask_for_reset, name="password_reset"),
+    path("accounts/reset/<uidb64>/<token>/", accounts.Reset.as_view(), name="password_reset_link"),
     path("api/v1/", api.urls),
     path("", include("ladder.operator_urls")),
+    path("admin/login/", accounts.limit_guesses(admin.site.login)),
     path("admin/", admin.site.urls),
 ]

@@ -5,9 +5,11 @@ from django.utils import timezone
 
 from battle.agent import Unreachable
 from bots.checkup import Checkup, Finding, check_endpoint
+from bots.models.ownership import require_a_locked_server
 from bots.models.trial import check_model
 from ladder.agents import record_checkup, record_hello, record_unreachable, try_model_again
 from ladder.models import Agent
+from ladder.proof import required_proof
 from worker.claims import lease_end
 from worker.match import Tools, open_endpoint, open_model
 
@@ -52,6 +54,8 @@ async def _check(tools: Tools, agent: Agent) -> Checkup:
     if not agent.backend:
         return await check_endpoint(tools.simulator, open_endpoint(tools, agent), setup)
     try:
+        if required_proof(agent) and not agent.backend.spec.is_hosted:
+            await require_a_locked_server(tools.session, agent.backend.spec)
         return await check_model(tools.simulator, await open_model(tools, agent.backend), setup)
     except Unreachable as error:
         return Checkup([Finding("call", "failed", str(error))])

@@ -20,8 +20,10 @@ from bots.reference import REFERENCE_BOTS, reference_player
 from ladder.agents import record_hello
 from ladder.keys import unseal
 from ladder.models import Agent, Backend, Entrant, Match
+from ladder.proof import required_proof
 from ladder.results import seating
 from ladder.schedule import fit_to_start
+from ladder.signing import current_secrets
 from worker.batches import Batches
 from worker.broadcast import Broadcaster
 from worker.claims import holding, release
@@ -155,7 +157,13 @@ async def _open_server(tools: Tools, entrant: Entrant) -> Endpoint | Model:
 
 
 def open_endpoint(tools: Tools, agent: Agent) -> Endpoint:
-    return Endpoint(tools.session, agent.url, agent.signing_secret)
+    return Endpoint(
+        tools.session,
+        agent.url,
+        *agent.signing_secrets,
+        proof=required_proof(agent),
+        reload_secrets=lambda: tools.database(current_secrets, agent.pk),
+    )
 
 
 async def open_model(tools: Tools, backend: Backend) -> Model:

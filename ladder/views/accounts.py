@@ -1,15 +1,128 @@
-from django.contrib.auth import login
-from django.contrib.auth.forms import UserCreationForm
+"""Signing up, logging in, and passwords."""
+
+import unicodedata
+from collections.abc import Callable
+from typing import Any, cast
+
+from django.conf import settings
+from django.contrib.auth import login, update_session_auth_hash
+from django.contrib.auth.decorators import login_required
+from django.contrib.auth.forms import PasswordChangeForm
 from django.contrib.auth.models import User
-from django.http import HttpRequest, HttpResponse
+from django.contrib.auth.views import LoginView, PasswordResetConfirmView
+from django.db import IntegrityError, transaction
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import redirect, render
+from django.urls import reverse, reverse_lazy
+from django.views.decorators.cache import never_cache
+
+from ladder.account_forms import EmailForm, ResetForm, SignUpForm
+from ladder.rates import TooOften, client_of, refund, spend
+from ladder.views.refusals import mark_too_often, refusals_shown_on, refuse, render_form
+
+# An account takes this many addresses' worth of wrong passwords, so one alone cannot lock it.
+ADDRESSES_TO_LOCK = 5
+
+Page = Callable[[HttpRequest], Any]
+
+
+def site_policy(request: HttpRequest) -> dict[str, bool]:
+    """For every template."""
+    return {"signup_is_open": settings.SIGNUP_IS_OPEN, "is_public": bool(settings.PUBLIC_URL)}
+
+
+def _typed_name(request: HttpRequest) -> str:
+    # As the login form reads it.
+    return unicodedata.normalize("NFKC", request.POST.get("username", "").strip())
+
+
+def limit_guesses(view: Page, whose: Callable[[HttpRequest], str] = _typed_name) -> Page:
+    """For a view that checks a posted password, and redirects if it is right."""
+
+    def limited(request: HttpRequest) -> Any:
+        if request.method != "POST":
+            return view(request)
+        client, account = client_of(request), f"account {whose(request)}"
+        try:
+            # Counted first, or guesses made at the same time would all get through.
+            with transaction.atomic():
+                spend("failed_logins", client)
+                spend("failed_logins", account, times=ADDRESSES_TO_LOCK)
+        except TooOften as error:
+            return mark_too_often(refuse(request, 429, str(error)), error.seconds)
+        response = view(request)
+        if isinstance(response, HttpResponseRedirect):
+            refund("failed_logins", client)
+            refund("failed_logins", account)
+        return response
+
+    return limited
+
+
+log_in = limit_guesses(LoginView.as_view())
 
 
 def sign_up(request: HttpRequest) -> HttpResponse:
-    form: UserCreationForm[User] = UserCreationForm(
-        request.POST if request.method == "POST" else None
-    )
+    if not settings.SIGNUP_IS_OPEN:
+        return refuse(request, 403, "Sign-up is closed. This site's operator makes its accounts.")
+    form = SignUpForm(request.POST if request.method == "POST" else None)
     if form.is_valid():
-        login(request, form.save())
-        return redirect("new_agent")
-    return render(request, "registration/signup.html", {"form": form})
+        with refusals_shown_on(form):
+            spend("signups", client_of(request))
+            try:
+                user = form.save()
+            except IntegrityError:
+                form.add_error("username", "That username has just been taken.")
+            else:
+                login(request, user)
+                return redirect("new_agent")
+    return render_form(request, "registration/signup.html", form)
+
+
+@never_cache
+def _account(request: HttpRequest) -> HttpResponse:
+    user = cast(User, request.user)
+    saving = request.POST.get("save")
+    email_form = EmailForm(user, request.POST if saving == "email" else None)
+    password_form = PasswordChangeForm(user, request.POST if saving == "password" else None)
+    password_form.fields["old_password"].widget.attrs.pop("autofocus")
+    for form in (email_form, password_form):
+        if form.is_valid():
+            form.save()
+            update_session_auth_hash(request, user)
+            return redirect(f"{reverse('account')}?saved={saving}")
+    context = {"email_form": email_form, "password_form": password_form}
+    return render(request, "registration/account.html", context)
+
+
+account = login_required(limit_guesses(_account, lambda request: request.user.get_username()))
+
+
+def ask_for_reset(request: HttpRequest) -> HttpResponse:
+    can_mail = bool(settings.EMAIL_HOST)
+    form = ResetForm(request.POST if request.method == "POST" and can_mail else None)
+    if form.is_valid():
+        with refusals_shown_on(form):
+            spend("resets", client_of(request))
+            form.save(
+                request=request,
+                subject_template_name="registration/reset_subject.txt",
+                email_template_name="registration/reset_mail.txt",
+                # On a public site, not the Host header, which the sender chooses.
+                extra_email_context={
+                    "origin": settings.PUBLIC_URL or f"{request.scheme}://{request.get_host()}"
+                },
+            )
+            return redirect(f"{reverse('password_reset')}?sent")
+    return render_form(request, "registration/reset.html", form, can_mail=can_mail)
+
+
+class Reset(PasswordResetConfirmView):
+    template_name = "registration/new_password.html"
+    post_reset_login = True
+    success_url = reverse_lazy("agents")
+
+    def form_valid(self, form: Any) -> HttpResponse:
+        # Whoever had the old password may have made one.
+        form.user.tokens.all().delete()
+        return super().form_valid(form)

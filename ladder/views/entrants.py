@@ -10,8 +10,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_POST
 
-from ladder import charts
-from ladder.agents import resume
+from ladder import agents, charts
 from ladder.budget import spent
 from ladder.bundle import GAMES_A_QUERY
 from ladder.game_lists import newest_games, numbers_among, seats_of
@@ -101,12 +100,5 @@ def logs(request: HttpRequest, pk: int) -> StreamingHttpResponse:
 @require_POST
 def control(request: HttpRequest, pk: int) -> HttpResponse:
     owned = get_object_or_404(Entrant, pk=pk, agent__owner=request.user.pk)
-    entrants = Entrant.objects.filter(pk=pk)
-    match request.POST.get("do"):
-        case "pause":
-            entrants.update(paused=True)
-        case "resume":
-            resume(entrants)
-        case "retire":
-            entrants.update(retired=True)
+    agents.control(owned, request.POST.get("do", ""))
     return redirect(owned)

@@ -14,6 +14,7 @@ from battle.narration import narrate, recent_lines
 from bots.protocol import STATE
 from ladder import exhibitions
 from ladder.models import Entrant, Exhibition, Ladder
+from ladder.rates import client_of
 from ladder.views.replays import replay_context, showdown_response
 
 GAMES_REMEMBERED = 8
@@ -26,7 +27,7 @@ def choose_opponent(request: HttpRequest) -> HttpResponse:
         chosen = request.POST.get("entrant", "")[:15]
         entrant = get_object_or_404(Entrant, pk=int(chosen) if chosen.isdecimal() else 0)
         try:
-            begun = exhibitions.start(entrant, request.META.get("REMOTE_ADDR", ""))
+            begun = exhibitions.start(entrant, client_of(request))
         except UserError as error:
             problem = str(error)
         else:
