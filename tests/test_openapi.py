@@ -1,6 +1,6 @@
 """Schemathesis against the real web server. No worker runs, so no generated URL is dialled.
 
-For a longer run: FUZZ_EXAMPLES=300 pytest -s tests/test_openapi.py
+For a longer run: FUZZ_EXAMPLES=80 pytest -s tests/test_openapi.py
 """
 
 import json
