@@ -38,6 +38,7 @@ def test_unstorable_text_is_refused_in_every_field_of_the_api(client, bad):
     assert not Agent.objects.filter(bot="").exists()
 
 
+@pytest.mark.stack
 @pytest.mark.parametrize(
     "number", ["NaN", "Infinity", "-1", "1e400", "9" * 400], ids=lambda n: n[:9]
 )
@@ -76,6 +77,7 @@ def test_nothing_compressed_or_large_is_read(client, path):
     assert "compressed" in bomb.text and "64 KB" in large.text
 
 
+@pytest.mark.stack
 @pytest.mark.parametrize(
     ("bad", "charset"), [("\0", "utf-8"), ("+2AA-", "utf-7"), ("\\ud800", "unicode_escape")]
 )
@@ -102,6 +104,7 @@ def test_no_form_takes_a_nul_or_a_lone_surrogate(client, settings, bad, charset)
     assert User.objects.count() == 1
 
 
+@pytest.mark.stack
 def test_the_operators_uploads_are_larger_and_bounded_too(db, admin_client):
     def upload(*sizes):
         files = [SimpleUploadedFile(f"{n}.txt", b"x" * size) for n, size in enumerate(sizes)]

@@ -168,7 +168,7 @@ def every_route(agent, entrant):
         yield from ((method, filled(route, r"{(\w+)}")) for method in methods)
 
 
-@pytest.mark.parametrize("who", ["outsider", "anonymous"])
+@pytest.mark.parametrize("who", ["outsider", pytest.param("anonymous", marks=pytest.mark.stack)])
 def test_no_route_shows_or_changes_what_is_an_owners(
     agent, owner, outsider, record, client, settings, who
 ):

@@ -75,6 +75,7 @@ def test_the_token_cannot_be_put_in_the_url_for_a_server_to_echo(public, owner, 
     assert list(owner.agent_set.values_list("url", flat=True)) == ["https://agent.test/"]
 
 
+@pytest.mark.stack
 @with_workers
 def test_a_begun_match_does_not_follow_a_new_url_and_knocks_ever_less(public, owner, serve):
     stranger = serve()
