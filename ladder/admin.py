@@ -3,25 +3,34 @@
 from typing import Any
 
 from django.contrib import admin
+from django.core.paginator import Paginator
 from django.db.models import F, QuerySet
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
+from django.utils.functional import cached_property
 
 from ladder.agents import request_check, resume
 from ladder.ladder_form import NewLadderForm
 from ladder.models import Agent, Entrant, Game, Ladder, Match
+from ladder.operations import requeue
 from ladder.schedule import create_ladder
 
 FROZEN_FIELDS = [
     *("slug", "format", "engine", "deadline_seconds", "preview_seconds", "bank_seconds"),
     *("turn_cap", "open_sheets", "team_names"),
 ]
+MOST_LISTED = 2000
 
 admin.site.site_header = admin.site.site_title = "Pokéladder admin"
+admin.site.index_template = "ladder/admin_index.html"
 
 
 @admin.register(Ladder)
 class LadderAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
     list_display = ["name", "slug", "format", "games", "anchor"]
+
+    def has_delete_permission(self, request: HttpRequest, obj: object = None) -> bool:
+        # Its entrants forbid it anyway, and Django would load every game to say so.
+        return False
 
     def get_fields(self, request: HttpRequest, obj: Ladder | None = None) -> Any:
         return (
@@ -94,20 +103,73 @@ class EntrantAdmin(ReadOnlyAdmin):
         resume(entrants)
 
 
+class ShortPaginator(Paginator):  # type: ignore[type-arg]
+    @cached_property
+    def count(self) -> int:
+        rows: Any = self.object_list
+        return len(rows.values_list("pk")[:MOST_LISTED])
+
+
+class LongTableAdmin(ReadOnlyAdmin):
+    """For tables of millions: it never counts, sorts or searches one without an index."""
+
+    paginator = ShortPaginator
+    show_full_result_count = False
+    show_facets = admin.ShowFacets.NEVER
+    sortable_by = ()
+    # Related rows are prefetched, since a join may tempt the planner to sort the whole table.
+    list_select_related = ()
+
+    def get_search_results(
+        self, request: HttpRequest, queryset: QuerySet[Any], search_term: str
+    ) -> tuple[QuerySet[Any], bool]:
+        (unique_field,), wanted = self.search_fields, search_term.strip()
+        return queryset.filter(**{unique_field: wanted}) if wanted else queryset, False
+
+    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
+        subtitle = f"The newest {MOST_LISTED:,} at most. Search finds any by its whole id."
+        return super().changelist_view(request, {"subtitle": subtitle})
+
+
+class StateFilter(admin.SimpleListFilter):
+    title = parameter_name = "state"
+
+    def lookups(self, request: HttpRequest, model_admin: object) -> Any:
+        return Match.State.choices
+
+    def queryset(self, request: HttpRequest, matches: QuerySet[Match]) -> QuerySet[Match]:
+        if self.value() == Match.State.FINISHED:
+            # Nearly all are, so reading from the newest beats sorting what the index finds.
+            return matches.exclude(state__in=set(Match.State) - {Match.State.FINISHED})
+        if self.value():
+            return matches.filter(pk__in=Match.objects.filter(state=self.value()))
+        return matches
+
+
 @admin.register(Match)
-class MatchAdmin(ReadOnlyAdmin):
+class MatchAdmin(LongTableAdmin):
     list_display = ["key", "ladder", "first", "second", "deal", "state", "attempt", "last_failure"]
-    list_filter = ["state", "ladder"]
-    list_select_related = ["ladder", "first__agent", "second__agent"]
+    list_filter = [StateFilter, "ladder"]
+    search_fields = ["key"]
+    ordering = ["-pk"]
     actions = ["try_again"]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Match]:
+        matches = super().get_queryset(request)
+        return matches.prefetch_related("ladder", "first__agent", "second__agent")
 
     @admin.action(description="Queue the selected void matches again")
     def try_again(self, request: HttpRequest, matches: QuerySet[Match]) -> None:
-        matches.filter(state=Match.State.VOID).update(state=Match.State.QUEUED, failures_in_a_row=0)
+        requeue(matches)
 
 
 @admin.register(Game)
-class GameAdmin(ReadOnlyAdmin):
+class GameAdmin(LongTableAdmin):
     list_display = ["id", "ladder", "p1", "p2", "winner", "end", "turns", "ended_at"]
-    list_filter = ["ladder", "end"]
-    list_select_related = ["ladder", "p1__agent", "p2__agent"]
+    list_filter = ["ladder"]
+    search_fields = ["id"]
+    ordering = ["-ladder_id", "-number"]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Game]:
+        games = super().get_queryset(request).defer("compressed_log")
+        return games.prefetch_related("ladder", "p1__agent", "p2__agent")

@@ -19,7 +19,7 @@ def _every_beat(task: str, *args: str) -> dict[str, object]:
     return {"task": task, "args": args, "schedule": BEAT_SECONDS, "options": {"expires": 60}}
 
 
-app = Celery("pokeladder", broker=redis_url(), include=["worker.tasks"])
+app = Celery("pokeladder", broker=redis_url(), include=["worker.tasks", "worker.pulses"])
 app.conf.update(
     # One process for each lane, and one that is always free for upkeep.
     worker_concurrency=3,
