@@ -22,6 +22,10 @@ COMMANDS = {
     "export": "write games' decisions, as their players saw them, as JSON Lines",
     "teams": "read and validate team files",
     "ladders": "open a ladder with other rules, or list the ladders",
+    "prepare": "install the simulator, migrate the database and open the ladders, as `up` does",
+    "web": "serve the site and play no games, for a host whose workers run apart",
+    "backup": "write the whole database to a file, even while the ladder runs",
+    "restore": "load a backup into an empty database, SQLite or PostgreSQL",
 }
 DJANGO_CHECK_FLAGS = ("--deploy", "--database", "--tag", "--fail-level", "--list-tags")
 INTERRUPTED = 130
@@ -60,12 +64,16 @@ def _parser(wanted: str) -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=version("pokeladder"))
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for name, summary in COMMANDS.items():
-        command = commands.add_parser(name, help=summary, description=summary.capitalize() + ".")
+        command = commands.add_parser(name, help=summary, description=_sentence(summary))
         if name == wanted:
             module = import_module(f"pokeladder.commands.{name}")
             module.add_arguments(command)
             command.set_defaults(run=module.run)
     return parser
+
+
+def _sentence(summary: str) -> str:
+    return f"{summary[0].upper()}{summary[1:]}."
 
 
 def _is_for_django(argv: list[str]) -> bool:

@@ -8,9 +8,12 @@ import django
 from django.conf import settings
 from django.core.management import call_command
 from django.db import DatabaseError, connection
+from django.db.migrations.executor import MigrationExecutor
 from filelock import FileLock
 
 from battle.errors import UserError
+from battle.install import install_engine
+from ladder.libraries import ASSETS
 
 
 def set_up_django() -> None:
@@ -30,6 +33,20 @@ def database_errors() -> Iterator[None]:
         )
         reason = str(error).strip().partition("\n")[0]
         raise UserError(f"Cannot use the database ({where}): {reason}") from error
+
+
+def install_packages() -> None:
+    install_engine()
+    ASSETS.install()
+
+
+def require_open_site() -> None:
+    set_up_django()
+    with database_errors():
+        executor = MigrationExecutor(connection)
+        if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+            raise UserError("The database is not up to date. Run `pokeladder prepare` first.")
+    connection.close()
 
 
 def open_site() -> None:

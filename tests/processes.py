@@ -1,5 +1,6 @@
 """The product and its servers as real processes, on loopback."""
 
+import http.client
 import json
 import os
 import shutil
@@ -10,7 +11,7 @@ import sys
 import tempfile
 import time
 import urllib.request
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from itertools import takewhile
 from pathlib import Path
 
@@ -115,11 +116,21 @@ class Site:
 
 
 @contextmanager
-def site(home, **env):
+def site(home, program=COMMAND, cwd=None, **env):
     env = {"POKELADDER_HOME": home, **env}
-    command = [*COMMAND, "up", "--port", 0, "--json"]
-    with running(command, signal.SIGINT, env=environment(env), stdout=subprocess.PIPE) as process:
+    command = [*program, "up", "--port", 0, "--json"]
+    options = {"env": environment(env), "cwd": cwd, "stdout": subprocess.PIPE}
+    with running(command, signal.SIGINT, **options) as process:
         yield Site(process, env)
+
+
+def ask(port, path, body=None, **headers):
+    """Status, headers and body, with no redirect followed."""
+    headers = {name.replace("_", "-"): value for name, value in headers.items()}
+    with closing(http.client.HTTPConnection("127.0.0.1", port, timeout=120)) as connection:
+        connection.request("GET" if body is None else "POST", path, body, headers)
+        response = connection.getresponse()
+        return response.status, response.headers, response.read()
 
 
 def alive(pid):

@@ -1,0 +1,1 @@
+"""Backups that any later release can load, into SQLite or PostgreSQL."""
