@@ -112,15 +112,15 @@ def _decoded(
 
 def _insert(table: file.Table, rows: Iterator[file.Row]) -> None:
     target = f"{_quoted(table.name)} ({', '.join(map(_quoted, table.columns))})"
+    marks = ", ".join(["%s"] * len(table.columns))
     with connection.cursor() as cursor, connection.wrap_database_errors:
-        if connection.vendor == "postgresql":
-            with cursor.copy(f"COPY {target} FROM STDIN") as copy:
-                for row in rows:
-                    copy.write_row(row)
-        else:
-            marks = ", ".join(["%s"] * len(table.columns))
-            # In batches, since Django keeps every row of an iterator that it is given.
-            while batch := list(islice(rows, ROWS_AT_ONCE)):
+        # In batches, or the drivers would buffer whatever the database has yet to take.
+        while batch := list(islice(rows, ROWS_AT_ONCE)):
+            if connection.vendor == "postgresql":
+                with cursor.copy(f"COPY {target} FROM STDIN") as copy:
+                    for row in batch:
+                        copy.write_row(row)
+            else:
                 cursor.executemany(f"INSERT INTO {target} VALUES ({marks})", batch)
 
 
