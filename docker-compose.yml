@@ -21,6 +21,7 @@ x-environment: &environment
   POKELADDER_MAIL_FROM:
   POKELADDER_MAIL_URL:
   POKELADDER_SIGNUP:
+  POKELADDER_STOCK_ENGINE:
 
 x-ladder: &ladder
   build: .
