@@ -18,6 +18,8 @@ from battle.errors import SimulatorError
 from battle.install import ENGINE_SOURCE, find_node, install_engine
 
 LONGEST_REPLY_BYTES = 64 * 2**20
+# Fewer would cost system calls, and more would leave the simulator idle meanwhile.
+CALLS_A_WRITE = 4
 STOCK_ENGINE = "POKELADDER_STOCK_ENGINE"
 # Those in which benchmarks/identical_logs.py has shown the faster dispatch to change no log.
 FAST_FORMATS = (
@@ -25,7 +27,7 @@ FAST_FORMATS = (
     *("gen9nationaldex", "gen9championsbssregmb", "gen9championsvgc2026regmb", "gen9vgc2025regi"),
 )
 # Battles make much short-lived garbage.
-NODE_FLAGS = ("--min-semi-space-size=16",)
+NODE_FLAGS = ("--min-semi-space-size=64", "--max-semi-space-size=64")
 _DEX = TypeAdapter(Dex)
 
 
@@ -124,11 +126,13 @@ class Simulator:
             # Whatever else is sent in this turn of the event loop shares one system call.
             asyncio.get_running_loop().call_soon(self._flush)
         self._unsent.append(json.dumps({"id": call_id, "op": op, **arguments}) + "\n")
+        if len(self._unsent) >= CALLS_A_WRITE:
+            self._flush()
         return call_id
 
     def _flush(self) -> None:
         assert self._process.stdin
-        if not self._process.stdin.is_closing():
+        if self._unsent and not self._process.stdin.is_closing():
             self._process.stdin.write("".join(self._unsent).encode())
         self._unsent.clear()
 

@@ -29,7 +29,7 @@ AGENT_HELP = (
     "or a model's FILE.toml"
 )
 # Enough to keep the simulator and Python both busy, each on a core of its own.
-INSTANT_GAMES_AT_ONCE = 48
+INSTANT_GAMES_AT_ONCE = 24
 SIGNING_SECRET = "POKELADDER_SIGNING_SECRET"
 
 

@@ -7,8 +7,16 @@ const ON = /^on(Ally|Any|Foe|Source)?/;
 // Showdown has about 400 event and handler names. Beyond this many they share bits, which only
 // costs a search.
 const WORDS = 32;
+// There the stock simulator throws.
+const DEEPEST_EVENT = 8;
 const HEARD = Symbol('what its ability, item, status and species listen for');
-const LISTENERS = Symbol('the listeners of its mod');
+const LISTENERS = Symbol('its listeners');
+
+// Room is kept for these, so that setting one changes no shape.
+const SET_WHILE_USED = [
+  'sourceEffect', 'isExternal', 'totalDamage', 'moveHitData', 'spreadHit', 'selfDropped', 'smartTarget',
+  'pranksterBoosted', 'lastHit', 'hitTargets',
+];
 
 let enabled = false;
 
@@ -37,17 +45,40 @@ function listenedFor(effect) {
   return bits;
 }
 
-/** Who listens for what, in one mod. */
+function merge(bits, more) {
+  for (let word = 0; word < WORDS; word++) bits[word] |= more[word];
+  return bits;
+}
+
+/** What each effect of a mod listens for. */
+const effectsOf = remembered(dex => ({
+  condition: remembered(id => listenedFor(dex.conditions.getByID(id))),
+  ability: remembered(id => listenedFor(dex.abilities.getByID(id))),
+  item: remembered(id => listenedFor(dex.items.getByID(id))),
+  other: remembered(listenedFor, new WeakMap()),
+}));
+
+/** Who listens for what, in one battle. */
 class Listeners {
-  constructor(dex) {
-    this.ofEffect = remembered(listenedFor, new WeakMap());
-    this.ofCondition = remembered(id => listenedFor(dex.conditions.getByID(id)));
-    this.ofAbility = remembered(id => listenedFor(dex.abilities.getByID(id)));
-    this.ofItem = remembered(id => listenedFor(dex.items.getByID(id)));
+  constructor(battle) {
+    this.battle = battle;
+    this.effects = effectsOf(battle.dex);
+    this.format = this.effects.other(battle.format);
+    // Of every condition that the battle has had. Most events are in none, and need no closer look.
+    this.conditions = new Int32Array(WORDS);
+    const held = [battle.field.pseudoWeather];
+    for (const side of battle.sides.filter(Boolean)) {
+      held.push(side.sideConditions, ...side.slotConditions, ...side.pokemon.map(one => one.volatiles));
+    }
+    held.flatMap(Object.keys).forEach(id => this.note(id));
+  }
+
+  note(condition) {
+    merge(this.conditions, this.effects.condition(condition));
   }
 
   among(conditions, bit) {
-    for (const id in conditions) if (has(this.ofCondition(id), bit)) return true;
+    for (const id in conditions) if (has(this.effects.condition(id), bit)) return true;
     return false;
   }
 
@@ -56,87 +87,135 @@ class Listeners {
     let heard = pokemon[HEARD];
     if (!heard || heard.ability !== ability || heard.item !== item || heard.status !== status ||
         heard.baseSpecies !== baseSpecies) {
-      const bits = new Int32Array(WORDS);
-      const parts = [
-        this.ofAbility(ability), this.ofItem(item), this.ofCondition(status), this.ofEffect(baseSpecies),
-      ];
-      for (const part of parts) for (let word = 0; word < WORDS; word++) bits[word] |= part[word];
-      heard = pokemon[HEARD] = { ability, item, status, baseSpecies, bits };
+      const { effects } = this;
+      const parts = [effects.ability(ability), effects.item(item), effects.condition(status), effects.other(baseSpecies)];
+      heard = pokemon[HEARD] = { ability, item, status, baseSpecies, bits: parts.reduce(merge, new Int32Array(WORDS)) };
     }
-    return has(heard.bits, bit) || this.among(pokemon.volatiles, bit) ||
-      this.among(pokemon.side.slotConditions?.[pokemon.position], bit);
+    return has(heard.bits, bit) || (has(this.conditions, bit) &&
+      (this.among(pokemon.volatiles, bit) || this.among(pokemon.side.slotConditions?.[pokemon.position], bit)));
   }
 
-  onField(field, bit) {
-    return this.among(field.pseudoWeather, bit) ||
-      (field.weather !== '' && has(this.ofCondition(field.weather), bit)) ||
-      (field.terrain !== '' && has(this.ofCondition(field.terrain), bit));
+  onSide(side, bit) {
+    return has(this.conditions, bit) && this.among(side.sideConditions, bit);
   }
 
-  inPlay(battle, bit) {
-    for (const side of battle.sides) {
+  onField(bit) {
+    const { pseudoWeather, weather, terrain } = this.battle.field;
+    return (has(this.conditions, bit) && this.among(pseudoWeather, bit)) ||
+      (weather !== '' && has(this.effects.condition(weather), bit)) ||
+      (terrain !== '' && has(this.effects.condition(terrain), bit));
+  }
+
+  inPlay(bit) {
+    for (const side of this.battle.sides) {
       if (!side) continue;
-      if (this.among(side.sideConditions, bit)) return true;
+      if (this.onSide(side, bit)) return true;
       for (const pokemon of side.active) if (pokemon && this.onPokemon(pokemon, bit)) return true;
     }
-    return this.onField(battle.field, bit) || has(this.ofEffect(battle.format), bit);
+    return this.onField(bit) || has(this.format, bit);
   }
 }
 
+// The stock simulator looks for no prefixed handler of these.
+const UNPREFIXED = ['BeforeTurn', 'Update', 'Weather', 'WeatherChange', 'TerrainChange'];
+// As a key, a name is interned, which makes looking it up quick.
+const handler = name => ({ name: Object.keys({ [name]: 0 })[0], bit: bitOf(name) });
+const handlersOf = remembered(event => ({
+  isPrefixed: !UNPREFIXED.includes(event),
+  ...Object.fromEntries(['', 'Ally', 'Any', 'Foe', 'Source'].map(
+    prefix => [prefix.toLowerCase() || 'own', handler(`on${prefix}${event}`)])),
+}));
+
 function skipEmptySearches({ Battle, Pokemon }) {
-  const { findEventHandlers, findPokemonEventHandlers, findFieldEventHandlers } = Battle.prototype;
-  const ofMod = remembered(dex => new Listeners(dex));
-  const listenersOf = battle => battle[LISTENERS] ??= ofMod(battle.dex);
+  const stock = Object.fromEntries(
+    ['initEffectState', 'runEvent', 'findEventHandlers', 'findPokemonEventHandlers', 'findFieldEventHandlers']
+      .map(name => [name, Battle.prototype[name]]));
+  const listenersOf = battle => battle[LISTENERS] ??= new Listeners(battle);
+  const isOffField = one => one instanceof Pokemon && one.side.active?.[one.position] !== one;
+
+  /** The stock simulator's own searches, in its order, less those that would find nothing. */
+  function findForActive(battle, target, event, source) {
+    const listeners = listenersOf(battle);
+    const { isPrefixed, own, ally, any, foe, source: fromSource } = handlersOf(event);
+    const found = [];
+    const askPokemon = (pokemon, { name, bit }) => {
+      if (listeners.onPokemon(pokemon, bit)) found.push(...stock.findPokemonEventHandlers.call(battle, pokemon, name));
+    };
+    const askSide = (side, { name, bit }) => {
+      if (listeners.onSide(side, bit)) found.push(...battle.findSideEventHandlers(side, name));
+    };
+    askPokemon(target, own);
+    if (isPrefixed) {
+      for (const pokemon of target.alliesAndSelf()) askPokemon(pokemon, ally), askPokemon(pokemon, any);
+      for (const pokemon of target.foes()) askPokemon(pokemon, foe), askPokemon(pokemon, any);
+      if (source) askPokemon(source, fromSource);
+    }
+    // Partners share their conditions.
+    for (const side of battle.sides.slice(0, 2)) {
+      if (side === target.side || side === target.side.allySide) askSide(side, own);
+      else if (isPrefixed) askSide(side, foe);
+      if (isPrefixed) askSide(side, any);
+    }
+    if (listeners.onField(own.bit)) found.push(...stock.findFieldEventHandlers.call(battle, battle.field, own.name));
+    if (has(listeners.format, own.bit)) found.push(...battle.findBattleEventHandlers(own.name));
+    return found;
+  }
 
   Object.assign(Battle.prototype, {
-    findEventHandlers(target, event, source) {
-      if (enabled && !this.events && !Array.isArray(target)) {
+    // Every condition begins here.
+    initEffectState(state, order) {
+      if (state.id) this[LISTENERS]?.note(state.id);
+      return stock.initEffectState.call(this, state, order);
+    },
+    runEvent(event, target, source, effect, relayed, onEffect, fastExit) {
+      if (enabled && !onEffect && !this.events && this.eventDepth < DEEPEST_EVENT && !Array.isArray(target)) {
         const listeners = listenersOf(this);
         const bit = bitOf(event);
-        const heard = listeners.inPlay(this, bit) || (source && listeners.onPokemon(source, bit)) ||
-          (target instanceof Pokemon && listeners.onPokemon(target, bit));
-        if (!heard) return [];
+        const isHeard = listeners.inPlay(bit) || (isOffField(source) && listeners.onPokemon(source, bit)) ||
+          (isOffField(target) && listeners.onPokemon(target, bit));
+        // What comes of an event that nobody handles: its value, with a modifier of 1.
+        const isModified = typeof relayed === 'number' && relayed === Math.abs(Math.floor(relayed));
+        if (!isHeard) return isModified ? this.modify(relayed, 1) : relayed ?? true;
       }
-      return findEventHandlers.call(this, target, event, source);
+      return stock.runEvent.call(this, event, target, source, effect, relayed, onEffect, fastExit);
     },
-    // With a key, these two also look for effects that have a duration.
-    findPokemonEventHandlers(pokemon, name, key) {
-      if (enabled && !key && !listenersOf(this).onPokemon(pokemon, bitOf(name))) return [];
-      return findPokemonEventHandlers.call(this, pokemon, name, key);
-    },
-    findFieldEventHandlers(field, name, key, holder) {
-      if (enabled && !key && !listenersOf(this).onField(field, bitOf(name))) return [];
-      return findFieldEventHandlers.call(this, field, name, key, holder);
+    findEventHandlers(target, event, source) {
+      return enabled && !this.events && target instanceof Pokemon && target.isActive ?
+        findForActive(this, target, event, source) : stock.findEventHandlers.call(this, target, event, source);
     },
   });
 }
 
-/** Makes deep copies of a value that never changes. Written out as code, since V8 builds an object
- * many times faster from fixed assignments than from a loop over its keys. */
-function copierOf(value) {
-  if (value === null || typeof value !== 'object') return () => value;
-  const keys = Object.keys(value);
-  const parts = keys.map(key => copierOf(value[key]));
-  if (Array.isArray(value)) return () => parts.map(part => part());
-  const values = Object.values(value);
-  const assignments = keys.map((key, index) => {
-    const isNested = values[index] !== null && typeof values[index] === 'object';
-    return `this[${JSON.stringify(key)}] = ${isNested ? `parts[${index}]()` : `values[${index}]`};`;
-  });
-  const Copy = new Function('values', 'parts', `return function () { ${assignments.join('')} }`)(values, parts);
-  Copy.prototype = Object.getPrototypeOf(value);
-  return () => new Copy();
+/** Copies a mod's moves, all to one shape. V8 reads an object of a known shape many times faster,
+ * and Showdown never asks whether a move has a key, only for its value. */
+function moveCopier(dex) {
+  const moves = dex.moves.all();
+  const keys = new Set([...moves.flatMap(Object.keys), 'hit', ...SET_WHILE_USED]);
+  // Written out as code, since a loop over the keys would be as slow as the stock copy.
+  const assignments = [...keys].map(key => JSON.stringify(key)).map(key => `this[${key}] = move[${key}];`);
+  const Copy = new Function('move', assignments.join(''));
+  Copy.prototype = Object.getPrototypeOf(moves[0]);
+  const patterns = new Map(moves.map(move => [move, {
+    whole: new Copy({ ...move, hit: 0 }),
+    nested: Object.keys(move).filter(key => key !== 'flags' && move[key] && typeof move[key] === 'object'),
+  }]));
+  return move => {
+    const pattern = patterns.get(move);
+    if (!pattern) return null;
+    const copy = new Copy(pattern.whole);
+    copy.flags = { ...copy.flags };
+    for (const key of pattern.nested) copy[key] = dex.deepClone(copy[key]);
+    return copy;
+  };
 }
 
 function copyMovesQuickly({ Dex }) {
   const dexes = Object.getPrototypeOf(Dex);
-  const stock = dexes.getActiveMove;
-  const copiers = new WeakMap();
+  const { getActiveMove } = dexes;
+  const copierOf = remembered(moveCopier);
   dexes.getActiveMove = function (move) {
-    const found = !enabled || typeof move?.hit === 'number' ? null : this.moves.get(move);
-    if (!found || !Object.isFrozen(found)) return stock.call(this, move);
-    if (!copiers.has(found)) copiers.set(found, copierOf(stock.call(this, found)));
-    return copiers.get(found)();
+    const isActive = typeof move?.hit === 'number';
+    return (enabled && !isActive && copierOf(this)(this.moves.get(move))) || getActiveMove.call(this, move);
   };
 }
 

@@ -51,7 +51,7 @@ class Table extends sim.BattleStream {
   }
 }
 
-const ANSWERS_A_WRITE = 8;
+const ANSWERS_A_WRITE = 4;
 const tables = new Map();
 
 const operations = {

@@ -11,8 +11,24 @@ from poke_env.teambuilder import Teambuilder
 NOT_FOR_BATTLE = ("t:", "bigerror", "uhtmlchange", "uhtml", "expire")
 
 
+class _SinglesBattle(Battle):
+    def _update_team_from_request(
+        self, side: dict[str, Any], strict_battle_tracking: bool = False
+    ) -> None:
+        """Leaves out the benched whose entries have not changed: most of the time went on them."""
+        changed = [
+            entry
+            for entry in side["pokemon"]
+            if entry["active"]
+            or (known := self._team.get(entry["ident"])) is None
+            or known._active
+            or known._last_request != entry
+        ]
+        super()._update_team_from_request({"pokemon": changed}, strict_battle_tracking)
+
+
 def new_battle(player: Player, tag: str, format_id: str, log: list[str]) -> AbstractBattle:
-    kind = DoubleBattle if "|gametype|doubles" in log else Battle
+    kind = DoubleBattle if "|gametype|doubles" in log else _SinglesBattle
     return kind(tag, player.username, player.logger, gen=GenData.from_format(format_id).gen)
 
 
