@@ -7,6 +7,7 @@ from itertools import permutations, product
 from typing import Any, Literal
 
 from battle.dex import listed_move_id
+from battle.seats import first_position
 
 Request = dict[str, Any]
 Phase = Literal["preview", "move", "switch"]
@@ -79,6 +80,12 @@ def legal_actions(request: Request) -> list[Action]:
     return [_joined(row, team) for row in rows if _go_together(row)]
 
 
+def joint_actions(requests: list[Request], options: list[list[Action]]) -> list[Action]:
+    """For one agent that chooses for two partners. Neither's choice limits the other's."""
+    on_field = [request["side"]["pokemon"][0] for request in requests]
+    return [_joined(row, on_field) for row in product(*options)]
+
+
 def _species(pokemon: dict[str, Any]) -> str:
     details: str = pokemon["details"]
     return details.partition(",")[0]
@@ -106,11 +113,14 @@ def _turn_options(request: Request, index: int) -> list[Action]:
     # A Tatsugiri inside Dondozo still has its moves listed.
     if _fainted(team[index]) or team[index].get("commanding"):
         return [PASS]
-    slots = len(request["active"])
+    side, partner = request["side"]["id"], request.get("ally")
+    position, on_field = index + first_position(side), team[: len(request["active"])]
+    if partner:
+        on_field.insert(1 - position, partner["pokemon"][0])
     moves = [
-        _move(slot, move["move"], target, gimmick, _ally(team, target))
+        _move(slot, move["move"], target, gimmick, _ally(on_field, target))
         for gimmick, slot, move, aim in _usable_moves(active)
-        for target in (_targets(aim, index) if slots > 1 else (None,))
+        for target in (_targets(aim, position) if len(on_field) > 1 else (None,))
     ]
     return moves if active.get("trapped") else moves + _switches(team)
 

@@ -7,6 +7,7 @@ from typing import Literal, TypeVar
 from pydantic import JsonValue
 
 from battle.observation import Observation
+from battle.talk import DEFAULT_MODE, Mode
 
 Cause = Literal["timeout", "malformed", "illegal", "http_error"]
 Amount = TypeVar("Amount", int, float)
@@ -59,6 +60,7 @@ def _add(one: Amount | None, other: Amount | None) -> Amount | None:
 
 @dataclass(frozen=True, slots=True)
 class Answer:
+    # Empty if it only speaks, and will choose when it is next asked.
     action: str
     thought: str | None = None
     weights: dict[str, float] | None = None
@@ -66,6 +68,7 @@ class Answer:
     memory: JsonValue = None
     # An answer without `memory` keeps the old one; an explicit null clears it.
     sets_memory: bool = False
+    say: str | None = None
 
 
 Agent = Callable[[Observation], Awaitable[Answer]]
@@ -97,6 +100,9 @@ class Player:
     on_end: Callable[[Ending], Awaitable[None]] | None = None
     # Another's code, which may be at fault, but answers at once, free and always alike.
     repeatable: bool = False
+    # In 2v2 it stands for its team. With no partner, it takes both seats.
+    partner: "Player | None" = None
+    talk: Mode = DEFAULT_MODE
 
     @property
     def is_instant(self) -> bool:

@@ -46,6 +46,16 @@ class Decision:
     usage: Usage | None = None
     # The simulator's reason, if it refused this action and the player was asked again.
     refused: str | None = None
+    # In 2v2: how many messages its team had sent when it chose, and whether its partner had chosen.
+    heard: int | None = None
+    after_partner: bool | None = None
+    # Set on both halves of a choice for two seats. The first holds the time and the usage.
+    half: Literal[1, 2] | None = None
+
+    @property
+    def was_asked(self) -> bool:
+        """Whether it counts as a question put to an agent."""
+        return self.source != "forced" and self.half != 2
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,6 +67,7 @@ class Outcome:
     fault: str | None = None
     # Set if the agent went out of reach first. Then only `decision.usage` holds anything.
     interrupted: bool = False
+    say: str | None = None
 
 
 async def ask_builtin(agent: Agent, observation: Observation) -> Outcome:
@@ -126,12 +137,18 @@ async def _ask_on_the_clock(
     except TimeoutError:
         fault = AgentFault("timeout", f"No answer came within the deadline of {deadline:.3g} s.")
     assert fault is not None
+    return on_autopilot(observation, fault, clock.seconds, usage)
+
+
+def on_autopilot(
+    observation: Observation, fault: AgentFault, seconds: float, usage: Usage | None
+) -> Outcome:
     decision = Decision(
         observation.side,
         observation.turn,
         observation.random_action().id,
         "autopilot",
-        _milliseconds(clock.seconds),
+        _milliseconds(seconds),
         cause=fault.cause,
         usage=usage,
     )
@@ -163,10 +180,16 @@ def _answered(
         usage=usage,
     )
     memory = answer.memory if answer.sets_memory else observation.memory
-    return Outcome(decision, memory, str(first_fault) if first_fault else None)
+    say = answer.say if observation.can_say else None
+    return Outcome(decision, memory, str(first_fault) if first_fault else None, say=say)
 
 
 def _require_legal(answer: Answer, observation: Observation) -> None:
+    if answer.say and not answer.action:
+        if observation.can_say:
+            return
+        why = 'You may not "say" anything now. Give "action": the id of one of "actions".'
+        raise AgentFault("malformed", why, answer.usage)
     ids = [action.id for action in observation.actions]
     if answer.action not in ids:
         listed = ", ".join(map(repr, ids[:MOST_ACTIONS_IN_AN_ERROR]))

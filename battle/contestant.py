@@ -6,7 +6,9 @@ from battle.dex import Dex
 from battle.errors import SimulatorError
 from battle.journal import Journal
 from battle.log import GameLog
+from battle.observation import Observation
 from battle.rules import Rules
+from battle.seats import team_of
 from battle.standpoint import Standpoint
 
 AUTOPILOTS_TO_FORFEIT = 3
@@ -18,32 +20,51 @@ class Contestant(Standpoint):
     ) -> None:
         super().__init__(side, game_id, secret, rules, dex)
         self.player = player
-        self.forfeit: str | None = None
-        self._autopilots_in_a_row = 0
 
     async def decide(self, turn: int, journal: Journal) -> Decision | None:
         """None if the player gave up instead."""
         self.decisions += 1
         if len(self.actions) == 1:
-            return Decision(self.side, turn, self.actions[0].id, "forced", 0.0)
+            return self.forced(turn)
+        outcome = await self.answer(self.observe(turn), journal)
+        return outcome and self.charged(outcome.decision)
+
+    def forced(self, turn: int) -> Decision:
+        return Decision(self.side, turn, self.actions[0].id, "forced", 0.0)
+
+    async def answer(self, observation: Observation, journal: Journal) -> Outcome | None:
+        """None if the player gave up instead."""
         try:
             if self.player.builtin:
-                return (await ask_builtin(self.player.agent, self.observe(turn))).decision
+                return await ask_builtin(self.player.agent, observation)
             if self.player.repeatable:
-                outcome = await ask_repeatable(self.player.agent, self.observe(turn))
+                outcome = await ask_repeatable(self.player.agent, observation)
                 if outcome.fault:
-                    journal.outcomes[self.side, self.decisions] = outcome
+                    journal.outcomes[self.side, observation.number] = outcome
             else:
-                outcome = await self._recall_or_ask(turn, journal)
+                outcome = await self._recall_or_ask(observation, journal)
         except GaveUp as cause:
-            self.forfeit = str(cause)
+            self.account.forfeit = str(cause)
             return None
         except Unreachable as error:
-            error.side = self.side
+            error.side = team_of(self.side)
             raise
-        self._memory = outcome.memory
-        self._charge(outcome.decision)
-        return outcome.decision
+        self.account.memory = outcome.memory
+        return outcome
+
+    def charged(self, decision: Decision) -> Decision:
+        account = self.account
+        if self.player.builtin:
+            return decision
+        on_autopilot = decision.source == "autopilot"
+        account.autopilots_in_a_row = account.autopilots_in_a_row + 1 if on_autopilot else 0
+        if account.autopilots_in_a_row >= AUTOPILOTS_TO_FORFEIT:
+            account.forfeit = "autopilots"
+        if account.bank is not None:
+            account.bank -= decision.latency_ms / 1000
+            if account.bank < 0.001:
+                account.forfeit = "time_bank"
+        return decision
 
     async def tell_result(self, game: GameLog) -> None:
         if self.player.on_end:
@@ -60,30 +81,24 @@ class Contestant(Standpoint):
                 )
             )
 
-    async def _recall_or_ask(self, turn: int, journal: Journal) -> Outcome:
-        outcome = journal.recall(self.side, self.decisions)
+    async def _recall_or_ask(self, observation: Observation, journal: Journal) -> Outcome:
+        place, turn = (self.side, observation.number), observation.turn
+        outcome = journal.recall(*place)
         if outcome is None or outcome.interrupted:
             spent = outcome.decision.usage if outcome else None
             try:
-                outcome = await ask(self.player.agent, self.observe(turn), spent)
+                outcome = await ask(self.player.agent, observation, spent)
             except Unreachable as error:
                 if error.usage:
                     paid = Decision(self.side, turn, "", "agent", 0.0, usage=error.usage)
-                    await journal.record(self.side, self.decisions, Outcome(paid, interrupted=True))
+                    await journal.record(*place, Outcome(paid, interrupted=True))
                 raise
-            await journal.record(self.side, self.decisions, outcome)
-        elif outcome.decision.turn != turn or all(
-            action.id != outcome.decision.action for action in self.actions
-        ):
+            await journal.record(*place, outcome)
+        elif not _fits(outcome.decision, observation):
             raise SimulatorError(f"the journal does not fit game {self._game_id} at turn {turn}")
         return outcome
 
-    def _charge(self, decision: Decision) -> None:
-        on_autopilot = decision.source == "autopilot"
-        self._autopilots_in_a_row = self._autopilots_in_a_row + 1 if on_autopilot else 0
-        if self._autopilots_in_a_row >= AUTOPILOTS_TO_FORFEIT:
-            self.forfeit = "autopilots"
-        if self._bank is not None:
-            self._bank -= decision.latency_ms / 1000
-            if self._bank < 0.001:
-                self.forfeit = "time_bank"
+
+def _fits(decision: Decision, observation: Observation) -> bool:
+    legal = [action.id for action in observation.actions] + [""] * observation.can_say
+    return decision.turn == observation.turn and decision.action in legal

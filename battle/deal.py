@@ -6,8 +6,6 @@ from dataclasses import dataclass
 from battle.setup import Setup
 from battle.simulator import Simulator
 
-SIDES = ("p1", "p2")
-
 
 @dataclass(frozen=True, slots=True)
 class Deal:
@@ -30,7 +28,7 @@ async def make_deal(
     simulator: Simulator, setup: Setup, teams_secret: str, match_secret: str
 ) -> Deal:
     teams, left = [], sorted(team.packed for team in setup.pool)
-    for side in SIDES:
+    for side in setup.rules.seats:
         if left:
             index = draw(derive(teams_secret, side), len(left))
             # Two different teams, unless the pool has only one.

@@ -6,6 +6,7 @@ from difflib import get_close_matches
 from battle.dex import to_id
 from battle.errors import UserError
 from battle.rules import DEFAULT_FORMAT, Rules
+from battle.seats import TWO_AGAINST_TWO
 from battle.simulator import Simulator
 
 # Those in which the reference bots are calibrated and frozen.
@@ -31,8 +32,9 @@ class Format:
     @property
     def obstacle(self) -> str | None:
         """Why it cannot be played here, if it cannot."""
-        if self.game_type not in ("singles", "doubles"):
-            return f"it is a {self.game_type} format, and only singles and doubles are played"
+        if self.game_type not in ("singles", "doubles") and self.id != TWO_AGAINST_TWO:
+            played = f"singles, doubles and {TWO_AGAINST_TWO}"
+            return f"it is a {self.game_type} format, and only {played} are played"
         if self.shows_exact_hp:
             return "it shows each player the foe's exact HP"
         if self.restricts_picks:

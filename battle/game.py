@@ -4,16 +4,19 @@ import asyncio
 import json
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from itertools import count
 
 from battle.agent import Player
 from battle.asking import Decision
 from battle.channels import ALL_SEEING, SPECTATOR, channel
 from battle.contestant import Contestant
-from battle.deal import SIDES, Deal, derive
+from battle.deal import Deal, derive
 from battle.formats import simulator_format
 from battle.journal import Journal
 from battle.log import End, Forfeit, GameLog, LoggedPlayer
+from battle.partners import Partners
 from battle.rules import Rules
+from battle.seats import SIDES, team_of
 from battle.simulator import Simulator, Update
 from battle.turnstile import take_turn
 
@@ -24,7 +27,7 @@ Spectator = Callable[[list[str]], None]
 
 @dataclass(frozen=True, slots=True)
 class Fixture:
-    """One game to be played. `players` is in seat order."""
+    """One game to be played. `players` is in seat order; in 2v2 each stands for a team."""
 
     match_id: str
     game_id: str
@@ -65,46 +68,55 @@ async def play_game(
     dex = await simulator.dex(fixture.rules.format)
     contestants = [
         Contestant(side, player, fixture.game_id, fixture.secret, fixture.rules, dex)
-        for side, player in zip(SIDES, fixture.players, strict=True)
+        for side, player in zip(fixture.rules.seats, _seated(fixture), strict=True)
     ]
+    teams = [Partners(contestants[first::2], fixture.rules) for first in range(len(SIDES))]
     with simulator.table() as table:
         game = _Game(simulator, table, contestants, spectator)
         update = await game.start(fixture)
         end: End | None = None
-        while not update.ended:
+        for round_ in count():
+            if update.ended:
+                break
             if update.turn >= fixture.rules.turn_cap:
                 end, update = "turn_cap", await game.stop(winners=[])
                 break
-            decisions = await _decide_together(contestants, update.turn, journal)
-            if any(contestant.forfeit for contestant in contestants):
+            decisions = await _decide_together(teams, update.turn, round_, journal)
+            if any(team.has_forfeited for team in teams):
                 game.decisions += decisions
-                winners = [c.side for c in contestants if not c.forfeit]
+                winners = [team.seats[0].side for team in teams if not team.has_forfeited]
                 end, update = "forfeit", await game.stop(winners)
             else:
                 update = await game.choose(decisions)
-    log = game.finish(fixture, update, end or ("win" if update.winner else "tie"))
+    log = game.finish(fixture, update, end or ("win" if update.winner else "tie"), teams)
     await asyncio.gather(*(c.tell_result(log) for c in contestants if c.player.on_end))
     return log
 
 
+def _seated(fixture: Fixture) -> list[Player]:
+    partners = [player.partner or player for player in fixture.players if fixture.rules.is_2v2]
+    return [*fixture.players, *partners]
+
+
 async def _decide_together(
-    contestants: list[Contestant], turn: int, journal: Journal
+    teams: list[Partners], turn: int, round_: int, journal: Journal
 ) -> list[Decision]:
-    """No choice reaches the simulator, or the other player, until all are made."""
-    asked = [contestant for contestant in contestants if contestant.actions]
-    if not all(contestant.player.is_instant for contestant in contestants):
+    """No choice reaches the simulator, or the other team, until all are made."""
+    outside = [team for team in teams if not team.is_instant]
+    if outside:
         await take_turn()
     # Built-in agents think first, so that it is not on an outside agent's clock.
-    made = [await c.decide(turn, journal) for c in asked if c.player.is_instant]
-    if any(contestant.forfeit for contestant in asked):
-        asked = []
-    if outside := [c.decide(turn, journal) for c in asked if not c.player.is_instant]:
+    made = [
+        d for team in teams if team.is_instant for d in await team.decide(turn, round_, journal)
+    ]
+    if outside and not any(team.has_forfeited for team in teams):
         # If one fails, the other's answer is still awaited and journalled: it is being paid for.
-        for result in await asyncio.gather(*outside, return_exceptions=True):
+        asked = (team.decide(turn, round_, journal) for team in outside)
+        for result in await asyncio.gather(*asked, return_exceptions=True):
             if isinstance(result, BaseException):
                 raise result
-            made.append(result)
-    return sorted((decision for decision in made if decision), key=lambda d: d.side)
+            made += result
+    return sorted(made, key=lambda decision: decision.side)
 
 
 class _Game:
@@ -132,7 +144,7 @@ class _Game:
         format_id = await simulator_format(self._simulator, fixture.rules)
         options = {"formatid": format_id, "seed": fixture.deal.seed}
         lines = [f">start {json.dumps(options)}"]
-        for side, team in zip(SIDES, fixture.deal.teams, strict=True):
+        for side, team in zip(fixture.rules.seats, fixture.deal.teams, strict=True):
             # Fixed names: an agent's own would reach its opponent's prompt.
             lines.append(f">player {side} {json.dumps({'name': side.upper(), 'team': team})}")
         return await self._write(lines, {})
@@ -159,7 +171,7 @@ class _Game:
             contestant.see(update, choices.get(contestant.side))
         return update
 
-    def finish(self, fixture: Fixture, last: Update, end: End) -> GameLog:
+    def finish(self, fixture: Fixture, last: Update, end: End, teams: list[Partners]) -> GameLog:
         return GameLog(
             schema=1,
             game_id=fixture.game_id,
@@ -171,11 +183,15 @@ class _Game:
             players=[
                 LoggedPlayer(c.side, c.player.name, c.player.version) for c in self._contestants
             ],
-            winner=last.winner,
+            winner=last.winner and team_of(last.winner),
             end=end,
             turns=last.turn,
             input_log=self._input_log,
             log=self._log,
             decisions=self.decisions,
-            forfeits=[Forfeit(c.side, c.forfeit) for c in self._contestants if c.forfeit],
+            forfeits=[
+                Forfeit(c.side, c.account.forfeit) for c in self._contestants if c.account.forfeit
+            ],
+            modes={team.seats[0].side: team.mode for team in teams if fixture.rules.is_2v2},
+            talk=sorted((m for team in teams for m in team.messages), key=lambda m: m.round),
         )

@@ -1,6 +1,7 @@
 """Outside agents' answers, kept so that an interrupted game resumes without asking again."""
 
 from battle.asking import Outcome
+from battle.seats import team_of
 
 
 class Journal:
@@ -16,7 +17,9 @@ class Journal:
         self.outcomes[side, number] = outcome
 
     def last_faults(self) -> dict[str, str]:
-        """By side, what was last wrong with an answer."""
+        """By team, what was last wrong with an answer."""
         return {
-            side: outcome.fault for (side, _), outcome in self.outcomes.items() if outcome.fault
+            team_of(side): outcome.fault
+            for (side, _), outcome in self.outcomes.items()
+            if outcome.fault
         }

@@ -8,6 +8,8 @@ from pydantic import TypeAdapter
 
 from battle.asking import Decision
 from battle.rules import Rules
+from battle.seats import team_of
+from battle.talk import Message, Mode
 
 End = Literal["win", "tie", "forfeit", "turn_cap"]
 
@@ -51,14 +53,24 @@ class GameLog:
     decisions: list[Decision]
     forfeits: list[Forfeit] = field(default_factory=list)
     waits: list[Wait] = field(default_factory=list)
+    # In 2v2 alone: by team, how it talks; and all that was said.
+    modes: dict[str, Mode] = field(default_factory=dict)
+    talk: list[Message] = field(default_factory=list)
 
     def result_for(self, side: str) -> Literal["win", "loss", "draw"]:
         if self.winner is None:
             return "draw"
-        return "win" if self.winner == side else "loss"
+        return "win" if self.winner == team_of(side) else "loss"
 
     def points_for(self, side: str) -> float:
-        return 0.5 if self.winner is None else float(self.winner == side)
+        return 0.5 if self.winner is None else float(self.winner == team_of(side))
+
+    def asked(self, team: str) -> list[Decision]:
+        """A team's decisions that count in its latency, cost and autopilots."""
+        return [d for d in self.decisions if team_of(d.side) == team and d.was_asked]
+
+    def has_forfeited(self, team: str) -> bool:
+        return any(team_of(forfeit.side) == team for forfeit in self.forfeits)
 
 
 _LOG = TypeAdapter(GameLog)
@@ -66,7 +78,9 @@ _DECISIONS = TypeAdapter(list[Decision])
 
 
 def dump_log(log: GameLog) -> bytes:
-    rest = _LOG.dump_json(log, exclude={"decisions"})
+    rest = _LOG.dump_json(
+        log, exclude={"decisions"} if log.modes else {"decisions", "modes", "talk"}
+    )
     return (
         rest[:-1] + b',"decisions":' + _DECISIONS.dump_json(log.decisions, exclude_none=True) + b"}"
     )

@@ -3,6 +3,7 @@
 import re
 
 from battle.history import Event, effect_name, parse_details, parse_event, parse_health
+from battle.seats import partner_of
 
 STATUS_NAMES = {
     "brn": "burned",
@@ -134,7 +135,9 @@ def _describe(event: Event, words: list[str], side: Viewer) -> str | None:
 def _whose(ident: str, side: Viewer) -> str:
     if isinstance(side, dict):
         return side[ident[:2]]
-    return "your" if ident.startswith(side) else "the foe's"
+    if ident.startswith(side):
+        return "your"
+    return "your partner's" if ident.startswith(partner_of(side)) else "the foe's"
 
 
 def _plain(argument: str, side: Viewer) -> str:

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 
 from pydantic import JsonValue
@@ -12,6 +12,7 @@ from battle.deal import draw
 from battle.dex import Dex
 from battle.position import build_state
 from battle.state import State
+from battle.talk import Talk
 from battle.text import describe_position
 from battle.tracker import Tracker
 
@@ -38,6 +39,8 @@ class Observation:
     # Seeds built-in agents and the autopilot. It tells nothing of the dice, and is never sent.
     random_seed: str = field(repr=False)
     error: str | None = None
+    # In 2v2 alone.
+    talk: Talk | None = None
 
     @property
     def dex(self) -> Dex:
@@ -47,20 +50,26 @@ class Observation:
     def phase(self) -> Phase:
         return phase_of(self.request)
 
+    @property
+    def can_say(self) -> bool:
+        return self.talk is not None and self.talk.can_say
+
     @cached_property
     def decision_id(self) -> str:
         # Covers the question itself, so that an id repeats only when the question does.
         question = [self.game_id, self.side, self.number, self.log, self.request]
+        if self.talk:
+            question.append(asdict(self.talk))
         return hashlib.sha256(json.dumps(question).encode()).hexdigest()[:24]
 
     @cached_property
     def state(self) -> State:
         self.tracker.catch_up(self.log)
-        return build_state(self.tracker, self.request)
+        return build_state(self.tracker, self.request, self.talk and self.talk.partner_request)
 
     @cached_property
     def text(self) -> str:
-        return describe_position(self.state, self.request, self.log, self.dex)
+        return describe_position(self.state, self.request, self.log, self.dex, self.talk)
 
     def detached(self) -> "Observation":
         """A copy that can still be read after the game has moved on."""

@@ -8,25 +8,34 @@ from battle.actions import Request
 from battle.dex import Dex, MoveData, SpeciesData, listed_move_id, to_id
 from battle.history import SideHistory, Sighting, Stint, parse_details, parse_health
 from battle.move_types import type_for_user
+from battle.seats import FOUR_SEATS, SIDES, first_position, other_team, partner_of, team_of
 from battle.state import Move, Pokemon, Seat, State
 from battle.tracker import Tracker
 
 POSITIONS = "abc"
 
 
-def build_state(tracker: Tracker, request: Request) -> State:
+def build_state(
+    tracker: Tracker, request: Request, partner_request: Request | None = None
+) -> State:
     side = request["side"]["id"]
-    foe = "p2" if side == "p1" else "p1"
-    seats = (_own_seat(tracker, request), _foe_seat(tracker, foe))
+    seats, foes = [_own_seat(tracker, request)], [other_team(side)]
+    if tracker.is_2v2:
+        # Showdown tells of the partner's team only with a request for a move.
+        told = partner_request or ({"side": request["ally"]} if "ally" in request else None)
+        ally = _own_seat(tracker, told) if told else _foe_seat(tracker, partner_of(side))
+        seats.append(replace(ally, relation="ally"))
+        foes.append(partner_of(foes[0]))
+    seats += [_foe_seat(tracker, foe) for foe in foes]
     field = tuple(tracker.field.values())
-    return State(tracker.turn, tracker.weather, tracker.terrain, field, seats)
+    return State(tracker.turn, tracker.weather, tracker.terrain, field, tuple(seats))
 
 
 def spectator_state(dex: Dex, log: list[str]) -> State:
-    """Both sides as the log has revealed them, in seat order."""
+    """Every seat as the log has revealed them, in seat order."""
     tracker = Tracker(dex)
     tracker.catch_up(log)
-    seats = (_foe_seat(tracker, "p1"), _foe_seat(tracker, "p2"))
+    seats = tuple(_foe_seat(tracker, side) for side in (FOUR_SEATS if tracker.is_2v2 else SIDES))
     field = tuple(tracker.field.values())
     return State(tracker.turn, tracker.weather, tracker.terrain, field, seats)
 
@@ -37,7 +46,9 @@ def _own_seat(tracker: Tracker, request: Request) -> Seat:
     active: list[Pokemon] = []
     bench: list[Pokemon] = []
     for index, entry in enumerate(request["side"]["pokemon"]):
-        stint = history.stints.get(POSITIONS[index]) if entry["active"] else None
+        stint = (
+            history.stints.get(POSITIONS[index + first_position(side)]) if entry["active"] else None
+        )
         offered = request["active"][index]["moves"] if stint and "active" in request else []
         pokemon = _own_pokemon(tracker, index + 1, entry, stint, offered)
         (active if stint else bench).append(pokemon)
@@ -48,7 +59,7 @@ def _own_seat(tracker: Tracker, request: Request) -> Seat:
         bench=tuple(bench),
         team_size=len(active) + len(bench),
         remaining=sum(not pokemon.fainted for pokemon in active + bench),
-        conditions=tuple(history.conditions.values()),
+        conditions=tuple(tracker.sides[team_of(side)].conditions.values()),
         gimmicks_used=tuple(history.gimmicks_used),
     )
 
@@ -116,7 +127,7 @@ def _foe_seat(tracker: Tracker, side: str) -> Seat:
         bench=tuple(_foe_pokemon(tracker, history, pokemon, None) for pokemon in bench),
         team_size=history.team_size,
         remaining=history.team_size - history.fainted,
-        conditions=tuple(history.conditions.values()),
+        conditions=tuple(tracker.sides[team_of(side)].conditions.values()),
         gimmicks_used=tuple(history.gimmicks_used),
     )
 

@@ -3,17 +3,18 @@
 from collections import deque
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
+from itertools import count
 
 from battle.asking import Decision
 from battle.channels import ALL_SEEING, channel
-from battle.deal import SIDES
 from battle.errors import UserError
 from battle.log import GameLog
 from battle.observation import Observation
+from battle.partners import observe_both, settled_choice, view
+from battle.seats import partner_of, team_of
 from battle.simulator import Simulator
 from battle.standpoint import Standpoint
-
-OPENING_LINES = 1 + len(SIDES)
+from battle.talk import Message
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,17 +27,24 @@ class Round:
     # By side. They can be read only until the next round is taken.
     observations: dict[str, Observation]
     decisions: list[Decision]
+    said: list[Message]
+
+    def whole_action(self, decision: Decision) -> str:
+        """As its agent answered: with the partner's half, if it chose for both."""
+        seats = [decision.side, *[partner_of(decision.side)] * (decision.half == 1)]
+        return ", ".join(d.action for d in self.decisions if d.side in seats)
 
 
 async def rounds(simulator: Simulator, log: GameLog) -> AsyncIterator[Round]:
     """`log` is one of ours, or has been verified."""
     dex = await simulator.dex(log.format)
-    players = [Standpoint(side, log.game_id, "", log.rules, dex) for side in SIDES]
-    left = {side: deque(d for d in log.decisions if d.side == side) for side in SIDES}
-    unplayed, lines = deque(log.input_log[OPENING_LINES:]), log.input_log[:OPENING_LINES]
+    players = [Standpoint(side, log.game_id, "", log.rules, dex) for side in log.rules.seats]
+    left = {side: deque(d for d in log.decisions if d.side == side) for side in log.rules.seats}
+    opening = 1 + len(players)
+    unplayed, lines = deque(log.input_log[opening:]), log.input_log[:opening]
     choices: dict[str, Decision] = {}
     with simulator.table() as table:
-        while True:
+        for round_ in count():
             update = await simulator.write(table, lines)
             for player in players:
                 choice = choices.get(player.side)
@@ -49,10 +57,14 @@ async def rounds(simulator: Simulator, log: GameLog) -> AsyncIterator[Round]:
                 player.decisions += 1
                 if player.side in choices and not _fits(choices[player.side], player, update.turn):
                     raise _misfit(log)
-            observations = {player.side: player.observe(update.turn) for player in players}
-            yield Round(
-                update.turn, channel(update.log, ALL_SEEING), observations, [*choices.values()]
-            )
+            observations = {
+                p.side: _observed(log, players, p, update.turn, round_, choices) for p in players
+            }
+            said = [message for message in log.talk if message.round == round_]
+            if any(message.turn != update.turn or update.ended for message in said):
+                raise _misfit(log)
+            lines = channel(update.log, ALL_SEEING)
+            yield Round(update.turn, lines, observations, [*choices.values()], said)
             if update.ended:
                 return
             accepted = [choice for choice in choices.values() if not choice.refused]
@@ -69,13 +81,36 @@ async def rounds(simulator: Simulator, log: GameLog) -> AsyncIterator[Round]:
                     raise _misfit(log)
 
 
+def _observed(
+    log: GameLog,
+    players: list[Standpoint],
+    player: Standpoint,
+    turn: int,
+    round_: int,
+    choices: dict[str, Decision],
+) -> Observation:
+    """In 2v2, as it stood when that seat made its choice."""
+    if not log.rules.is_2v2:
+        return player.observe(turn)
+    team, own = team_of(player.side), choices.get(player.side)
+    partner = next(other for other in players if other.side == partner_of(player.side))
+    if own and own.half == 1:
+        return observe_both(player, partner, turn, round_)
+    messages = [m for m in log.talk if team_of(m.side) == team and m.round <= round_]
+    choice = settled_choice(partner)
+    if own and own.after_partner and (made := choices.get(partner.side)):
+        choice = next(action for action in partner.actions if action.id == made.action)
+    heard = messages[: own.heard if own else None]
+    return player.observe(turn, view(log.modes[team], log.rules, partner, round_, heard, choice))
+
+
 async def misrecorded(simulator: Simulator, log: GameLog) -> str | None:
     """Holds each decision's turn, source and refusal against the game."""
     try:
-        count = sum([len(now.decisions) async for now in rounds(simulator, log)])
+        found = sum([len(now.decisions) + len(now.said) async for now in rounds(simulator, log)])
     except UserError as error:
         return str(error)
-    return None if count == len(log.decisions) else str(_misfit(log))
+    return None if found == len(log.decisions) + len(log.talk) else str(_misfit(log))
 
 
 def _fits(decision: Decision, player: Standpoint, turn: int) -> bool:

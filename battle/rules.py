@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass
 from pydantic import TypeAdapter
 
 from battle.install import ENGINE_VERSION
+from battle.seats import FOUR_SEATS, SIDES, TWO_AGAINST_TWO
 
 DEFAULT_FORMAT = "gen9randombattle"
 
@@ -44,6 +45,18 @@ class Rules:
     pool: str | None = None
     # Each game has a fresh deal of its own, so that nothing remembered is of any use.
     sealed: bool = False
+    # In 2v2 alone: the most messages that a team may send before it has chosen, and whether a
+    # partner's choice is kept from the seat that has yet to choose.
+    message_cap: int | None = None
+    hidden_choices: bool = False
+
+    @property
+    def is_2v2(self) -> bool:
+        return self.format == TWO_AGAINST_TWO
+
+    @property
+    def seats(self) -> tuple[str, ...]:
+        return FOUR_SEATS if self.is_2v2 else SIDES
 
     @property
     def clock(self) -> Clock:

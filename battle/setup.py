@@ -6,7 +6,9 @@ from dataclasses import dataclass, replace
 from battle.errors import UserError
 from battle.formats import find_format
 from battle.rules import DEFAULT_FORMAT, Rules
+from battle.seats import TWO_AGAINST_TWO
 from battle.simulator import Simulator
+from battle.talk import DEFAULT_MESSAGE_CAP
 from battle.teams import Team, TeamFile, load_pool, pool_digest
 
 
@@ -29,6 +31,10 @@ async def prepare(simulator: Simulator, wanted: Rules, team_files: list[TeamFile
     pool = await load_pool(simulator, format_, team_files)
     open_sheets = wanted.open_sheets or format_.forces_open_sheets
     rules = replace(wanted, format=format_.id, open_sheets=open_sheets, pool=pool_digest(pool))
+    if rules.is_2v2:
+        rules = replace(rules, message_cap=rules.message_cap or DEFAULT_MESSAGE_CAP)
+    elif rules.message_cap or rules.hidden_choices:
+        raise UserError(f"Only {TWO_AGAINST_TWO} has partners, and so rules for their talk.")
     return Setup(rules, pool)
 
 

@@ -25,6 +25,7 @@ STOCK_ENGINE = "POKELADDER_STOCK_ENGINE"
 FAST_FORMATS = (
     *("gen9randombattle", "gen9randomdoublesbattle", "gen9championsrandombattle", "gen9ou"),
     *("gen9nationaldex", "gen9championsbssregmb", "gen9championsvgc2026regmb", "gen9vgc2025regi"),
+    "gen9multirandombattle",
 )
 # Battles make much short-lived garbage.
 NODE_FLAGS = ("--min-semi-space-size=64", "--max-semi-space-size=64")

@@ -1,5 +1,7 @@
 """What one player has been shown of one game, and what it may do now."""
 
+from dataclasses import dataclass
+
 from pydantic import JsonValue
 
 from battle.actions import Action, Request, legal_actions
@@ -10,7 +12,18 @@ from battle.errors import SimulatorError
 from battle.observation import Observation
 from battle.rules import Rules
 from battle.simulator import Update
+from battle.talk import Talk
 from battle.tracker import Tracker
+
+
+@dataclass(slots=True)
+class Account:
+    """What an agent carries through a game. One that chooses for two seats has one for both."""
+
+    bank: float | None
+    memory: JsonValue = None
+    autopilots_in_a_row: int = 0
+    forfeit: str | None = None
 
 
 class Standpoint:
@@ -18,22 +31,27 @@ class Standpoint:
         self.side = side
         self.log: list[str] = []
         self.actions: list[Action] = []
+        # Its accepted choice, while the simulator waits for another seat's.
+        self.chosen: Action | None = None
         # How many it has been asked for, the present one included.
         self.decisions = 0
         self._game_id = game_id
         self._secret = secret
         self._rules = rules
         self._tracker = Tracker(dex)
-        self._request: Request = {}
-        self._memory: JsonValue = None
-        self._bank = rules.bank_seconds
+        self.request: Request = {}
+        self.account = Account(rules.bank_seconds)
 
     def see(self, update: Update, choice: str | None = None) -> None:
         """Takes in the simulator's answer to a round of choices, ours (if any) among them."""
         self.log += channel(update.log, self.side)
+        if update.log or self.side in update.refusals:
+            self.chosen = None
+        elif choice:
+            self.chosen = next(action for action in self.actions if action.id == choice)
         if self.side in update.requests:
-            self._request = update.requests[self.side]
-            self.actions = [] if self._request.get("wait") else legal_actions(self._request)
+            self.request = update.requests[self.side]
+            self.actions = [] if self.request.get("wait") else legal_actions(self.request)
         elif self.side in update.refusals:
             # No new request follows an "Invalid choice". Asking again without it keeps an agent
             # from voiding a lost game through a gap in our list.
@@ -43,10 +61,10 @@ class Standpoint:
         else:
             self.actions = []
 
-    def observe(self, turn: int) -> Observation:
+    def observe(self, turn: int, talk: Talk | None = None) -> Observation:
         deadline = self._rules.clock.deadline_at(turn)
-        if self._bank is not None:
-            deadline = min(deadline, self._bank)
+        if self.account.bank is not None:
+            deadline = min(deadline, self.account.bank)
         return Observation(
             game_id=self._game_id,
             number=self.decisions,
@@ -56,8 +74,9 @@ class Standpoint:
             deadline_ms=round(1000 * deadline),
             actions=self.actions,
             log=list(self.log),
-            request=self._request,
-            memory=self._memory,
+            request=self.request,
+            memory=self.account.memory,
             tracker=self._tracker,
             random_seed=derive(self._secret, self.side, self.decisions),
+            talk=talk,
         )

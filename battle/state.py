@@ -88,7 +88,10 @@ class Seat:
 
 @dataclass(frozen=True, slots=True)
 class State:
-    """`seats` begins with the player's own and ends with a foe's."""
+    """`seats` begins with the player's own and ends with a foe's.
+
+    In 2v2 it is the player's, its partner's, foe 1's and foe 2's.
+    """
 
     turn: int
     weather: Condition | None

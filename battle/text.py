@@ -1,9 +1,13 @@
 """The position in plain English, ready for a prompt."""
 
+import json
+
 from battle.actions import Request, phase_of
 from battle.dex import Dex, to_id
 from battle.narration import PLAIN_NAMES, narrate
+from battle.seats import first_position
 from battle.state import Condition, Move, Pokemon, Seat, State
+from battle.talk import MOST_MESSAGES, Talk
 
 SPREAD_NOTES = {
     "allAdjacent": "hits both foes and the partner",
@@ -11,14 +15,39 @@ SPREAD_NOTES = {
 }
 
 
-def describe_position(state: State, request: Request, log: list[str], dex: Dex) -> str:
+def describe_position(
+    state: State, request: Request, log: list[str], dex: Dex, talk: Talk | None = None
+) -> str:
     doubles = "|gametype|doubles" in log
+    both = doubles or bool(talk and talk.partner_request)
     sections = [
-        [_question(state, request, doubles), f"Field: {_field(state)}."],
-        *(_seat(seat, dex, doubles) for seat in state.seats),
+        [_question(state, request, both), f"Field: {_field(state)}."],
+        [_the_team(talk)] if talk else [],
+        *(_seat(seat, dex, doubles or bool(talk), talk) for seat in state.seats),
         _recent_events(log, state.own.side),
+        _chat(talk) if talk else [],
     ]
     return "\n\n".join("\n".join(section) for section in sections if section)
+
+
+def _the_team(talk: Talk) -> str:
+    role = "You choose for both" if talk.mode == "solo" else "You choose for your own Pokémon"
+    return f"This is two against two, and you win or lose with your partner. {role}."
+
+
+def _chat(talk: Talk) -> list[str]:
+    lines = [
+        # Quoted, so that a message cannot pass for a part of the position.
+        f"  Turn {m.turn}, {'your partner' if m.side == talk.partner else 'you'}: "
+        + json.dumps(m.text, ensure_ascii=False)
+        for m in talk.messages[-MOST_MESSAGES:]
+    ]
+    lines = ["Team chat, which the foes cannot read:", *lines] if lines else []
+    if talk.partner_choice:
+        lines.append(f"Your partner has chosen: {talk.partner_choice.label}.")
+    elif talk.partner_has_chosen:
+        lines.append("Your partner has chosen.")
+    return lines
 
 
 def _question(state: State, request: Request, doubles: bool) -> str:
@@ -48,9 +77,11 @@ def _condition(condition: Condition) -> str:
     return f"{name} (since turn {max(1, condition.since_turn)})"
 
 
-def _seat(seat: Seat, dex: Dex, doubles: bool) -> list[str]:
-    ours = seat.relation == "self"
-    heading = "Your side" if ours else "The foe's side"
+def _seat(seat: Seat, dex: Dex, doubles: bool, talk: Talk | None) -> list[str]:
+    ours, first = seat.relation != "foe", 1 + first_position(seat.side)
+    heading = {"self": "Your side", "ally": "Your partner's side"}.get(
+        seat.relation, f"Foe {first}'s side" if talk else "The foe's side"
+    )
     heading += f": {seat.remaining} of {seat.team_size} Pokémon left"
     unseen = seat.team_size - sum(pokemon.has_appeared for pokemon in seat.active + seat.bench)
     if unseen > 0 and seat.active and not ours:
@@ -60,7 +91,7 @@ def _seat(seat: Seat, dex: Dex, doubles: bool) -> list[str]:
         lines.append(f"On this side: {', '.join(map(_condition, seat.conditions))}.")
     if seat.gimmicks_used:
         lines.append(f"Already used: {', '.join(seat.gimmicks_used)}.")
-    for position, pokemon in enumerate(seat.active, 1):
+    for position, pokemon in enumerate(seat.active, first):
         place = f" ({'slot' if ours else 'foe'} {position})" if doubles else ""
         lines.append(f"Active{place}: {_pokemon(pokemon, dex, in_full=True)}")
         if not pokemon.fainted:

@@ -16,6 +16,7 @@ from battle.history import (
     parse_health,
 )
 from battle.reveals import note_reveals, note_sheet
+from battle.seats import team_of
 from battle.state import Condition
 
 logger = logging.getLogger(__name__)
@@ -50,6 +51,7 @@ class Tracker:
         self.terrain: Condition | None = None
         self.field: dict[str, Condition] = {}
         self.rules: set[str] = set()
+        self.is_2v2 = False
         self._lines_read = 0
 
     def catch_up(self, log: list[str]) -> None:
@@ -82,6 +84,9 @@ class Tracker:
 
     def _on_turn(self, event: Event) -> None:
         self.turn = int(event.args[0])
+
+    def _on_gametype(self, event: Event) -> None:
+        self.is_2v2 = event.args[0] == "multi"
 
     def _on_rule(self, event: Event) -> None:
         self.rules.add(event.args[0].partition(":")[0])
@@ -369,14 +374,17 @@ class Tracker:
         self.field.pop(name, None)
 
     def _on_sidestart(self, event: Event) -> None:
-        conditions, name = self.sides[event.args[0][:2]].conditions, effect_name(event.args[1])
+        conditions, name = (
+            self.sides[team_of(event.args[0][:2])].conditions,
+            effect_name(event.args[1]),
+        )
         old = conditions.get(name)
         conditions[name] = (
             replace(old, layers=old.layers + 1) if old else Condition(name, self.turn)
         )
 
     def _on_sideend(self, event: Event) -> None:
-        self.sides[event.args[0][:2]].conditions.pop(effect_name(event.args[1]), None)
+        self.sides[team_of(event.args[0][:2])].conditions.pop(effect_name(event.args[1]), None)
 
     def _on_swapsideconditions(self, event: Event) -> None:
         one, other = self.sides["p1"], self.sides["p2"]

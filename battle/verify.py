@@ -2,18 +2,19 @@
 
 import json
 import re
+from collections import Counter
 from itertools import zip_longest
 
 from battle.channels import ALL_SEEING, channel
-from battle.deal import SIDES
 from battle.errors import SimulatorError, UserError
 from battle.formats import simulator_format
 from battle.install import ENGINE_VERSION
 from battle.log import GameLog
+from battle.seats import SIDES, team_of
 from battle.simulator import Simulator, Update
 
 # BattleStream also takes `>eval`, so a stranger's log is held to the lines that we write.
-CHOICE = re.compile(r">(p[12]) ([a-z0-9, -]+)")
+CHOICE = re.compile(r">(p[1-4]) ([a-z0-9, -]+)")
 ENDING = re.compile(r">forcewin p[12]|>forcetie")
 
 
@@ -37,12 +38,17 @@ async def verify_log(simulator: Simulator, log: GameLog) -> str | None:
         if not simulator.alive:
             raise
         return f"the simulator cannot play its input log: {str(error).splitlines()[0]}"
-    return _check_replay(log, replay) or _check_ending(log, replay) or _check_decisions(log)
+    return (
+        _check_replay(log, replay)
+        or _check_ending(log, replay)
+        or _check_decisions(log)
+        or _check_talk(log)
+    )
 
 
 def _check_input(log: GameLog, format_id: str) -> str | None:
     opening = [(">start ", {"formatid", "seed"})]
-    opening += [(f">player {side} ", {"name", "team"}) for side in SIDES]
+    opening += [(f">player {side} ", {"name", "team"}) for side in log.rules.seats]
     if len(log.input_log) <= len(opening):
         return "its input log is cut short"
     for number, line in enumerate(log.input_log, 1):
@@ -78,7 +84,7 @@ def _check_replay(log: GameLog, replay: Update) -> str | None:
         return f"the simulator refuses one of {side}'s choices: {refusal}"
     if not replay.ended:
         return "its input log stops before the game ends"
-    if replay.winner != log.winner:
+    if (replay.winner and team_of(replay.winner)) != log.winner:
         return f"its winner is {log.winner}, but the replay gives {replay.winner or 'a draw'}"
     if replay.turn != log.turns:
         return f"it states {log.turns} turns, but the replay gives {replay.turn}"
@@ -95,19 +101,34 @@ def _check_ending(log: GameLog, replay: Update) -> str | None:
     if log.end != expected:
         return f"its end is {log.end!r}, but the replay gives {expected!r}"
     losers = [side for side in SIDES if side != log.winner] if expected == "forfeit" else []
-    if [forfeit.side for forfeit in log.forfeits] != losers:
+    forfeited = [forfeit.side for forfeit in log.forfeits]
+    in_order = forfeited == [side for side in log.rules.seats if side in forfeited]
+    if not in_order or sorted(set(map(team_of, forfeited))) != losers:
         return "its list of forfeits does not fit its end"
-    if tuple(player.side for player in log.players) != SIDES:
-        return f"its players are not {' and '.join(SIDES)}"
+    if tuple(player.side for player in log.players) != log.rules.seats:
+        return f"its players are not {' and '.join(log.rules.seats)}"
     return None
 
 
 def _check_decisions(log: GameLog) -> str | None:
     choices = [match.groups() for match in map(CHOICE.fullmatch, log.input_log) if match]
-    for side in SIDES:
+    for side in log.rules.seats:
         played = [choice for chooser, choice in choices if chooser == side]
         decided = [d.action for d in log.decisions if d.side == side and not d.refused]
         # The round in which someone forfeits is decided but not played.
         if decided != played and not (log.end == "forfeit" and decided[:-1] == played):
             return f"{side}'s decisions are not the choices in its input log"
+    return None
+
+
+def _check_talk(log: GameLog) -> str | None:
+    if tuple(log.modes) != (SIDES if log.rules.is_2v2 else ()):
+        return "it must give a talk mode for each team in 2v2, and none otherwise"
+    by_seat = Counter((message.round, message.side) for message in log.talk)
+    by_team = Counter((message.round, team_of(message.side)) for message in log.talk)
+    for (round_, side), sent in by_seat.items():
+        mode = log.modes.get(team_of(side)) if side in log.rules.seats else None
+        within_the_cap = by_team[round_, team_of(side)] <= (log.rules.message_cap or 0)
+        if not ((mode == "free" and within_the_cap) or (mode == "one-message" and sent == 1)):
+            return f"{side} says more than its team's mode allows"
     return None

@@ -87,7 +87,8 @@ class Endpoint:
             await self._hello_before(due)
         try:
             body = await self._post(decide_message(observation, self._omit), seconds)
-            return parse_answer(body, [action.id for action in observation.actions])
+            legal = [action.id for action in observation.actions]
+            return parse_answer(body, legal, bool(observation.talk))
         except AgentFault as fault:
             await self._follow_rotation()
             if isinstance(fault, MaybeDown):

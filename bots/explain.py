@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from battle.actions import Action
 from battle.observation import Observation
-from bots.reference import heuristic, max_damage, minimax
+from bots.reference import heuristic, max_damage, minimax, seen_by
 
 SCORERS = {
     "max-damage": (max_damage.scores, "the share of the foe's HP that it expects to take"),
@@ -27,6 +27,6 @@ def narrowing(bot: str, observation: Observation) -> Narrowing | None:
     if bot not in SCORERS or observation.phase == "preview":
         return None
     score, measure = SCORERS[bot]
-    scores = score(observation)
+    scores = score(seen_by(bot, observation))
     best = sorted(scores.items(), key=lambda scored: -scored[1])[:SHOWN]
     return Narrowing(measure, len(scores), best) if scores else None

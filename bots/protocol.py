@@ -14,6 +14,7 @@ from battle.actions import Action, Phase
 from battle.agent import AgentFault, Answer, Ending, Usage
 from battle.observation import Observation
 from battle.state import State
+from battle.talk import LONGEST_MESSAGE, Talk
 
 PROTOCOL = 1
 LONGEST_REPLY_BYTES = 256 * 1024
@@ -29,6 +30,7 @@ MOST_GAMES_AT_ONCE = 500
 UNSTORABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
 STATE = TypeAdapter(State)
+_TALK = TypeAdapter(Talk)
 ACTIONS = TypeAdapter(list[Action])
 _DECIDE_FIELDS: dict[str, Callable[[Observation], object]] = {
     "game_id": lambda o: o.game_id,
@@ -45,6 +47,7 @@ _DECIDE_FIELDS: dict[str, Callable[[Observation], object]] = {
     "request": lambda o: o.request,
     "memory": lambda o: o.memory,
     "error": lambda o: o.error,
+    "talk": lambda o: _TALK.dump_python(o.talk, mode="json"),
 }
 
 _DECIDE_TYPES: dict[str, Any] = dict.fromkeys(_DECIDE_FIELDS, str) | {
@@ -57,6 +60,7 @@ _DECIDE_TYPES: dict[str, Any] = dict.fromkeys(_DECIDE_FIELDS, str) | {
     "request": dict[str, Any],
     "memory": Any,
     "error": str | None,
+    "talk": Talk,
 }
 
 # Bounded so that no run of answers can overflow a total.
@@ -101,7 +105,11 @@ def schemas() -> dict[str, dict[str, Any]]:
     usage = create_model("Usage", __base__=_Usage, model=(str | None, None))
     answer = create_model(
         "Answer",
-        action=(str, Field(description="The id of one of the request's actions.")),
+        __config__=ConfigDict(
+            json_schema_extra={"anyOf": [{"required": ["action"]}, {"required": ["say"]}]}
+        ),
+        action=(str, Field("", description="The id of one of the request's actions.")),
+        say=(str | None, Field(None, description="For the partner, when `talk.can_say`.")),
         thought=(str | None, None),
         weights=(dict[str, Weight] | None, None),
         memory=(Any, None),
@@ -119,6 +127,7 @@ def hello_message() -> dict[str, object]:
 
 
 def decide_message(observation: Observation, omit: Collection[str] = ()) -> dict[str, object]:
+    omit = omit if observation.talk else {*omit, "talk"}
     fields = {name: read(observation) for name, read in _DECIDE_FIELDS.items() if name not in omit}
     return {"protocol": PROTOCOL, "type": "decide", **fields}
 
@@ -156,12 +165,14 @@ def _version(stated: str) -> str | None:
     return version or None
 
 
-def parse_answer(body: bytes, legal: Collection[str]) -> Answer:
+def parse_answer(body: bytes, legal: Collection[str], may_talk: bool = False) -> Answer:
     reply = _json_object(body)
     # Read first: an answer that is refused has still been paid for.
     usage = _usage(reply.get("usage"))
     try:
         action, thought = reply.get("action"), reply.get("thought")
+        say = _say(reply.get("say"), may_talk)
+        action = "" if say and action is None else action
         if not isinstance(action, str):
             raise _malformed('The reply needs "action": the id of one of "actions", as a string.')
         if not isinstance(thought, str | None):
@@ -173,10 +184,20 @@ def parse_answer(body: bytes, legal: Collection[str]) -> Answer:
             usage,
             _memory(reply.get("memory")),
             sets_memory="memory" in reply,
+            say=say,
         )
     except AgentFault as fault:
         fault.usage = usage
         raise
+
+
+def _say(stated: object, may_talk: bool) -> str | None:
+    """Outside 2v2 it is a field that we do not know."""
+    if not may_talk or stated is None:
+        return None
+    if not isinstance(stated, str):
+        raise _malformed('"say" must be a string.')
+    return clean_text(stated.strip(), LONGEST_MESSAGE) or None
 
 
 def _json_object(body: bytes) -> dict[str, Any]:

@@ -8,10 +8,10 @@ from django.db import transaction
 from django.db.models import F
 
 from battle.asking import Decision
-from battle.deal import SIDES
 from battle.game import GAMES_IN_A_MATCH, game_id
 from battle.log import GameLog, dump_log, parse_log
 from battle.rules import CLOCKS, Clock
+from battle.seats import SIDES
 from ladder.latency import add_latencies
 from ladder.models import AutopilotTurn, Broadcast, Entrant, Game, Ladder, Match, Pair
 
@@ -100,8 +100,8 @@ def _publish(ladder_id: int, matches: list[list[tuple[Game, GameLog]]]) -> list[
                 _count_forfeit(entrants[pk], log, side)
                 autopilots += [
                     AutopilotTurn(entrant_id=pk, game_id=game.pk, turn=d.turn, cause=d.cause or "")
-                    for d in log.decisions
-                    if d.side == side and d.source == "autopilot"
+                    for d in log.asked(side)
+                    if d.source == "autopilot"
                 ]
             ladder.games += 1
             game.number = ladder.games
@@ -120,7 +120,7 @@ def _count_result(totals: Entrant | Pair, log: GameLog, side: str) -> None:
 
 
 def _count_decisions(entrant: Entrant, log: GameLog, side: str) -> None:
-    asked = [d for d in log.decisions if d.side == side and d.source != "forced"]
+    asked = log.asked(side)
     usages = [decision.usage for decision in asked if decision.usage]
     costs = [usage.cost_usd for usage in usages if usage.cost_usd is not None]
     tokens = [usage.tokens for usage in usages if usage.tokens is not None]
@@ -133,7 +133,9 @@ def _count_decisions(entrant: Entrant, log: GameLog, side: str) -> None:
     entrant.model_decisions += sum(bool(usage.calls) for usage in usages)
     models = dict.fromkeys([*entrant.answering_models, *(u.model for u in usages if u.model)])
     entrant.answering_models = list(models)[:MOST_MODELS_LISTED]
-    entrant.timely_decisions += _would_fit(CLOCKS["tournament"], asked)
+    for seat in {decision.side for decision in asked}:
+        own = [decision for decision in asked if decision.side == seat]
+        entrant.timely_decisions += _would_fit(CLOCKS["tournament"], own)
     add_latencies(entrant.latencies, (decision.latency_ms for decision in asked))
 
 
@@ -149,7 +151,7 @@ def _would_fit(clock: Clock, decisions: list[Decision]) -> int:
 
 
 def _count_forfeit(entrant: Entrant, log: GameLog, side: str) -> None:
-    forfeited = any(forfeit.side == side for forfeit in log.forfeits)
+    forfeited = log.has_forfeited(side)
     # Once the count has paused it, it stays, to say why.
     if entrant.forfeits_in_a_row < FORFEITS_TO_PAUSE:
         entrant.forfeits_in_a_row = entrant.forfeits_in_a_row + 1 if forfeited else 0

@@ -3,7 +3,7 @@
 import os
 import re
 from contextlib import AsyncExitStack, aclosing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from yarl import URL
@@ -12,6 +12,7 @@ from battle.agent import Player, Unreachable
 from battle.errors import UserError
 from battle.setup import Setup
 from battle.simulator import Simulator
+from battle.talk import Mode
 from bots.checkup import Checkup, check_endpoint
 from bots.endpoint import Endpoint, new_signing_secret
 from bots.guard import Guard
@@ -36,7 +37,24 @@ SIGNING_SECRET = "POKELADDER_SIGNING_SECRET"
 @dataclass(frozen=True, slots=True)
 class Contender:
     player: Player
-    server: Endpoint | Model | None = None
+    servers: tuple[Endpoint | Model, ...] = ()
+
+    @property
+    def name(self) -> str:
+        partner = self.player.partner
+        return f"{self.player.name} & {partner.name}" if partner else self.player.name
+
+    async def greet(self) -> None:
+        for server in self.servers:
+            await server.hello()
+
+
+def team(first: Contender, second: Contender | None, talk: Mode) -> Contender:
+    """For 2v2. With no second, the first takes both seats."""
+    if second and talk == "solo":
+        raise UserError("In solo one agent chooses for both seats, so it takes no partner.")
+    player = replace(first.player, partner=second.player if second else None, talk=talk)
+    return Contender(player, first.servers + (second.servers if second else ()))
 
 
 def local_guard() -> Guard:
@@ -106,7 +124,7 @@ async def _greeted(server: Endpoint | Model, name: str) -> Contender:
         hello = await server.hello()
     except Unreachable as error:
         raise UserError(f"{name} is unreachable. {error}") from None
-    return Contender(server.player(name, hello.version), server)
+    return Contender(server.player(name, hello.version), (server,))
 
 
 def _without_secrets(url: str) -> str:

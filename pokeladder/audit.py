@@ -49,10 +49,11 @@ class Audit:
         if not first or log.game_id != game_id(first.match_id, 2):
             return "the first game of its match is missing"
         swapped = result_row(first)[1::-1] == result_row(log)[:2]
+        opening = 1 + len(log.rules.seats)
         if log.rules.sealed:
             if not swapped or first.input_log[0] == log.input_log[0]:
                 return f"it is not a fresh deal for {first.game_id}'s players, in changed seats"
-        elif not swapped or first.input_log[:3] != log.input_log[:3]:
+        elif not swapped or first.input_log[:opening] != log.input_log[:opening]:
             return f"it is not {first.game_id}'s deal with the seats changed"
         return None
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from battle.rules import CLOCKS, Rules
 from battle.setup import Setup, prepare_alone
+from battle.talk import DEFAULT_MESSAGE_CAP, MOST_MESSAGES
 from battle.teams import read_team_files
 from bots.protocol import DEFAULT_GAMES_AT_ONCE, MOST_GAMES_AT_ONCE
 from pokeladder.console import number
@@ -48,6 +49,15 @@ def add_rule_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="a game that reaches this turn is a draw (default: %(default)s)",
     )
+    group.add_argument(
+        "--message-cap",
+        type=number(int, 1, MOST_MESSAGES),
+        metavar="N",
+        help=f"in 2v2, for a team in free, before each choice (default: {DEFAULT_MESSAGE_CAP})",
+    )
+    group.add_argument(
+        "--hide-choices", action="store_true", help="in 2v2, tell no seat its partner's choice"
+    )
 
 
 def add_series_arguments(parser: argparse.ArgumentParser) -> None:
@@ -77,6 +87,8 @@ def wanted_rules(arguments: argparse.Namespace) -> Rules:
         turn_cap=arguments.turn_cap,
         open_sheets=arguments.open_sheets,
         sealed=arguments.sealed,
+        message_cap=arguments.message_cap,
+        hidden_choices=arguments.hide_choices,
     )
 
 

@@ -7,11 +7,12 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from battle.agent import Busy, Refused, Unreachable
-from battle.deal import SIDES, derive, match_deals
+from battle.deal import derive, match_deals
 from battle.errors import UserError
 from battle.game import GAMES_IN_A_MATCH, Fixture, match_fixtures, play_game
 from battle.journal import Journal
 from battle.log import GameLog, Wait
+from battle.seats import SIDES
 from battle.setup import Setup
 from battle.simulator import Simulator
 from pokeladder.agents import Contender
@@ -39,9 +40,13 @@ class Series:
     contenders: tuple[Contender, Contender]
     setup: Setup
     seed: str
+    # Given a game's id.
+    journal_for: Callable[[str], Journal] = lambda game_id: Journal()
 
     def match_id(self, index: int) -> str:
         players = [(c.player.name, c.player.version) for c in self.contenders]
+        if self.setup.rules.is_2v2:
+            players += [(c.name, c.player.talk) for c in self.contenders]
         return "m" + derive(self.seed, "id", self.setup.rules.fingerprint, players, index)[:15]
 
     async def play(
@@ -66,20 +71,20 @@ class Series:
     async def play_match(
         self, simulator: Simulator, index: int, games: int = GAMES_IN_A_MATCH
     ) -> AsyncIterator[PlayedGame]:
-        fixtures = await self._fixtures(simulator, index)
+        fixtures = await self.fixtures(simulator, index)
         for number, fixture in enumerate(fixtures[:games], index * GAMES_IN_A_MATCH + 1):
-            yield await self._play(simulator, number, fixture)
+            yield await self.play_fixture(simulator, number, fixture)
 
-    async def _fixtures(self, simulator: Simulator, index: int) -> list[Fixture]:
+    async def fixtures(self, simulator: Simulator, index: int) -> list[Fixture]:
         # The deal depends on the seed alone, so that different agents can meet the same one.
         secret = derive(self.seed, "match", index)
         deal = await match_deals(simulator, self.setup, derive(self.seed, "teams", index), secret)
         first, second = (contender.player for contender in self.contenders)
         return match_fixtures(self.match_id(index), secret, self.setup.rules, deal, first, second)
 
-    async def _play(self, simulator: Simulator, number: int, fixture: Fixture) -> PlayedGame:
+    async def play_fixture(self, simulator: Simulator, number: int, fixture: Fixture) -> PlayedGame:
         seated = dict(zip(SIDES if number % 2 else SIDES[::-1], self.contenders, strict=True))
-        journal, waits = Journal(), list[Wait]()
+        journal, waits = self.journal_for(fixture.game_id), list[Wait]()
         while True:
             try:
                 if number % 2 or waits:
@@ -92,18 +97,16 @@ class Series:
 
 async def _greet(seated: dict[str, Contender]) -> None:
     for side, contender in seated.items():
-        if contender.server:
-            try:
-                await contender.server.hello()
-            except Unreachable as error:
-                error.side = side
-                raise
+        try:
+            await contender.greet()
+        except Unreachable as error:
+            error.side = side
+            raise
 
 
 async def _wait(contender: Contender, error: Unreachable, waits: list[Wait]) -> None:
     """Returns once the endpoint answers hello, and adds the time that it took to `waits`."""
-    assert contender.server
-    name, started = contender.player.name, time.monotonic() - error.seconds
+    name, started = contender.name, time.monotonic() - error.seconds
     longest = (
         LONGEST_PROVIDER_WAIT_SECONDS
         if isinstance(error, Busy) or error.retry_after
@@ -120,7 +123,7 @@ async def _wait(contender: Contender, error: Unreachable, waits: list[Wait]) -> 
         await asyncio.sleep(pause)
         pause = 1
         with suppress(Unreachable):
-            await contender.server.hello()
+            await contender.greet()
             waits.append(Wait(error.side, round(time.monotonic() - started, 1)))
             return
     raise UserError(f"{name} stayed unreachable for {longest} s. {error}")

@@ -37,11 +37,11 @@ class Tally:
         self.games += 1
         self.draws += log.winner is None
         for player, side in zip(players, game.sides, strict=True):
-            score, decisions = self.players[player], [d for d in log.decisions if d.side == side]
+            score, decisions = self.players[player], log.asked(side)
             score.games += 1
             score.wins += log.winner == side
             score.autopilots += sum(decision.source == "autopilot" for decision in decisions)
-            score.forfeits += any(forfeit.side == side for forfeit in log.forfeits)
+            score.forfeits += log.has_forfeited(side)
             score.last_fault = game.faults.get(side, score.last_fault)
             for usage in (decision.usage for decision in decisions if decision.usage):
                 if usage.cost_usd is not None:

@@ -9,6 +9,7 @@ from battle.agent import Usage
 from battle.asking import Decision, Outcome
 from battle.game import game_id
 from battle.journal import Journal
+from battle.seats import team_of
 from ladder.agents import record_answer
 from ladder.budget import record_spending
 from ladder.models import Entrant, JournalEntry, Match
@@ -44,7 +45,15 @@ class StoredJournal(Journal):
     async def record(self, side: str, number: int, outcome: Outcome) -> None:
         dollars = dollars_added(outcome, self.recall(side, number))
         await self._batches.add(
-            Answered(self._match, self._game_id, side, number, outcome, self._seats[side], dollars)
+            Answered(
+                self._match,
+                self._game_id,
+                side,
+                number,
+                outcome,
+                self._seats[team_of(side)],
+                dollars,
+            )
         )
         await super().record(side, number, outcome)
 

@@ -67,8 +67,9 @@ const operations = {
   // Some formats throw unless the battle generates their teams itself.
   starts({ format }) {
     const player = side => `>player ${side} ${JSON.stringify({ team: operations.generate({ format }) })}`;
+    const sides = ['p1', 'p2', 'p3', 'p4'].slice(0, sim.Dex.formats.get(format).playerCount);
     try {
-      return !!new Table().feed([`>start {"formatid":"${format}"}`, player('p1'), player('p2')]);
+      return !!new Table().feed([`>start {"formatid":"${format}"}`, ...sides.map(player)]);
     } catch {
       return false;
     }

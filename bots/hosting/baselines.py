@@ -11,7 +11,9 @@ from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
 from battle.agent import AgentFault, Answer, Player
+from battle.errors import UserError
 from battle.observation import Observation
+from battle.seats import TWO_AGAINST_TWO
 from battle.tracker import Tracker
 from bots.hosting.orders import action_id
 
@@ -34,6 +36,11 @@ def baseline_id(agent: str) -> str | None:
     return f"poke_env:{agent.partition(':')[2]}" if BASELINE.fullmatch(agent) else None
 
 
+def require_playable(agent: str, format_id: str) -> None:
+    if format_id == TWO_AGAINST_TWO and baseline_id(agent):
+        raise UserError(f"{agent} cannot play {format_id}: poke-env cannot follow a 2v2 battle.")
+
+
 @cache
 def _instance(class_name: str, format_id: str) -> Any:
     # Late, since it is slow and starts a thread that a fork would lose.
@@ -47,6 +54,7 @@ def _instance(class_name: str, format_id: str) -> Any:
 def baseline_player(agent: str, format_id: str, name: str | None = None) -> Player:
     from bots.hosting.battles import events_for, follow, new_battle, read_request
 
+    require_playable(agent, format_id)
     player = _instance(agent.partition(":")[2], format_id)
     # A seat's tracker lasts as long as its game does.
     games = WeakKeyDictionary[Tracker, _Followed]()

@@ -171,7 +171,8 @@ async def hosting(
 def hosted_player(host: Host) -> Player:
     async def decide(observation: Observation) -> Answer:
         reply = await host.answer(decide_message(observation, host.omit))
-        return parse_answer(json.dumps(reply).encode(), [a.id for a in observation.actions])
+        legal = [action.id for action in observation.actions]
+        return parse_answer(json.dumps(reply).encode(), legal, bool(observation.talk))
 
     async def end(ending: Ending) -> None:
         try:

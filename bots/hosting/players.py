@@ -12,6 +12,7 @@ from poke_env.battle import AbstractBattle
 from poke_env.player import Player
 from poke_env.ps_client import PSClient
 
+from battle.seats import TWO_AGAINST_TWO
 from bots.hosting.battles import events_for, follow, new_battle, read_request
 from bots.hosting.lines import Message
 
@@ -96,6 +97,8 @@ class HostedPlayer:
         return {"order": order if isinstance(order, str) else order.message}
 
     def _player(self, format_id: str) -> Player:
+        if format_id == TWO_AGAINST_TWO:
+            raise ValueError("poke-env cannot follow a 2v2 battle. A function can play it")
         source = self._source
         if format_id not in self._players:
             player = source if isinstance(source, Player) else _build(source, format_id)

@@ -1,6 +1,6 @@
 """The two kinds of model. Each turns a problem into a request, and the reply into a choice."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 from math import prod
 from typing import Any, Protocol
@@ -25,6 +25,11 @@ Reply with one JSON object and nothing else. It holds, in this order:
 - "thought": your reasoning, in one or two sentences;
 - for each question, its key with the label of the option that you choose;
 - "notes": what to remember next turn, in under 40 words. They replace your earlier notes."""
+TALK = (
+    'You may send your partner a short message in "say", or leave it empty. '
+    "It is sent whichever option you choose."
+)
+ONLY_SPEAK = "Only send the message, and choose after hearing from your partner"
 
 
 class Backend(Protocol):
@@ -45,7 +50,7 @@ class Chat:
     path: str = "/chat/completions"
 
     def request(self, problem: Problem) -> dict[str, Any]:
-        spec = self.spec
+        spec, problem = self.spec, _with_talk(problem)
         request = {
             "model": spec.model,
             "messages": [
@@ -66,7 +71,22 @@ class Chat:
         if isinstance(content, list):
             content = "".join(t for part in content if isinstance(t := at(part, "text"), str))
         cut_off = at(reply, "choices", 0, "finish_reason") == "length"
-        return read_answer(content if isinstance(content, str) else "", problem, cut_off)
+        choice = read_answer(
+            content if isinstance(content, str) else "", _with_talk(problem), cut_off
+        )
+        if not choice.action and not choice.say:
+            raise AgentFault("malformed", 'To hear your partner first, put a message in "say".')
+        return choice
+
+
+def _with_talk(problem: Problem) -> Problem:
+    """Adds the option to speak and not yet choose, whose action is empty."""
+    if not problem.can_say:
+        return problem
+    (question,) = problem.questions
+    label = f"A{len(question.options) + 1}"
+    question = replace(question, options=question.options | {label: ONLY_SPEAK})
+    return replace(problem, questions=[question], legal=problem.legal | {(label,): ""}, rule=TALK)
 
 
 def _prompt(problem: Problem) -> str:
@@ -77,6 +97,7 @@ def _prompt(problem: Problem) -> str:
         asked = ", ".join(f'{question.text} ("{question.key}")' for question in alike)
         sections.append("\n".join([f"{asked}:", *(f"{a}: {b}" for a, b in options.items())]))
     answers = "".join(f'"{question.key}": "<label>", ' for question in problem.questions)
+    answers = '"say": "...", ' * problem.can_say + answers
     sections += [problem.rule, f'Reply: {{"thought": "...", {answers}"notes": "..."}}']
     if problem.error:
         sections.append(f"Your last reply was not accepted. {problem.error}")
@@ -86,7 +107,12 @@ def _prompt(problem: Problem) -> str:
 def _response_format(problem: Problem) -> dict[str, Any]:
     text = {"type": "string", "maxLength": LONGEST_NOTES}
     labels = {q.key: {"type": "string", "enum": list(q.options)} for q in problem.questions}
-    fields = {"thought": text, **labels, "notes": text}
+    fields = {
+        "thought": text,
+        **({"say": text} if problem.can_say else {}),
+        **labels,
+        "notes": text,
+    }
     schema = {
         "type": "object",
         "properties": fields,

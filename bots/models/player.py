@@ -8,6 +8,7 @@ import aiohttp
 
 from battle.agent import AgentFault, Answer, Player, Unreachable, Usage
 from battle.observation import Observation
+from battle.talk import LONGEST_MESSAGE
 from bots.models.backends import LONGEST_NOTES, backend
 from bots.models.gates import rank
 from bots.models.metering import read_usage, unreported
@@ -16,6 +17,7 @@ from bots.models.problem import Problem, every_action, shortlist
 from bots.models.provider import Provider, SchemaRejected, at, error_in, read_document
 from bots.models.spec import ModelSpec
 from bots.protocol import LONGEST_MODEL_NAME, LONGEST_THOUGHT, Hello
+from bots.reference import seen_by
 
 # We give up this much before the deadline does, so that the abandoned call can be accounted for.
 EARLY_SECONDS = 0.05
@@ -47,7 +49,7 @@ class Model:
         if self.spec.harness == "plain" or observation.phase == "preview":
             return await self.choose(every_action(observation), due - time.monotonic())
         # Off the event loop, where it would count as other agents' latency.
-        ranking = await asyncio.to_thread(rank, observation.detached())
+        ranking = await asyncio.to_thread(rank, seen_by("minimax", observation.detached()))
         threshold = self.spec.gate_threshold or 0
         if self.spec.gate == "gap":
             unsure = ranking.is_close_or_loaded(threshold)
@@ -91,6 +93,7 @@ class Model:
             usage,
             memory=choice.notes and public(choice.notes, LONGEST_NOTES),
             sets_memory=choice.notes is not None,
+            say=choice.say and public(choice.say, LONGEST_MESSAGE),
         )
 
     def _usage(self, request: dict[str, Any], document: dict[str, Any]) -> Usage:

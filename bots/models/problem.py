@@ -28,6 +28,7 @@ class Problem:
     rule: str = ""
     notes: str = ""
     error: str | None = None
+    can_say: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +37,7 @@ class Choice:
     thought: str | None = None
     notes: str | None = None
     weights: dict[str, float] | None = None
+    say: str | None = None
 
 
 def every_action(observation: Observation) -> Problem:
@@ -66,7 +68,9 @@ def every_action(observation: Observation) -> Problem:
         "The two cannot switch to the same Pokémon, both Terastallize or both Mega Evolve, "
         "and a slot passes only when no Pokémon is left for it."
     )
-    return _problem(observation, questions, legal, rule if len(questions) > 1 else "")
+    return _problem(
+        observation, questions, legal, rule if len(questions) > 1 and not observation.talk else ""
+    )
 
 
 def shortlist(observation: Observation, actions: list[Action], text: str) -> Problem:
@@ -82,4 +86,6 @@ def _problem(
     rule: str,
 ) -> Problem:
     notes = observation.memory if isinstance(observation.memory, str) else ""
-    return Problem(observation.text, questions, legal, rule, notes, observation.error)
+    return Problem(
+        observation.text, questions, legal, rule, notes, observation.error, observation.can_say
+    )

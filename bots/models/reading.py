@@ -65,10 +65,10 @@ def read_answer(reply: str, problem: Problem, cut_off: bool) -> Choice:
         listed = all(a in q.options for a, q in zip(labels, problem.questions, strict=True))
         why = problem.rule if listed else "Use only the labels listed."
         raise AgentFault("illegal", f"{' and '.join(labels)} cannot be chosen. {why}")
-    thought, notes = (
-        v if isinstance(v := fields.get(k), str) else None for k in ("thought", "notes")
+    thought, notes, say = (
+        v if isinstance(v := fields.get(k), str) else None for k in ("thought", "notes", "say")
     )
-    return Choice(problem.legal[labels], thought or None, notes)
+    return Choice(problem.legal[labels], thought or None, notes, say=(say or "").strip() or None)
 
 
 def _only_one(readings: set[Labels], problem: Problem, state: str) -> Labels:

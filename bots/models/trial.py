@@ -21,7 +21,10 @@ async def check_model(simulator: Simulator, model: Model, setup: Setup) -> Check
     problem = every_action(sample)
     try:
         answer = await despite_outages(lambda _: model.choose(problem, sample.deadline_ms / 1000))
-        finding, usage = Finding("call", "ok", f"Chose {answer.action!r}."), answer.usage
+        finding, usage = (
+            Finding("call", "ok", f"Chose {answer.action or 'to speak'!r}."),
+            answer.usage,
+        )
     except Unreachable as error:
         finding, usage = Finding("call", "failed", str(error)), error.usage
     except AgentFault as fault:

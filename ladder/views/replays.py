@@ -7,12 +7,12 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.http import content_disposition_header
 
-from battle.deal import SIDES
 from battle.game import game_id
 from battle.install import ENGINE_VERSION
 from battle.log import GameLog, parse_log
 from battle.narration import narrate, recent_lines
 from battle.position import spectator_state
+from battle.seats import SIDES
 from ladder.models import Broadcast, Entrant, Game, Match
 from ladder.referee import dex_of
 from ladder.replays import Frame, replay, scorer_of

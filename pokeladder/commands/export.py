@@ -100,16 +100,25 @@ def _is(player: LoggedPlayer, wanted: str | None) -> bool:
 
 async def _lines(simulator: Simulator, log: GameLog, players: dict[str, LoggedPlayer]) -> list[str]:
     return [
-        _line(log, players[decision.side], now.observations[decision.side], decision)
+        _line(
+            log,
+            players[decision.side],
+            now.observations[decision.side],
+            decision,
+            now.whole_action(decision),
+        )
         async for now in rounds(simulator, log)
         for decision in now.decisions
-        if decision.source != "forced" and decision.side in players
+        if decision.was_asked and decision.side in players
     ]
 
 
-def _line(log: GameLog, player: LoggedPlayer, observation: Observation, decision: Decision) -> str:
+def _line(
+    log: GameLog, player: LoggedPlayer, observation: Observation, decision: Decision, whole: str
+) -> str:
     answer = {k: v for k, v in asdict(decision).items() if v is not None}
     del answer["side"], answer["turn"]
+    answer["action"] = whole
     record = {
         "game_id": log.game_id,
         "player": asdict(player),

@@ -2,6 +2,7 @@ import argparse
 import asyncio
 from contextlib import AsyncExitStack, aclosing
 from dataclasses import asdict
+from functools import partial
 from math import ceil
 from pathlib import Path
 
@@ -9,10 +10,12 @@ from battle.errors import UserError
 from battle.game import GAMES_IN_A_MATCH, game_id
 from battle.garbage import settle
 from battle.log import dump_log
+from battle.seats import TWO_AGAINST_TWO
 from battle.setup import prepare
 from battle.simulator import Simulator
+from battle.talk import DEFAULT_MODE, MODES
 from battle.teams import read_team_files
-from pokeladder.agents import AGENT_HELP, contender, games_at_once
+from pokeladder.agents import AGENT_HELP, contender, games_at_once, team
 from pokeladder.console import add_json_argument, note, number, progress, report
 from pokeladder.log_folder import require_writable, save
 from pokeladder.rule_arguments import add_rule_arguments, add_series_arguments, wanted_rules
@@ -25,6 +28,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--games", type=number(int, 1), default=10, metavar="N", help="(default: %(default)s)"
     )
+    teams = parser.add_argument_group(f"teams, in {TWO_AGAINST_TWO}")
+    for flag, whose in (("--", "first"), ("--foe-", "second")):
+        teams.add_argument(
+            f"{flag}partner", metavar="AGENT", help=f"of the {whose} agent (default: itself)"
+        )
+        teams.add_argument(f"{flag}talk", choices=MODES, help=f"(default: {DEFAULT_MODE})")
     add_series_arguments(parser)
     add_rule_arguments(parser)
     add_json_argument(parser)
@@ -41,10 +50,23 @@ async def _play(arguments: argparse.Namespace) -> Tally:
     async with AsyncExitStack() as stack:
         simulator = await stack.enter_async_context(aclosing(await Simulator.start()))
         setup = await prepare(simulator, wanted_rules(arguments), read_team_files(arguments.teams))
-        at_once = games_at_once(arguments.games_at_once, arguments.agents)
+        partners, talks = (
+            (arguments.partner, arguments.foe_partner),
+            (arguments.talk, arguments.foe_talk),
+        )
+        if any((*partners, *talks)) and not setup.rules.is_2v2:
+            raise UserError(f"Partners and talk need --format {TWO_AGAINST_TWO}.")
+        everyone = [*arguments.agents, *filter(None, partners)]
+        at_once = games_at_once(arguments.games_at_once, everyone)
         at_once = min(at_once, ceil(arguments.games / GAMES_IN_A_MATCH))
+        opened = partial(contender, format_id=setup.rules.format, at_once=at_once, stack=stack)
         first, second = [
-            await contender(agent, setup.rules.format, at_once, stack) for agent in arguments.agents
+            team(
+                await opened(agent),
+                await opened(partner) if partner else None,
+                talk or DEFAULT_MODE,
+            )
+            for agent, partner, talk in zip(arguments.agents, partners, talks, strict=True)
         ]
         settle()
         series = Series((first, second), setup, arguments.seed)
@@ -54,7 +76,7 @@ async def _play(arguments: argparse.Namespace) -> Tally:
 async def _run_series(
     simulator: Simulator, series: Series, games: int, at_once: int, out: Path | None
 ) -> Tally:
-    scores = [Score(contender.player.name) for contender in series.contenders]
+    scores = [Score(contender.name) for contender in series.contenders]
     tally = Tally(series.setup.rules.format, series.seed, players=scores)
     if out:
         _prepare_folder(out, series)
@@ -81,7 +103,9 @@ def _file_name(number: int, game: str) -> str:
 
 def _prepare_folder(out: Path, series: Series) -> None:
     require_writable(out)
-    repeatable = all(contender.player.is_instant for contender in series.contenders)
+    repeatable = all(
+        p.is_instant for c in series.contenders for p in (c.player, c.player.partner) if p
+    )
     if not repeatable and (out / _file_name(1, game_id(series.match_id(0), 1))).exists():
         raise UserError(
             f"{out} already holds these agents' games on this seed, and they would be overwritten. "
