@@ -22,5 +22,5 @@ def without_formulas(cell: str) -> str:
 
 
 def result_row(log: GameLog) -> list[str]:
-    labels = {player.side: entrant_label(player.name, player.version) for player in log.players}
+    labels = {player.side: entrant_label(player.name, player.version) for player in log.players[:2]}
     return [*labels.values(), labels.get(log.winner or "", "draw"), log.match_id, log.game_id]

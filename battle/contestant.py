@@ -27,7 +27,7 @@ class Contestant(Standpoint):
         if len(self.actions) == 1:
             return self.forced(turn)
         outcome = await self.answer(self.observe(turn), journal)
-        return outcome and self.charged(outcome.decision)
+        return self.charged(outcome.decision) if outcome else None
 
     def forced(self, turn: int) -> Decision:
         return Decision(self.side, turn, self.actions[0].id, "forced", 0.0)

@@ -65,7 +65,9 @@ class Observation:
     @cached_property
     def state(self) -> State:
         self.tracker.catch_up(self.log)
-        return build_state(self.tracker, self.request, self.talk and self.talk.partner_request)
+        return build_state(
+            self.tracker, self.request, self.talk.partner_request if self.talk else None
+        )
 
     @cached_property
     def text(self) -> str:

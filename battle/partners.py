@@ -33,6 +33,8 @@ class Partners:
             seat = self.seats[0]
             decision = await seat.decide(turn, journal) if seat.actions else None
             return [decision] if decision else []
+        for seat in self.seats:
+            seat.decisions += len(seat.actions) == 1
         forced = [seat.forced(turn) for seat in self.seats if len(seat.actions) == 1]
         asked = [seat for seat in self.seats if len(seat.actions) > 1]
         if self.mode == "solo" and len(asked) == 2:

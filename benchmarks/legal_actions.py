@@ -14,6 +14,7 @@ from battle.formats import MAIN_FORMATS
 from battle.game import match_fixtures, play_game
 from battle.log import dump_log, parse_log
 from battle.rules import Rules
+from battle.seats import TWO_AGAINST_TWO
 from battle.setup import prepare
 from battle.simulator import Simulator
 from battle.verify import verify_log
@@ -57,7 +58,7 @@ async def measure(format_id: str, games: int) -> Counter[str]:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("formats", nargs="*", default=MAIN_FORMATS)
+    parser.add_argument("formats", nargs="*", default=(*MAIN_FORMATS, TWO_AGAINST_TWO))
     parser.add_argument("--games", type=int, default=2000)
     arguments = parser.parse_args()
     print("| format |", " | ".join(COLUMNS), "|\n| --- |", " | ".join("---:" for _ in COLUMNS), "|")

@@ -87,7 +87,10 @@ async def sample_decisions(simulator: Simulator, setup: Setup) -> list[Observati
         return Answer(observation.random_action().id)
 
     deal = await make_deal(simulator, setup, "sample", "sample")
-    players = Player("sample", None, sampler, builtin=True), reference_player("max-damage")
+    players = (
+        Player("sample", None, sampler, builtin=True, talk="silent"),
+        reference_player("max-damage"),
+    )
     fixtures = match_fixtures(
         f"check-{secrets.token_hex(6)}", "sample", setup.rules, deal, *players
     )

@@ -30,7 +30,7 @@ MOST_GAMES_AT_ONCE = 500
 UNSTORABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
 STATE = TypeAdapter(State)
-_TALK = TypeAdapter(Talk)
+_TALK = TypeAdapter[Talk | None](Talk)
 ACTIONS = TypeAdapter(list[Action])
 _DECIDE_FIELDS: dict[str, Callable[[Observation], object]] = {
     "game_id": lambda o: o.game_id,

@@ -20,6 +20,7 @@ from ladder.budget import record_unrated, spent
 from ladder.models import LONGEST_NAME, Agent, Backend, Entrant, Ladder, Match, Wait
 from ladder.proof import proof_token, required_proof
 from ladder.schedule import queue_placement
+from ladder.teams import entrant_version
 
 NEW_VERSIONS_A_DAY = 5
 # `draw` is a result in results tables; the rest are kept for built-in agents.
@@ -54,10 +55,13 @@ def register(
     games_at_once: int = DEFAULT_GAMES_AT_ONCE,
     dollar_cap: float | None = None,
     game_cap: int | None = None,
+    talk: str = "",
+    partner: Agent | None = None,
 ) -> Agent:
     """It becomes an entrant once it has passed a check, which a worker will make."""
     agent = Agent(name=clean_name(name), url=url, bot=bot, owner=owner, games_at_once=games_at_once)
     agent.dollar_cap, agent.game_cap = dollar_cap, game_cap
+    agent.talk, agent.partner = talk, partner
     agent.proof = proof_token(owner) if owner else ""
     agent.name_key, agent.contact_at = agent.name.casefold(), timezone.now()
     with transaction.atomic():
@@ -98,19 +102,26 @@ def record_hello(agent_id: int, version: str | None, *, checked: bool = False) -
     if not checked and not _has_passed_its_check(agent):
         _set_status(agent, Agent.Status(agent.status))
         return
-    version = agent.version if version is None else version
+    own = agent.version if version is None else version
+    partner, has_changed = agent.partner, own != agent.version
+    version = entrant_version(own, partner.version if partner else None)
     if _is_one_version_too_many(agent, version):
         _set_status(agent, Agent.Status.TOO_MANY_VERSIONS)
         return
-    agent.version = version
+    agent.version = own
     agent.save(update_fields=["version"])
     _set_status(agent, Agent.Status.READY)
     agent.entrants.exclude(version=version).update(superseded=True)
     agent.entrants.filter(version=version).update(superseded=False)
-    backend = agent.backends.filter(version=version).first()
+    backends = {
+        "backend": agent.backends.filter(version=own).first(),
+        "partner_backend": partner and partner.backends.filter(version=partner.version).first(),
+    }
+    for team in agent.teams.filter(status=Agent.Status.READY) if has_changed else ():
+        record_hello(team.pk, None)
     for ladder in agent.ladders.all():
         entrant, created = Entrant.objects.get_or_create(
-            agent=agent, ladder=ladder, version=version, defaults={"backend": backend}
+            agent=agent, ladder=ladder, version=version, defaults=backends
         )
         if created:
             queue_placement(entrant)

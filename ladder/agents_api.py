@@ -12,6 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from battle.errors import UserError
 from battle.rules import DEFAULT_FORMAT
+from battle.talk import Mode
 from bots.checkup import Finding
 from bots.guard import Guard
 from bots.models.spec import ModelSpec, parse_spec
@@ -57,6 +58,8 @@ class NewAgent(_Settings):
 
     name: str
     ladders: Annotated[list[str], Field(min_length=1, max_length=100)] = [DEFAULT_FORMAT]
+    talk: Mode | None = Field(None, description="On a 2v2 ladder. Default: free.")
+    partner: str = Field("", description="There, the name of another of your agents, or of a bot.")
 
 
 class AgentChanges(_Settings):
@@ -123,6 +126,7 @@ def new_agent(request: HttpRequest, wanted: NewAgent) -> Status[OwnAgent]:
         spec = wanted.spec()
         model = spec, choose_key(None, spec, wanted.api_key)
     fields = {name: getattr(wanted, name) for name in ("url", *LIMITS)}
+    fields |= {"talk": wanted.talk or "", "partner": wanted.partner}
     chosen = [ladders[slug] for slug in wanted.ladders]
     agent = owners.enter(_owner(request), wanted.name, chosen, model=model, **fields)
     return Status(201, _described(agent))

@@ -11,6 +11,7 @@ from django.utils.crypto import salted_hmac
 
 from battle.errors import UserError
 from battle.install import ENGINE_VERSION
+from battle.seats import TWO_AGAINST_TWO
 from ladder.budget import allowances, lacks_a_cap
 from ladder.models import Agent, Entrant, Exhibition, Ladder
 from ladder.schedule import fit_to_start
@@ -24,6 +25,8 @@ RESIGNED, ABANDONED = "resigned", "abandoned"
 
 def opponents(ladder: Ladder) -> list[Entrant]:
     """Weakest first."""
+    if ladder.format == TWO_AGAINST_TWO:
+        return []
     willing = Q(agent__is_reference=True) | Q(agent__open_to_visitors=True)
     entrants = ladder.entrants.filter(willing, fit_to_start()).select_related("agent")
     return list(entrants.order_by(F("rating").asc(nulls_last=True), "pk"))

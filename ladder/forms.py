@@ -1,9 +1,12 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from django import forms
 
 from battle.errors import UserError
+from battle.seats import TWO_AGAINST_TWO
+from battle.talk import DEFAULT_MODE, MODES
 from bots.guard import LONGEST_URL, Guard
 from bots.protocol import DEFAULT_GAMES_AT_ONCE, MOST_GAMES_AT_ONCE
 from ladder.agents import clean_name
@@ -74,6 +77,23 @@ class EntryForm(CapsForm):
     ladders = forms.ModelMultipleChoiceField(
         Ladder.objects.all(), widget=forms.CheckboxSelectMultiple
     )
+    talk = forms.ChoiceField(
+        label="Talk in 2v2",
+        required=False,
+        choices=[("", DEFAULT_MODE), *((mode, mode) for mode in MODES if mode != DEFAULT_MODE)],
+        help_text="How the two seats may confer. To compare modes, register it once for each.",
+    )
+    partner = forms.CharField(
+        label="Partner in 2v2",
+        required=False,
+        max_length=LONGEST_NAME,
+        help_text="Another of your agents, or a reference bot. Left empty, it takes both seats.",
+    )
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        if not Ladder.objects.filter(format=TWO_AGAINST_TWO).exists():
+            del self.fields["talk"], self.fields["partner"]
 
     def clean_name(self) -> str:
         with shown_on_the_form():
@@ -81,4 +101,4 @@ class EntryForm(CapsForm):
 
 
 class RegistrationForm(EntryForm, EndpointForm):
-    field_order = ["name", "url", "ladders", "games_at_once"]
+    field_order = ["name", "url", "ladders", "talk", "partner", "games_at_once"]

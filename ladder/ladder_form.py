@@ -46,7 +46,7 @@ class NewLadderForm(forms.ModelForm):  # type: ignore[type-arg]
         *("name", "slug", "format", "team_files", "team_paste", "open_sheets", "sealed"),
         "clock",
         *CLOCK_FIELDS,
-        "turn_cap",
+        *("turn_cap", "message_cap", "hidden_choices"),
     ]
     setup: Setup
 
@@ -61,6 +61,8 @@ class NewLadderForm(forms.ModelForm):  # type: ignore[type-arg]
             "preview_seconds",
             "bank_seconds",
             "turn_cap",
+            "message_cap",
+            "hidden_choices",
         ]
 
     def clean(self) -> dict[str, Any]:
@@ -69,7 +71,8 @@ class NewLadderForm(forms.ModelForm):  # type: ignore[type-arg]
         if self.errors:
             return data
         clock = asdict(CLOCKS[data["clock"]]) | {f: data[f] for f in CLOCK_FIELDS if data[f]}
-        chosen = {name: data[name] for name in ("turn_cap", "open_sheets", "sealed")}
+        names = ("turn_cap", "open_sheets", "sealed", "message_cap", "hidden_choices")
+        chosen = {name: data[name] for name in names}
         wanted = Rules(data["format"], **chosen, **clock)
         paste = [TeamFile("paste", data["team_paste"].encode())] if data["team_paste"] else []
         try:

@@ -132,3 +132,4 @@ def _shown(spec: ModelSpec) -> dict[str, Any]:
 
 class ModelRegistrationForm(EntryForm, ModelForm):
     field_order = ["name", "provider", "model", "api_key", "base_url", "harness", "ladders"]
+    field_order += ["talk", "partner"]

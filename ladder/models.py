@@ -1,6 +1,6 @@
 import secrets
 import zlib
-from typing import Any
+from typing import Any, cast
 
 from django.conf import settings
 from django.core.validators import MaxValueValidator, MinValueValidator
@@ -13,6 +13,7 @@ from battle.errors import UserError
 from battle.install import ENGINE_VERSION
 from battle.rules import DEFAULT_FORMAT, Rules
 from battle.setup import Setup
+from battle.talk import DEFAULT_MESSAGE_CAP, DEFAULT_MODE, MODES, MOST_MESSAGES, Mode
 from battle.teams import Team, pool_digest
 from bots.endpoint import new_signing_secret
 from bots.guard import LONGEST_URL
@@ -62,6 +63,15 @@ class Ladder(models.Model):
     open_sheets = models.BooleanField("open team sheets", default=False)
     sealed = models.BooleanField(
         default=False, help_text="For open competition: each game gets a fresh deal of its own."
+    )
+    message_cap = models.PositiveSmallIntegerField(
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(1), MaxValueValidator(MOST_MESSAGES)],
+        help_text=f"In 2v2, for a team before each choice. Default: {DEFAULT_MESSAGE_CAP}.",
+    )
+    hidden_choices = models.BooleanField(
+        default=False, help_text="In 2v2, no seat is told its partner's choice."
     )
     # Each {name, packed}; empty if the format generates its teams.
     teams = models.JSONField(default=list, blank=True, editable=False)
@@ -119,6 +129,8 @@ class Ladder(models.Model):
             open_sheets=self.open_sheets,
             pool=pool_digest(self.pool),
             sealed=self.sealed,
+            message_cap=self.message_cap,
+            hidden_choices=self.hidden_choices,
         )
 
     @property
@@ -149,6 +161,9 @@ class Agent(models.Model):
     url = models.CharField("URL", max_length=LONGEST_URL, blank=True)
     # The model that its owner last chose. It plays once it has passed its check.
     backend = models.ForeignKey("Backend", models.PROTECT, null=True, blank=True, related_name="+")
+    # In 2v2 it is a team. These never change; with no partner, it takes both seats.
+    talk = models.CharField(max_length=20, blank=True, choices=[(mode, mode) for mode in MODES])
+    partner = models.ForeignKey("self", models.PROTECT, null=True, blank=True, related_name="teams")
     signing_secret = models.CharField(max_length=64, default=new_signing_secret)
     # After a rotation, requests are signed with this one too, for a while.
     old_secret = models.CharField(max_length=64, blank=True)
@@ -188,6 +203,10 @@ class Agent(models.Model):
     def address(self) -> str:
         """What a check is made on. If this changes meanwhile, the check says nothing."""
         return f"{self.backend.version} {self.backend.sealed_key}" if self.backend else self.url
+
+    @property
+    def mode(self) -> Mode:
+        return cast(Mode, self.talk) or ("silent" if self.bot else DEFAULT_MODE)
 
     @property
     def is_rotating(self) -> bool:
@@ -253,6 +272,9 @@ class Entrant(models.Model):
     ladder = models.ForeignKey(Ladder, models.PROTECT, related_name="entrants")
     version = models.CharField(max_length=LONGEST_VERSION, blank=True)
     backend = models.ForeignKey(Backend, models.PROTECT, null=True, blank=True, related_name="+")
+    partner_backend = models.ForeignKey(
+        Backend, models.PROTECT, null=True, blank=True, related_name="+"
+    )
     created_at = models.DateTimeField(default=timezone.now)
     superseded = models.BooleanField(default=False)
     paused = models.BooleanField(default=False)

@@ -12,6 +12,7 @@ from ladder.models import Agent, Ladder
 from ladder.proof import keep_proof_out_of
 from ladder.quotas import within_quotas
 from ladder.rates import spend
+from ladder.teams import check_partners_price, check_team, find_partner
 
 # A model's settings, and the key for their base URL.
 KeyedModel = tuple[ModelSpec, str]
@@ -23,15 +24,19 @@ def enter(
     ladders: Iterable[Ladder],
     *,
     model: KeyedModel | None = None,
+    partner: str = "",
     **fields: Any,
 ) -> Agent:
     with within_quotas(owner):
         spend("registrations", str(owner.pk))
-        agent = register(name, ladders, owner=owner, **fields)
+        agent = register(
+            name, ladders, owner=owner, partner=find_partner(partner, owner.pk), **fields
+        )
         keep_proof_out_of(agent.url, agent.proof)
         if model:
             check_cap(model[0], agent.dollar_cap)
             set_backend(agent, *model)
+        check_team(agent, agent.ladders.all())
     return agent
 
 
@@ -51,6 +56,7 @@ def change(
             set_backend(agent, *model)
         if agent.backend:
             check_cap(agent.backend.spec, agent.dollar_cap)
+        check_partners_price(agent)
         if check or agent.address != checked:
             spend("checks", str(owned.owner.pk))
             request_check(agent)

@@ -110,7 +110,7 @@ def progress(ladder: Ladder) -> dict[int, Progress]:
             left.get(e.agent_id),
             0,
         )
-        for e in ladder.entrants.select_related("agent", "backend")
+        for e in ladder.entrants.select_related("agent__partner", "backend", "partner_backend")
     }
     anchor = found.get(ladder.anchor_id or 0)
     if not anchor or anchor.can_play_on or anchor.placing:

@@ -9,8 +9,10 @@ from battle.log import GameLog, parse_log
 from battle.observation import Observation
 from battle.position import spectator_state
 from battle.review import rounds
+from battle.seats import SIDES
 from battle.simulator import Simulator
 from battle.state import Pokemon, Seat, State
+from battle.talk import Message
 from bots.explain import Narrowing, narrowing
 from ladder.models import Entrant
 from ladder.referee import with_simulator
@@ -37,13 +39,17 @@ class Frame:
     followed: list[str]
     # In the first frame, what happened before anyone chose.
     opening: list[str]
+    said: list[Message]
 
 
-def scorer_of(entrant: Entrant | None) -> str:
-    """The built-in bot whose scores lie behind this entrant's choices, if there is one."""
-    if entrant and entrant.backend and entrant.backend.harness == "hybrid-1":
-        return "minimax"
-    return entrant.agent.bot if entrant else ""
+def scorer_of(entrant: Entrant | None, side: str) -> str:
+    """The built-in bot whose scores lie behind this seat's choices, if there is one."""
+    if entrant is None:
+        return ""
+    agent, backend = entrant.agent, entrant.backend
+    if side not in SIDES and agent.partner:
+        agent, backend = agent.partner, entrant.partner_backend
+    return "minimax" if backend and backend.harness == "hybrid-1" else agent.bot
 
 
 @lru_cache(16)
@@ -59,16 +65,31 @@ async def _frames(simulator: Simulator, log: GameLog, scorers: tuple[str, ...]) 
     async for now in rounds(simulator, log):
         (frames[-1].followed if frames else opening).extend(now.lines)
         states = {side: seen.state for side, seen in now.observations.items()}
-        choices = [_choice(d, now.observations[d.side], by_side[d.side]) for d in now.decisions]
-        frames.append(Frame(now.turn, states, choices, [], [] if frames else opening))
+        choices = [
+            _choice(
+                replace(d, action=now.whole_action(d)), now.observations[d.side], by_side[d.side]
+            )
+            for d in now.decisions
+            if d.half != 2
+        ]
+        frames.append(Frame(now.turn, states, choices, [], [] if frames else opening, now.said))
     # No request follows the last turn, so each player's own side is brought up to date by the log.
     public = spectator_state(await simulator.dex(log.format), log.log)
     for seat in public.seats if log.end in ("win", "tie") else ():
         state = frames[-1].states[seat.side]
         frames[-1].states[seat.side] = replace(
-            state, seats=(_at_the_end(state.own, seat), state.foe)
+            state, seats=(_at_the_end(state.own, seat), *_others(state, public))
         )
-    return [frame for frame in frames[:-1] if frame.choices] + frames[-1:]
+    return [frame for frame in frames[:-1] if frame.choices or frame.said] + frames[-1:]
+
+
+def _others(state: State, public: State) -> list[Seat]:
+    """A partner's too is known from a request, and so is brought up to date."""
+    now = {seat.side: seat for seat in public.seats}
+    return [
+        _at_the_end(seat, now[seat.side]) if seat.relation == "ally" else seat
+        for seat in state.seats[1:]
+    ]
 
 
 def _at_the_end(own: Seat, public: Seat) -> Seat:

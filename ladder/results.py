@@ -45,6 +45,7 @@ def store_games(played: list[Played]) -> None:
     wanted = {game_id(match.key, 1) for match in finished.values()} - games.keys()
     earlier = list(Game.objects.filter(pk__in=wanted))
     games |= {game.pk: (game, parse_log(game.log_json)) for game in earlier}
+    with_a_bot = {e.pk for m in finished.values() for e in m.entrants if _is_helped_by_a_bot(e)}
     autopilots = []
     for ladder in sorted({match.ladder_id for match in finished.values()}):
         matches = [
@@ -52,12 +53,18 @@ def store_games(played: list[Played]) -> None:
             for match in finished.values()
             if match.ladder_id == ladder
         ]
-        autopilots += _publish(ladder, matches)
+        autopilots += _publish(ladder, matches, with_a_bot)
     Game.objects.bulk_create(fresh)
     Game.objects.bulk_update(earlier, ["number"])
     AutopilotTurn.objects.bulk_create(autopilots)
     Broadcast.objects.filter(match__in=finished).delete()
     Match.objects.filter(pk__in=finished).update(state=Match.State.FINISHED)
+
+
+def _is_helped_by_a_bot(entrant: Entrant) -> bool:
+    """Then the bot's decisions are left out, or they would halve its latency and its coverage."""
+    agent = entrant.agent
+    return bool(agent.partner and agent.partner.bot and not agent.bot)
 
 
 def _new_game(played: Played) -> Game:
@@ -75,7 +82,9 @@ def _new_game(played: Played) -> Game:
     )
 
 
-def _publish(ladder_id: int, matches: list[list[tuple[Game, GameLog]]]) -> list[AutopilotTurn]:
+def _publish(
+    ladder_id: int, matches: list[list[tuple[Game, GameLog]]], with_a_bot: set[int]
+) -> list[AutopilotTurn]:
     """Numbers the games, and adds them to the totals."""
     # The ladder's lock guards its totals: they have no other writer.
     ladder = Ladder.objects.select_for_update(no_key=True).only("games").get(pk=ladder_id)
@@ -96,7 +105,8 @@ def _publish(ladder_id: int, matches: list[list[tuple[Game, GameLog]]]) -> list[
             score_product *= log.points_for(sides[older])
             for pk, side in sides.items():
                 _count_result(entrants[pk], log, side)
-                _count_decisions(entrants[pk], log, side)
+                asked = [d for d in log.asked(side) if d.side == side or pk not in with_a_bot]
+                _count_decisions(entrants[pk], asked)
                 _count_forfeit(entrants[pk], log, side)
                 autopilots += [
                     AutopilotTurn(entrant_id=pk, game_id=game.pk, turn=d.turn, cause=d.cause or "")
@@ -119,8 +129,7 @@ def _count_result(totals: Entrant | Pair, log: GameLog, side: str) -> None:
     totals.draws += result == "draw"
 
 
-def _count_decisions(entrant: Entrant, log: GameLog, side: str) -> None:
-    asked = log.asked(side)
+def _count_decisions(entrant: Entrant, asked: list[Decision]) -> None:
     usages = [decision.usage for decision in asked if decision.usage]
     costs = [usage.cost_usd for usage in usages if usage.cost_usd is not None]
     tokens = [usage.tokens for usage in usages if usage.tokens is not None]

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from battle.seats import TWO_AGAINST_TWO
+from battle.talk import Mode
 from ladder.latency import percentile
 from ladder.models import Ladder
 from ladder.progress import Progress, Stop, progress
@@ -45,6 +47,9 @@ class Standing:
     model_decision_rate: float | None
     # The share of its decisions that would have fitted the tournament clock.
     tournament_clock_rate: float | None
+    # In 2v2.
+    talk: Mode | None
+    partner: str | None
 
 
 def standings(ladder: Ladder, entrants: dict[int, Progress] | None = None) -> list[Standing]:
@@ -63,9 +68,13 @@ def standings(ladder: Ladder, entrants: dict[int, Progress] | None = None) -> li
 def _standing(progress: Progress, ladder: Ladder) -> Standing:
     entrant = progress.entrant
     reference, backend = entrant.agent.is_reference, entrant.backend
-    source: Literal["metered", "self-reported"] = (
-        "metered" if backend and backend.metered else "self-reported"
+    partner, partners = entrant.agent.partner, entrant.partner_backend
+    metered = (
+        backend
+        and backend.metered
+        and (not partner or partner.bot or (partners and partners.metered))
     )
+    source: Literal["metered", "self-reported"] = "metered" if metered else "self-reported"
     priced = 0 if reference else entrant.priced_decisions
     # With every call's cost only in part, there is still a lower bound to show.
     has_cost = bool(priced or (entrant.cost_usd and not reference))
@@ -101,6 +110,8 @@ def _standing(progress: Progress, ladder: Ladder) -> Standing:
         autopilot_rate=None if reference else _ratio(entrant.autopilots, entrant.decisions),
         model_decision_rate=_ratio(entrant.model_decisions, entrant.decisions) if backend else None,
         tournament_clock_rate=_ratio(entrant.timely_decisions, entrant.decisions),
+        talk=entrant.agent.mode if ladder.format == TWO_AGAINST_TWO else None,
+        partner=partner.name if partner else None,
     )
 
 

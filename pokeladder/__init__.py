@@ -1,1 +1,19 @@
-"""Pokéladder's command line. No Python name is public: see docs/compatibility.md."""
+"""Pokéladder's command line, and the only Python names that are public: see docs/training.md."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from bots.training.battle_env import BattleEnv
+    from bots.training.team_env import TeamBattleEnv
+
+__all__ = ["BattleEnv", "TeamBattleEnv"]
+
+# Imported when first used, so that commands start quickly.
+_MODULES = {"BattleEnv": "bots.training.battle_env", "TeamBattleEnv": "bots.training.team_env"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'pokeladder' has no attribute {name!r}")
+    return getattr(import_module(_MODULES[name]), name)

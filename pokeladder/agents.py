@@ -12,7 +12,7 @@ from battle.agent import Player, Unreachable
 from battle.errors import UserError
 from battle.setup import Setup
 from battle.simulator import Simulator
-from battle.talk import Mode
+from battle.talk import DEFAULT_MODE, Mode
 from bots.checkup import Checkup, check_endpoint
 from bots.endpoint import Endpoint, new_signing_secret
 from bots.guard import Guard
@@ -49,10 +49,12 @@ class Contender:
             await server.hello()
 
 
-def team(first: Contender, second: Contender | None, talk: Mode) -> Contender:
+def team(first: Contender, second: Contender | None, talk: Mode | None) -> Contender:
     """For 2v2. With no second, the first takes both seats."""
     if second and talk == "solo":
         raise UserError("In solo one agent chooses for both seats, so it takes no partner.")
+    if talk is None:
+        talk = DEFAULT_MODE if second and not second.player.builtin else first.player.talk
     player = replace(first.player, partner=second.player if second else None, talk=talk)
     return Contender(player, first.servers + (second.servers if second else ()))
 

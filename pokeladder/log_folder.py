@@ -15,7 +15,10 @@ def require_writable(folder: Path) -> None:
 def save(path: Path, content: bytes) -> None:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(content)
+        # Never half a file, however the command is stopped.
+        partial = path.with_name(f".{path.name}.partial")
+        partial.write_bytes(content)
+        partial.replace(path)
     except OSError as error:
         reason = "it is a file" if isinstance(error, FileExistsError) else error.strerror
         raise UserError(f"Cannot write logs to {path.parent}: {reason}.") from None

@@ -13,7 +13,7 @@ from pokeladder.console import number
 
 
 def add_rule_arguments(parser: argparse.ArgumentParser) -> None:
-    defaults, seconds = Rules(), number(float, 0.01, 3600)
+    defaults = Rules()
     group = parser.add_argument_group("rules")
     group.add_argument(
         "--format", default=defaults.format, help="a Showdown format id (default: %(default)s)"
@@ -30,6 +30,12 @@ def add_rule_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--sealed", action="store_true", help="deal each game afresh, not each match"
     )
+    add_clock_arguments(group)
+    add_talk_arguments(group)
+
+
+def add_clock_arguments(group: argparse._ArgumentGroup) -> None:
+    defaults, seconds = Rules(), number(float, 0.01, 3600)
     group.add_argument(
         "--clock",
         choices=CLOCKS,
@@ -49,6 +55,9 @@ def add_rule_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="a game that reaches this turn is a draw (default: %(default)s)",
     )
+
+
+def add_talk_arguments(group: argparse._ArgumentGroup) -> None:
     group.add_argument(
         "--message-cap",
         type=number(int, 1, MOST_MESSAGES),

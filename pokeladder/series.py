@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -61,12 +61,7 @@ class Series:
                 ):
                     on_game(game)
 
-        try:
-            async with asyncio.TaskGroup() as group:
-                for _ in range(at_once):
-                    group.create_task(play_matches())
-        except ExceptionGroup as failures:
-            raise failures.exceptions[0] from None
+        await together(play_matches, at_once)
 
     async def play_match(
         self, simulator: Simulator, index: int, games: int = GAMES_IN_A_MATCH
@@ -93,6 +88,16 @@ class Series:
                 return PlayedGame(number, replace(log, waits=waits), journal.last_faults())
             except Unreachable as error:
                 await _wait(seated[error.side], error, waits)
+
+
+async def together(work: Callable[[], Coroutine[None, None, None]], copies: int) -> None:
+    """The first failure stops them all."""
+    try:
+        async with asyncio.TaskGroup() as group:
+            for _ in range(copies):
+                group.create_task(work())
+    except ExceptionGroup as failures:
+        raise failures.exceptions[0] from None
 
 
 async def _greet(seated: dict[str, Contender]) -> None:

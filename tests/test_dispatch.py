@@ -4,20 +4,19 @@ from contextlib import aclosing
 
 import pytest
 
-from battle.formats import MAIN_FORMATS
 from battle.log import dump_log
-from battle.simulator import STOCK_ENGINE, Simulator
+from battle.simulator import FAST_FORMATS, STOCK_ENGINE, Simulator
 from benchmarks.identical_logs import differences
 from pokeladder.cli import main
 
 
 async def test_a_sample_of_every_format_is_identical_to_the_stock_simulators():
-    assert await differences(list(MAIN_FORMATS), games=3) == []
+    assert await differences(list(FAST_FORMATS), games=3) == []
 
 
 @pytest.mark.stack
 async def test_so_is_a_larger_one():
-    assert await differences(list(MAIN_FORMATS), games=25) == []
+    assert await differences(list(FAST_FORMATS), games=25) == []
 
 
 async def test_the_switch_turns_it_off(simulator, monkeypatch):

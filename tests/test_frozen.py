@@ -12,23 +12,25 @@ from pathlib import Path
 import pytest
 
 from battle.formats import MAIN_FORMATS
+from battle.seats import TWO_AGAINST_TWO
 from battle.simulator import Simulator
 from tests.games import play
 
 RECORD = Path(__file__).with_name("frozen.json")
 PAIRINGS = [("minimax", "heuristic"), ("heuristic", "max-damage"), ("random", "minimax")]
 SEEDS = range(2)
+FROZEN_FORMATS = (*MAIN_FORMATS, TWO_AGAINST_TWO)
 
 
 async def choices(simulator, format_id):
     async def game(p1, p2, seed):
         log = await play(simulator, p1, p2, format=format_id, seed=f"{p1} {seed}", turn_cap=40)
-        return f"{p1} against {p2}, {seed}", "".join(log.input_log[3:])
+        return f"{p1} against {p2}, {seed}", "".join(log.input_log[1 + len(log.players) :])
 
     return dict(await asyncio.gather(*(game(*pair, seed) for pair in PAIRINGS for seed in SEEDS)))
 
 
-@pytest.mark.parametrize("format_id", MAIN_FORMATS)
+@pytest.mark.parametrize("format_id", FROZEN_FORMATS)
 async def test_the_bots_make_their_recorded_choices(simulator, format_id):
     assert await choices(simulator, format_id) == json.loads(RECORD.read_text())[format_id]
 
@@ -36,7 +38,7 @@ async def test_the_bots_make_their_recorded_choices(simulator, format_id):
 async def record_what_is_new():
     recorded = json.loads(RECORD.read_text()) if RECORD.exists() else {}
     async with aclosing(await Simulator.start()) as simulator:
-        for format_id in MAIN_FORMATS:
+        for format_id in FROZEN_FORMATS:
             recorded[format_id] = await choices(simulator, format_id) | recorded.get(format_id, {})
     RECORD.write_text(json.dumps(recorded, indent=1) + "\n")
 

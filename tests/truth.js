@@ -35,7 +35,7 @@ const snapshot = battle => ({
 
 function replay(inputLog) {
   const stream = new BattleStream();
-  const snapshots = { p1: [], p2: [] };
+  const snapshots = { p1: [], p2: [], p3: [], p4: [] };
   for (const line of inputLog) {
     // Through JSON, since the battle goes on changing the objects in it.
     snapshots[line.slice(1, 3)]?.push(JSON.parse(JSON.stringify(snapshot(stream.battle))));

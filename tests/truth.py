@@ -28,7 +28,7 @@ async def watch_games(simulator, seeds, script, **rules):
             seen[observation.side, observation.number] = observation
             return Answer(observation.random_action().id)
 
-        player = Player("watcher", None, watcher, builtin=True)
+        player = Player("watcher", None, watcher, builtin=True, talk="silent")
         return await play(simulator, player, player, seed=seed, **rules), seen
 
     games = await asyncio.gather(*map(watched_game, seeds))
@@ -38,7 +38,7 @@ async def watch_games(simulator, seeds, script, **rules):
     for seed, (log, seen), found in zip(seeds, games, findings, strict=True):
         assert not [d for d in log.decisions if "Invalid" in (d.refused or "")]
         assert await verify_log(simulator, log) is None
-        for side in ("p1", "p2"):
+        for side in log.rules.seats:
             decisions = enumerate((d for d in log.decisions if d.side == side), 1)
             accepted = [number for number, decision in decisions if not decision.refused]
             for number, finding in zip(accepted, found[side], strict=True):

@@ -32,7 +32,7 @@ function accepted(side) {
     const picks = orders(SLOTS, side.pickedTeamSize()).map(order => `team ${order}`);
     return picks.filter(choice => accepts(side, choice, true));
   }
-  const targets = side.active.length > 1 ? ['', ' 1', ' 2', ' -1', ' -2'] : [''];
+  const targets = side.battle.activePerHalf > 1 ? ['', ' 1', ' 2', ' -1', ' -2'] : [''];
   const moves = [1, 2, 3, 4].flatMap(n => targets.flatMap(t => GIMMICKS.map(g => `move ${n}${t}${g}`)));
   const options = ['pass', ...SLOTS.map(n => `switch ${n}`), ...moves];
   let choices = [''];
@@ -51,7 +51,7 @@ function accepted(side) {
 
 function replay(inputLog) {
   const stream = new BattleStream();
-  const verdicts = { p1: [], p2: [] };
+  const verdicts = { p1: [], p2: [], p3: [], p4: [] };
   for (const line of inputLog) {
     const id = line.slice(1, 3);
     if (id in verdicts) {

@@ -51,7 +51,9 @@ def claim(lane: str, most: int) -> list[Match]:
     running = _games_running()
     full = [agent.pk for agent, games in running.items() if games >= agent.games_at_once]
     first_full, second_full = Q(first__agent__in=full), Q(second__agent__in=full)
-    seated = Entrant.objects.select_related("agent", "backend").defer("latencies")
+    seated = Entrant.objects.select_related("agent__partner", "backend", "partner_backend").defer(
+        "latencies"
+    )
     candidates = list(
         claimable(lane)
         .exclude(first_full & (second_full | ~Q(second__agent__bot="")))
@@ -102,13 +104,15 @@ def _is_out_of_date(match: Match) -> bool:
 
 
 def _endpoints(match: Match) -> list[Agent]:
-    return [entrant.agent for entrant in match.entrants if not entrant.agent.bot]
+    seated = (agent for e in match.entrants for agent in (e.agent, e.agent.partner))
+    return [agent for agent in seated if agent and not agent.bot]
 
 
 def matches_running() -> Counter[int]:
     """By agent, in the waiting lane."""
     running = Match.objects.filter(state=Match.State.RUNNING, lane=Match.Lane.WAITING)
-    return Counter(a for pair in running.values_list("first__agent", "second__agent") for a in pair)
+    seats = ("first__agent", "second__agent", "first__agent__partner", "second__agent__partner")
+    return Counter(agent for seated in running.values_list(*seats) for agent in seated if agent)
 
 
 def _games_running() -> Counter[Agent]:

@@ -11,7 +11,7 @@ from ladder.agents import record_checkup, record_hello, record_unreachable, try_
 from ladder.models import Agent
 from ladder.proof import required_proof
 from worker.claims import lease_end
-from worker.match import Tools, open_endpoint, open_model
+from worker.match import Tools, open_endpoint, open_model, open_server
 
 
 def due_agents() -> QuerySet[Agent]:
@@ -20,7 +20,12 @@ def due_agents() -> QuerySet[Agent]:
 
 def claim_contacts(busy: list[int]) -> list[Agent]:
     """Moving `contact_at` on is the lease: if we die, the agent falls due again."""
-    due = due_agents().exclude(pk__in=busy).select_related("backend").order_by("contact_at")
+    due = (
+        due_agents()
+        .exclude(pk__in=busy)
+        .select_related("backend", "partner__backend")
+        .order_by("contact_at")
+    )
     return [
         agent
         for agent in due[:50]
@@ -39,6 +44,8 @@ async def contact(tools: Tools, agent: Agent) -> None:
         await tools.database(record_checkup, agent.pk, agent.address, checkup)
         return
     try:
+        if (partner := agent.partner) and not partner.bot:
+            await (await open_server(tools, partner, partner.backend)).hello()
         if agent.backend:
             await (await open_model(tools, agent.backend)).hello()
             await tools.database(try_model_again, agent.pk, agent.address)

@@ -24,6 +24,7 @@ from ladder.proof import required_proof
 from ladder.results import seating
 from ladder.schedule import fit_to_start
 from ladder.signing import current_secrets
+from ladder.teams import entrant_version
 from worker.batches import Batches
 from worker.broadcast import Broadcaster
 from worker.claims import holding, release
@@ -33,6 +34,8 @@ from worker.storing import Ended
 from worker.waits import wait_for
 
 SECONDS_AFTER_A_FALSE_START = 1
+# By agent: the version that its endpoint says that it runs now, if it says.
+Versions = dict[Agent, str | None]
 
 
 class Stopping(Exception):
@@ -56,7 +59,7 @@ async def play_bots(tools: Tools, match: Match) -> list[Ended]:
     """The games still to be stored. If it is interrupted, it just starts again."""
     # An earlier release stored each game as it ended.
     played = await tools.database(match.games.count) if match.attempt > 1 else 0
-    players = [_bot(entrant.agent, match.ladder.format) for entrant in match.entrants]
+    players = [(await _greet(tools, match, entrant))[0] for entrant in match.entrants]
     thinks = any(e.agent.bot in REFERENCE_BOTS and e.agent.bot != "random" for e in match.entrants)
     async with tools.thinking if thinks else nullcontext():
         fixtures = await _fixtures(tools, match, players)
@@ -81,7 +84,7 @@ async def play_match(tools: Tools, match: Match) -> None:
             else:
                 await database(wait_for, match, entrant, game_id(match.key, played + 1), error)
             return
-        players.append(until_stopping(tools, player))
+        players.append(player)
     if not match.begun and not await database(_begin, match, versions):
         return
 
@@ -128,18 +131,27 @@ def _bot(agent: Agent, format_id: str) -> Player:
     return baseline_player(agent.bot, format_id, agent.name)
 
 
-async def _greet(tools: Tools, match: Match, entrant: Entrant) -> tuple[Player, str | None]:
-    """The entrant's player, and the version that its endpoint says that it runs now."""
-    agent = entrant.agent
-    if agent.bot:
-        return _bot(agent, match.ladder.format), None
-    if match.given_up_by_id == entrant.pk:
-        return absent_player(entrant), None
-    server = await _open_server(tools, entrant)
-    hello = await server.hello()
-    # A model's version is of our making, and cannot change under us.
-    running = None if entrant.backend else hello.version
-    return server.player(agent.name, entrant.version or None), running
+async def _greet(tools: Tools, match: Match, entrant: Entrant) -> tuple[Player, Versions]:
+    """The entrant's player, with its partner if it has one."""
+    versions: Versions = {}
+
+    async def seat(agent: Agent, backend: Backend | None, version: str) -> Player:
+        if agent.bot:
+            return _bot(agent, match.ladder.format)
+        if match.given_up_by_id == entrant.pk:
+            return replace(absent_player(entrant), name=agent.name, version=version or None)
+        server = await open_server(tools, agent, backend)
+        hello = await server.hello()
+        # A model's version is of our making, and cannot change under us.
+        versions[agent] = None if backend else hello.version
+        return until_stopping(tools, server.player(agent.name, version or None))
+
+    agent, backend = entrant.agent, entrant.partner_backend
+    player = replace(await seat(agent, entrant.backend, entrant.version), talk=agent.mode)
+    if partner := agent.partner:
+        version = backend.version if backend else partner.version
+        player = replace(player, partner=await seat(partner, backend, version))
+    return player, versions
 
 
 async def player_for(tools: Tools, entrant: Entrant) -> Player:
@@ -147,13 +159,12 @@ async def player_for(tools: Tools, entrant: Entrant) -> Player:
     agent = entrant.agent
     if agent.bot:
         return _bot(agent, entrant.ladder.format)
-    return (await _open_server(tools, entrant)).player(agent.name, entrant.version or None)
+    server = await open_server(tools, agent, entrant.backend)
+    return server.player(agent.name, entrant.version or None)
 
 
-async def _open_server(tools: Tools, entrant: Entrant) -> Endpoint | Model:
-    if entrant.backend:
-        return await open_model(tools, entrant.backend)
-    return open_endpoint(tools, entrant.agent)
+async def open_server(tools: Tools, agent: Agent, backend: Backend | None) -> Endpoint | Model:
+    return await open_model(tools, backend) if backend else open_endpoint(tools, agent)
 
 
 def open_endpoint(tools: Tools, agent: Agent) -> Endpoint:
@@ -178,11 +189,22 @@ def absent_player(entrant: Entrant) -> Player:
     return Player(entrant.agent.name, entrant.version or None, give_up)
 
 
-def _begin(match: Match, versions: dict[Entrant, str | None]) -> bool:
+def _has_changed(entrant: Entrant, now: Versions) -> bool:
+    agent, partner = entrant.agent, entrant.agent.partner
+    if partner is None:
+        return now.get(agent) not in (None, entrant.version)
+    running = entrant_version(now.get(agent) or agent.version, now.get(partner) or partner.version)
+    return running != entrant.version
+
+
+def _begin(match: Match, versions: dict[Entrant, Versions]) -> bool:
     """Does not, if an agent now runs another version: that one has its own matches."""
-    changed = [entrant for entrant, now in versions.items() if now not in (None, entrant.version)]
+    changed = [entrant for entrant, now in versions.items() if _has_changed(entrant, now)]
     for entrant in changed:
-        record_hello(entrant.agent_id, versions[entrant])
+        # The partner first, since its version is a part of the team's.
+        for agent in filter(None, (entrant.agent.partner, entrant.agent)):
+            if (now := versions[entrant].get(agent)) is not None or agent == entrant.agent:
+                record_hello(agent.pk, now)
     ready = Entrant.objects.filter(fit_to_start(), pk__in=[match.first_id, match.second_id])
     if changed or ready.count() < len(versions):
         release(match, SECONDS_AFTER_A_FALSE_START)

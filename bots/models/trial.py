@@ -22,7 +22,7 @@ async def check_model(simulator: Simulator, model: Model, setup: Setup) -> Check
     try:
         answer = await despite_outages(lambda _: model.choose(problem, sample.deadline_ms / 1000))
         finding, usage = (
-            Finding("call", "ok", f"Chose {answer.action or 'to speak'!r}."),
+            Finding("call", "ok", f"Chose {answer.action!r}."),
             answer.usage,
         )
     except Unreachable as error:

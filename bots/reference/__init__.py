@@ -28,4 +28,4 @@ def reference_player(bot: str, name: str | None = None) -> Player:
     async def agent(observation: Observation) -> Answer:
         return Answer(choose(observation if bot == "random" else seen_by(bot, observation)).id)
 
-    return Player(name or bot, None, agent, builtin=True)
+    return Player(name or bot, None, agent, builtin=True, talk="silent")

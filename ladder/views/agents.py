@@ -73,8 +73,8 @@ def new_model(request: HttpRequest) -> HttpResponse:
     posted = request.POST if request.method == "POST" else None
     form = ModelRegistrationForm(posted, initial={"ladders": Ladder.objects.all()[:1]})
     if form.is_valid():
-        fields = ("name", "ladders", "games_at_once", "dollar_cap", "game_cap")
-        entry = {name: form.cleaned_data[name] for name in fields}
+        fields = ("name", "ladders", "games_at_once", "dollar_cap", "game_cap", "talk", "partner")
+        entry = {name: form.cleaned_data[name] for name in fields if name in form.fields}
         with refusals_shown_on(form):
             return redirect(owners.enter(_owner(request), model=(form.spec, form.key), **entry))
     return render_form(request, "ladder/new_model.html", form)

@@ -19,6 +19,7 @@ STOPS = {"precision": "on target", "agent_game_cap": "game cap", "anchor": "anch
 COLUMNS = {
     "rank": ("Rank", False),
     "name": ("Agent", False),
+    "talk": ("Talk", False),
     "model": ("Model", False),
     "harness": ("Harness", False),
     "rating": ("Rating", True),

@@ -11,6 +11,7 @@ from django.views.decorators.cache import never_cache
 from battle.errors import UserError
 from battle.log import parse_log
 from battle.narration import narrate, recent_lines
+from battle.seats import TWO_AGAINST_TWO
 from bots.protocol import STATE
 from ladder import exhibitions
 from ladder.models import Entrant, Exhibition, Ladder
@@ -35,7 +36,10 @@ def choose_opponent(request: HttpRequest) -> HttpResponse:
             return redirect(begun)
     context = {
         "problem": problem,
-        "ladders": [(ladder, exhibitions.opponents(ladder)) for ladder in Ladder.objects.all()],
+        "ladders": [
+            (one, exhibitions.opponents(one))
+            for one in Ladder.objects.exclude(format=TWO_AGAINST_TWO)
+        ],
         "recent": Exhibition.objects.filter(key__in=recent).order_by("-pk"),
         "minutes": exhibitions.ABANDONED_AFTER.seconds // 60,
     }

@@ -1,7 +1,7 @@
 """Games to watch: recorded ones, and those in progress."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
@@ -12,10 +12,12 @@ from battle.install import ENGINE_VERSION
 from battle.log import GameLog, parse_log
 from battle.narration import narrate, recent_lines
 from battle.position import spectator_state
-from battle.seats import SIDES
+from battle.seats import SIDES, first_position, partner_of, team_of
+from battle.state import Seat
 from ladder.models import Broadcast, Entrant, Game, Match
 from ladder.referee import dex_of
 from ladder.replays import Frame, replay, scorer_of
+from ladder.results import seating
 
 MOST_LIVE_GAMES = 60
 
@@ -37,20 +39,27 @@ def game(request: HttpRequest, id: str) -> HttpResponse:
 def replay_context(
     request: HttpRequest, compressed_log: bytes, p1: Entrant | None, p2: Entrant
 ) -> dict[str, object]:
-    log, frames = replay(compressed_log, (scorer_of(p1), scorer_of(p2)))
+    entrants, seats = {"p1": p1, "p2": p2}, p2.ladder.rules.seats
+    log, frames = replay(compressed_log, tuple(scorer_of(entrants[team_of(s)], s) for s in seats))
     step, view = _step(request.GET, frames), request.GET.get("view", "")
-    view, frame = view if view in SIDES else "", frames[step]
-    players = {
-        player.side: {"side": player.side, "name": player.name, "entrant": entrant}
-        for player, entrant in zip(log.players, (p1, p2), strict=True)
-    }
-    state = frame.states[view or "p1"]
-    far = state.foe if view else frame.states["p2"].own
-    far_side_first = sorted(frame.choices, key=lambda choice: choice.decision.side != far.side)
-    owners = {p.side: f"{p.name}'s" if players[p.side]["entrant"] else "your" for p in log.players}
+    view, frame = view if view in seats else "", frames[step]
+    names = {player.side: player.name for player in log.players}
+    players = _players(names, entrants)
+    state, near = frame.states[view or "p1"], team_of(view or "p1")
+    shown = state.seats if view else [frame.states[side].own for side in seats]
+    far_side_first = sorted(frame.choices, key=lambda c: team_of(c.decision.side) == near)
+    owners = {side: f"{names[side]}'s" if players[side]["entrant"] else "your" for side in seats}
+    teams = {side: players[side] | {"mode": log.modes.get(side)} for side in SIDES}
+    chats = [
+        (team, [(players[m.side], m) for m in frame.said if team_of(m.side) == side])
+        for side, team in teams.items()
+        if side == near or not view
+    ]
     return {
         "log": log,
         "players": players.values(),
+        "teams": teams.values(),
+        "chats": [(team, messages) for team, messages in chats if messages],
         "outcome": _outcome(log),
         "view": view,
         "step": step,
@@ -59,15 +68,36 @@ def replay_context(
         "last_step": len(frames) - 1,
         "frame": frame,
         "state": state,
-        "seats": [(players[seat.side], seat) for seat in (far, state.own)],
+        "seats": [(players[seat.side], seat) for seat in _far_side_first(shown, near)],
         "choices": [
             (players[choice.decision.side], choice)
             for choice in far_side_first
             if view in ("", choice.decision.side)
+            or (choice.decision.half and team_of(choice.decision.side) == near)
         ],
         "opening": narrate(frame.opening, owners),
         "events": narrate(frame.followed, owners),
     }
+
+
+def _players(
+    names: dict[str, str], entrants: Mapping[str, Entrant | None]
+) -> dict[str, dict[str, object]]:
+    """By seat, as the templates show them."""
+    return {
+        side: {
+            "side": side,
+            "name": name,
+            "entrant": entrants[team_of(side)],
+            "place": 1 + first_position(side) if len(names) > len(SIDES) else None,
+            "partner": other if (other := names.get(partner_of(side))) != name else None,
+        }
+        for side, name in names.items()
+    }
+
+
+def _far_side_first(seats: Iterable[Seat], near: str) -> list[Seat]:
+    return sorted(seats, key=lambda seat: (team_of(seat.side) == near, seat.side))
 
 
 def _step(query: Mapping[str, object], frames: list[Frame]) -> int:
@@ -92,7 +122,9 @@ def _outcome(log: GameLog) -> str:
         "abandoned": "left the game",
     }
     result = f"{names[log.winner]} won" if log.winner else "A draw"
-    reasons = [f"{names[f.side]} {causes.get(f.cause, f.cause)}" for f in log.forfeits]
+    reasons = [
+        *dict.fromkeys(f"{names[f.side]} {causes.get(f.cause, f.cause)}" for f in log.forfeits)
+    ]
     why = f": {' and '.join(reasons)}" if reasons else " at the turn cap" * (log.end == "turn_cap")
     return f"{result}{why}."
 
@@ -104,7 +136,9 @@ def showdown_file(request: HttpRequest, id: str) -> HttpResponse:
 def showdown_response(request: HttpRequest, log: GameLog) -> HttpResponse:
     # The simulator knew them as P1 and P2.
     names = {p.side.upper(): re.sub(r"[^\w .+()-]", "", p.name) for p in log.players}
-    named = re.compile(r"^(\|player\|p[12]\||\|win\|)(P[12])\b", re.MULTILINE)
+    named = re.compile(
+        r"(^\|player\|p[1-4]\||^\|win\||(?<=^\|win\|P[1-4]) & )(P[1-4])\b", re.MULTILINE
+    )
     text = named.sub(lambda found: found[1] + names[found[2]], "\n".join(log.log))
     # The viewer turns "\/" back into "/". So nothing can close the element that holds the log.
     context = {"log": log, "text": text.replace("/", "\\/").replace("<!--", "<!")}
@@ -128,17 +162,15 @@ def watch(request: HttpRequest, key: str) -> HttpResponse:
     if broadcast := Broadcast.objects.filter(match=match).first():
         lines = broadcast.log.split("\n")
         state = spectator_state(dex_of(match.ladder.format), lines)
-        seated = dict(
-            zip(SIDES, match.entrants[:: 1 if broadcast.number == 1 else -1], strict=True)
-        )
-        players = {side: {"name": e.agent.name, "entrant": e} for side, e in seated.items()}
+        seated = seating(match, broadcast.number)
+        agents = {seat.side: seated[team_of(seat.side)].agent for seat in state.seats}
+        names = {s: (a if s in SIDES else a.partner or a).name for s, a in agents.items()}
+        players = _players(names, seated)
         context |= {
             "broadcast": broadcast,
             "state": state,
-            "seats": [(players[seat.side], seat) for seat in state.seats[::-1]],
-            "events": narrate(
-                recent_lines(lines), {s: f"{e.agent.name}'s" for s, e in seated.items()}
-            ),
+            "seats": [(players[seat.side], seat) for seat in _far_side_first(state.seats, "p1")],
+            "events": narrate(recent_lines(lines), {s: f"{name}'s" for s, name in names.items()}),
         }
     elif not match.begun:
         raise Http404

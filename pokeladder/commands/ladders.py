@@ -53,6 +53,7 @@ def run(arguments: argparse.Namespace) -> int:
     lines = [
         f"{ladder.slug}: {ladder.format}; {len(ladder.teams) or 'generated'} teams; "
         f"{'open sheets; ' * ladder.open_sheets}{'sealed; ' * ladder.sealed}"
+        f"{'hidden choices; ' * ladder.hidden_choices}"
         f"{ladder.rules.clock}; {ladder.games} games"
         for ladder in ladders
     ]

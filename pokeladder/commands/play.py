@@ -33,7 +33,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         teams.add_argument(
             f"{flag}partner", metavar="AGENT", help=f"of the {whose} agent (default: itself)"
         )
-        teams.add_argument(f"{flag}talk", choices=MODES, help=f"(default: {DEFAULT_MODE})")
+        teams.add_argument(
+            f"{flag}talk", choices=MODES, help=f"(default: {DEFAULT_MODE}; bots are silent)"
+        )
     add_series_arguments(parser)
     add_rule_arguments(parser)
     add_json_argument(parser)
@@ -64,7 +66,7 @@ async def _play(arguments: argparse.Namespace) -> Tally:
             team(
                 await opened(agent),
                 await opened(partner) if partner else None,
-                talk or DEFAULT_MODE,
+                talk,
             )
             for agent, partner, talk in zip(arguments.agents, partners, talks, strict=True)
         ]

@@ -3,6 +3,7 @@ import asyncio
 
 from battle.errors import UserError
 from battle.rules import DEFAULT_FORMAT
+from battle.talk import MODES
 from bots.checkup import Checkup
 from bots.hosting.baselines import baseline_id
 from bots.models.spec import ModelSpec
@@ -43,6 +44,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="the most games that it may play in all; one of unknown cost needs this cap",
     )
+    parser.add_argument("--talk", choices=MODES, help="on a 2v2 ladder (default: free)")
+    parser.add_argument(
+        "--partner", metavar="NAME", help="there, a bot or a registered agent for the second seat"
+    )
     parser.epilog = (
         "Registering the same NAME and AGENT again resumes it, changes a cap or adds a ladder."
     )
@@ -68,6 +73,7 @@ def _register(
     from ladder import agents
     from ladder.model_agents import check_cap, set_backend
     from ladder.models import Agent, Ladder
+    from ladder.teams import check_team, find_partner
 
     name = agents.clean_name(arguments.name)
     ladder = Ladder.objects.filter(slug=arguments.ladder).first()
@@ -80,6 +86,9 @@ def _register(
     agent = Agent.objects.filter(name_key=name.casefold()).first()
     if agent and ((agent.bot, agent.url) != (bot, url) or (model and agent.owner_id)):
         raise UserError(f"Another agent is already registered as {agent.name!r}.")
+    partner = find_partner(arguments.partner or "", None)
+    if agent and (arguments.talk not in (None, agent.mode) or partner not in (None, agent.partner)):
+        raise UserError(f"{agent}'s partner and talk mode are fixed. Give this team another NAME.")
 
     secret, checkup = agent.signing_secret if agent else signing_secret(), Checkup([])
     if model:
@@ -94,7 +103,9 @@ def _register(
         note(describe_checkup(checkup))
 
     with transaction.atomic():
-        agent = agent or agents.register(name, [], url=url, bot=bot)
+        agent = agent or agents.register(
+            name, [], url=url, bot=bot, talk=arguments.talk or "", partner=partner
+        )
         agent.ladders.add(ladder)
         agent.signing_secret = secret
         limits = [name for name in LIMITS if getattr(arguments, name) is not None]
@@ -103,14 +114,15 @@ def _register(
         agent.save(update_fields=["signing_secret", *limits])
         if model:
             set_backend(agent, *model)
+        check_team(agent, agent.ladders.all())
         agents.record_checkup(agent.pk, agent.address, checkup)
         agents.resume(agent.entrants.all())
         agent.refresh_from_db()
-        agent.entrants.filter(ladder=ladder, version=agent.version).update(retired=False)
+        agent.entrants.filter(ladder=ladder, superseded=False).update(retired=False)
         if agent.status != Agent.Status.READY:
             raise UserError(f"{name} has entered {agents.NEW_VERSIONS_A_DAY} versions in 24 hours.")
 
-    entrant = agent.entrants.get(ladder=ladder, version=agent.version)
+    entrant = agent.entrants.get(ladder=ladder, superseded=False)
     text = f"{entrant} is entered on {ladder.slug}, and plays while `pokeladder up` runs."
     document = {
         "name": agent.name,

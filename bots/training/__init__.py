@@ -1,0 +1,1 @@
+"""The game loop as Gymnasium and PettingZoo environments."""
