@@ -8,7 +8,7 @@ from functools import cached_property
 from pydantic import JsonValue
 
 from battle.actions import Action, Phase, Request, phase_of
-from battle.deal import draw
+from battle.deal import derive, draw
 from battle.dex import Dex
 from battle.position import build_state
 from battle.state import State
@@ -36,8 +36,8 @@ class Observation:
     request: Request
     memory: JsonValue
     tracker: Tracker = field(repr=False)
-    # Seeds built-in agents and the autopilot. It tells nothing of the dice, and is never sent.
-    random_seed: str = field(repr=False)
+    # The game's, from which `random_seed` comes. It tells nothing of the dice, and is never sent.
+    secret: str = field(repr=False)
     error: str | None = None
     # In 2v2 alone.
     talk: Talk | None = None
@@ -45,6 +45,11 @@ class Observation:
     @property
     def dex(self) -> Dex:
         return self.tracker.dex
+
+    @property
+    def random_seed(self) -> str:
+        """For built-in agents and the autopilot."""
+        return derive(self.secret, self.side, self.number)
 
     @property
     def phase(self) -> Phase:

@@ -49,6 +49,7 @@ class Simulator:
         self._process = process
         self._ids = count()
         self._waiting: dict[int, asyncio.Future[Any]] = {}
+        self._entries: dict[int, dict[str, list[Any]]] = {}
         self._unsent: list[str] = []
         self._facts: dict[tuple[str, str], Any] = {}
         self._dexes: dict[str, Dex] = {}
@@ -115,11 +116,20 @@ class Simulator:
         try:
             yield table
         finally:
+            self._entries.pop(table, None)
             if self.alive:
                 self._send("drop", {"table": table})
 
     async def write(self, table: int, lines: list[str]) -> Update:
-        return Update(**await self.call("write", table=table, lines=lines))
+        update = Update(**await self.call("write", table=table, lines=lines))
+        last = self._entries.setdefault(table, {})
+        for side, request in update.requests.items():
+            # An entry that has not changed comes as 0, and is shared with the request before.
+            entries = request["side"]["pokemon"]
+            for slot, entry in enumerate(entries):
+                entries[slot] = entry or last[side][slot]
+            last[side] = entries
+        return update
 
     def _send(self, op: str, arguments: dict[str, object]) -> int:
         call_id = next(self._ids)

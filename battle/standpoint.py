@@ -6,7 +6,6 @@ from pydantic import JsonValue
 
 from battle.actions import Action, Request, legal_actions
 from battle.channels import channel
-from battle.deal import derive
 from battle.dex import Dex
 from battle.errors import SimulatorError
 from battle.observation import Observation
@@ -77,6 +76,6 @@ class Standpoint:
             request=self.request,
             memory=self.account.memory,
             tracker=self._tracker,
-            random_seed=derive(self._secret, self.side, self.decisions),
+            secret=self._secret,
             talk=talk,
         )

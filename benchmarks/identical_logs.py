@@ -57,6 +57,8 @@ async def differences(format_ids: list[str], games: int) -> list[str]:
             for setup, number in wanted:
                 secret = f"identical logs {number}"
                 deal = await make_deal(twin, setup, secret, secret)
+                if deal != await make_deal(twin.stock, setup, secret, secret):
+                    twin.differences.append(f"the teams of game {number}")
                 fixture = match_fixtures("m", secret, setup.rules, deal, player, player)[0]
                 await play_game(twin, fixture)
 

@@ -16,7 +16,7 @@ from ladder.schedule import create_ladder
 
 FROZEN_FIELDS = [
     *("slug", "format", "engine", "deadline_seconds", "preview_seconds", "bank_seconds"),
-    *("turn_cap", "open_sheets", "sealed", "team_names"),
+    *("turn_cap", "open_sheets", "sealed", "message_cap", "hidden_choices", "team_names"),
 ]
 MOST_LISTED = 2000
 

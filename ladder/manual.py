@@ -16,13 +16,15 @@ _APP = Path(__file__).parent
 ROOT = _APP if (_APP / "docs").is_dir() else _APP.parent
 
 CONTENTS = {
-    "Enter an agent": ["protocol", "python", "models", "harnesses", "compare"],
+    "Enter an agent": ["protocol", "python", "models", "harnesses", "teams", "training", "compare"],
     "How it is measured": ["method", "ratings", "scheduling", "bots", "formats"],
     "The site": ["site", "data", "running", "hosting", "access", "speed", "compatibility", "development"],
 }
 PAGES = [name for names in CONTENTS.values() for name in names]
 FILES = {
     "agent.py": ("examples/agent.py", "A whole agent"),
+    "callers.py": ("examples/callers.py", "A pair that talks"),
+    "train.py": ("examples/train.py", "A game in each environment"),
     "state.schema.json": ("docs/state.schema.json", "The JSON Schema of state"),
     "decide.schema.json": ("docs/decide.schema.json", "The JSON Schema of a decide request"),
     "answer.schema.json": ("docs/answer.schema.json", "The JSON Schema of an answer"),

@@ -30,7 +30,7 @@ def choice(bot, observation):
 async def test_random_is_uniform_over_the_legal_actions(position):
     observation = await position(team(pokemon("Mew", "surf,pound"), RESERVE), RESERVE)
     counts = Counter(
-        choice("random", replace(observation, random_seed=derive("test", n))) for n in range(5000)
+        choice("random", replace(observation, secret=derive("test", n))) for n in range(5000)
     )
     assert set(counts) == set(ids(observation)) and len(counts) == 5
     assert all(900 < count < 1100 for count in counts.values())

@@ -43,11 +43,12 @@ def test_a_word_reaches_the_partner_alone_and_a_team_shares_its_result():
             True,
             True,
         ]
-        rewards = {}
+        rewards, space = {}, env.action_space("p1")
+        space.seed(0)
         for agent in env.agent_iter():
             view, rewards[agent], over, _, info = env.last()
             assert not info.get("autopilot")
-            env.step(None if over else np.flatnonzero(view["action_mask"])[0])
+            env.step(None if over else space.sample(view["action_mask"]))
         won = 1 if env.game_log()["winner"] == "p1" else -1
         assert rewards == {"p1": won, "p3": won, "p2": -won, "p4": -won}
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 import subprocess
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from battle.install import find_node, install_engine
 from battle.verify import verify_log
 from tests.games import play
 
+AIMED = ("normal", "any", "adjacentFoe", "adjacentAlly", "adjacentAllyOrSelf")
 VOLATILES = {"substitute", "confusion", "leechseed", "taunt", "encore", "saltcure", "mustrecharge"}
 
 
@@ -82,6 +84,10 @@ def _is_distinct(choice, request):
             moves = active["moves"]
             is_locked = len(moves) == 1 and ("pp" not in moves[0] or moves[0]["id"] == "struggle")
             is_dynamaxed = "maxMoves" in active and not active.get("canDynamax")
+            # In 2v2 alone it takes no target where one is due, and then picks one itself.
+            aim = moves[int(slot.split()[1]) - 1].get("target") if not is_locked else None
+            if "ally" in request and aim in AIMED and not re.match(r"move \d -?\d", slot):
+                return False
             if (is_locked and slot != "move 1") or (is_dynamaxed and slot.endswith("dynamax")):
                 return False
     return True

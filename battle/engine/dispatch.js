@@ -1,7 +1,8 @@
 // Faster event dispatch, laid over the stock simulator. It decides nothing: it skips a search for
-// handlers that would find none, and copies moves by a quicker way. benchmarks/identical_logs.py
-// holds it to the stock simulator's output.
+// handlers that would find none. benchmarks/identical_logs.py holds it to the stock simulator's output.
 'use strict';
+
+const { overlay, remembered } = require('./overlay.js');
 
 const ON = /^on(Ally|Any|Foe|Source)?/;
 // Showdown has about 400 event and handler names. Beyond this many they share bits, which only
@@ -11,22 +12,6 @@ const WORDS = 32;
 const DEEPEST_EVENT = 8;
 const HEARD = Symbol('what its ability, item, status and species listen for');
 const LISTENERS = Symbol('its listeners');
-
-// Room is kept for these, so that setting one changes no shape.
-const SET_WHILE_USED = [
-  'sourceEffect', 'isExternal', 'totalDamage', 'moveHitData', 'spreadHit', 'selfDropped', 'smartTarget',
-  'pranksterBoosted', 'lastHit', 'hitTargets',
-];
-
-let enabled = false;
-
-function remembered(compute, known = new Map()) {
-  return key => {
-    let value = known.get(key);
-    if (value === undefined) known.set(key, value = compute(key));
-    return value;
-  };
-}
 
 let names = 0;
 const bitOf = remembered(() => names++ % (32 * WORDS));
@@ -168,7 +153,7 @@ function skipEmptySearches({ Battle, Pokemon }) {
       return stock.initEffectState.call(this, state, order);
     },
     runEvent(event, target, source, effect, relayed, onEffect, fastExit) {
-      if (enabled && !onEffect && !this.events && this.eventDepth < DEEPEST_EVENT && !Array.isArray(target)) {
+      if (overlay.enabled && !onEffect && !this.events && this.eventDepth < DEEPEST_EVENT && !Array.isArray(target)) {
         const listeners = listenersOf(this);
         const bit = bitOf(event);
         const isHeard = listeners.inPlay(bit) || (isOffField(source) && listeners.onPokemon(source, bit)) ||
@@ -180,48 +165,10 @@ function skipEmptySearches({ Battle, Pokemon }) {
       return stock.runEvent.call(this, event, target, source, effect, relayed, onEffect, fastExit);
     },
     findEventHandlers(target, event, source) {
-      return enabled && !this.events && target instanceof Pokemon && target.isActive ?
+      return overlay.enabled && !this.events && target instanceof Pokemon && target.isActive ?
         findForActive(this, target, event, source) : stock.findEventHandlers.call(this, target, event, source);
     },
   });
 }
 
-/** Copies a mod's moves, all to one shape. V8 reads an object of a known shape many times faster,
- * and Showdown never asks whether a move has a key, only for its value. */
-function moveCopier(dex) {
-  const moves = dex.moves.all();
-  const keys = new Set([...moves.flatMap(Object.keys), 'hit', ...SET_WHILE_USED]);
-  // Written out as code, since a loop over the keys would be as slow as the stock copy.
-  const assignments = [...keys].map(key => JSON.stringify(key)).map(key => `this[${key}] = move[${key}];`);
-  const Copy = new Function('move', assignments.join(''));
-  Copy.prototype = Object.getPrototypeOf(moves[0]);
-  const patterns = new Map(moves.map(move => [move, {
-    whole: new Copy({ ...move, hit: 0 }),
-    nested: Object.keys(move).filter(key => key !== 'flags' && move[key] && typeof move[key] === 'object'),
-  }]));
-  return move => {
-    const pattern = patterns.get(move);
-    if (!pattern) return null;
-    const copy = new Copy(pattern.whole);
-    copy.flags = { ...copy.flags };
-    for (const key of pattern.nested) copy[key] = dex.deepClone(copy[key]);
-    return copy;
-  };
-}
-
-function copyMovesQuickly({ Dex }) {
-  const dexes = Object.getPrototypeOf(Dex);
-  const { getActiveMove } = dexes;
-  const copierOf = remembered(moveCopier);
-  dexes.getActiveMove = function (move) {
-    const isActive = typeof move?.hit === 'number';
-    return (enabled && !isActive && copierOf(this)(this.moves.get(move))) || getActiveMove.call(this, move);
-  };
-}
-
-/** Returns a switch, since a mod may find its handlers in another way. */
-module.exports = sim => {
-  skipEmptySearches(sim);
-  copyMovesQuickly(sim);
-  return on => { enabled = on; };
-};
+module.exports = skipEmptySearches;

@@ -9,8 +9,11 @@ const showdown = path.join(process.argv[2], 'node_modules', 'pokemon-showdown', 
 const sim = require(showdown);
 const { describeDex, describeFormat } = require('./data.js')(sim);
 const validateTeam = require('./teams.js')(sim);
+const { overlay } = require('./overlay.js');
+const shortened = require('./requests.js');
 const fastFormats = new Set(process.argv.slice(3));
-const setFast = fastFormats.size ? require('./dispatch.js')(sim) : () => {};
+const setFast = on => { overlay.enabled = on; };
+if (fastFormats.size) for (const part of ['./dispatch.js', './lookups.js']) require(part)(sim);
 
 // Stdout carries the protocol and nothing else.
 console.log = console.error;
@@ -19,6 +22,24 @@ console.log = console.error;
 class Table extends sim.BattleStream {
   constructor() {
     super({ noCatch: true, keepAlive: true });
+  }
+
+  shortenRequests() {
+    // By side, the entries of the last request that was sent.
+    this.sent = {};
+    for (const side of this.battle.sides) {
+      side.emitRequest = (request = side.activeRequest, isUpdate = false) => {
+        if (isUpdate) side.activeRequest.update = true;
+        this.requests[side.id] = side.activeRequest = request;
+      };
+    }
+  }
+
+  requestText(side, request) {
+    if (typeof request === 'string') return request;
+    const text = JSON.stringify(shortened(request, this.sent[side]));
+    this.sent[side] = request.side.pokemon;
+    return text;
   }
 
   pushMessage(type, data) {
@@ -32,21 +53,19 @@ class Table extends sim.BattleStream {
     }
   }
 
-  /** Gives JSON, into which the requests go as the text that they already are. */
+  /** Gives JSON, so that a request that is already text is not parsed and written again. */
   feed(lines) {
     this.update = { log: [], refusals: {} };
     this.requests = {};
-    try {
-      for (const line of lines) {
-        setFast(fastFormats.has(this.battle?.format.id));
-        this._write(line);
-      }
-    } finally {
-      setFast(false);
+    for (const line of lines) {
+      const isFast = fastFormats.has(this.battle?.format.id);
+      setFast(isFast);
+      this._write(line);
+      if (isFast && this.battle.started && !this.sent) this.shortenRequests();
     }
     const { ended, turn, winner, sides } = this.battle;
     const update = { ...this.update, ended, turn, winner: sides.find(s => s?.name === winner)?.id ?? null };
-    const requests = Object.entries(this.requests).map(([side, text]) => `"${side}":${text}`);
+    const requests = Object.entries(this.requests).map(([side, one]) => `"${side}":${this.requestText(side, one)}`);
     return `{"requests":{${requests}},${JSON.stringify(update).slice(1)}`;
   }
 }
@@ -63,7 +82,10 @@ const operations = {
     tables.delete(table);
     return null;
   },
-  generate: ({ format, seed }) => sim.Teams.pack(sim.Teams.generate(format, { seed })),
+  generate({ format, seed }) {
+    setFast(fastFormats.has(format));
+    return sim.Teams.pack(sim.Teams.generate(format, { seed }));
+  },
   // Some formats throw unless the battle generates their teams itself.
   starts({ format }) {
     const player = side => `>player ${side} ${JSON.stringify({ team: operations.generate({ format }) })}`;
@@ -88,6 +110,8 @@ function answer(line) {
     return `{"id":${id},"result":${op === 'write' ? result : JSON.stringify(result)}}\n`;
   } catch (error) {
     return JSON.stringify({ id, error: String(error.stack ?? error) }) + '\n';
+  } finally {
+    setFast(false);
   }
 }
 

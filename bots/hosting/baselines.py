@@ -28,6 +28,7 @@ BASELINE = re.compile(
 @dataclass(slots=True)
 class _Followed:
     battle: "AbstractBattle"
+    seed: int
     lines_read: int = 0
 
 
@@ -63,13 +64,14 @@ def baseline_player(agent: str, format_id: str, name: str | None = None) -> Play
         log, game = observation.log, games.get(observation.tracker)
         if game is None:
             tag = f"battle-{format_id}-{observation.game_id}"
-            game = games[observation.tracker] = _Followed(new_battle(player, tag, format_id, log))
+            battle = new_battle(player, tag, format_id, log)
+            game = games[observation.tracker] = _Followed(battle, int(observation.random_seed, 16))
         for event in events_for(player, observation.side, log[game.lines_read :]):
             follow(game.battle, event)
         game.lines_read = len(log)
         read_request(game.battle, observation.request)
         # They draw on the global generator.
-        random.seed(int(observation.random_seed, 16) + bool(observation.error))
+        random.seed(game.seed + 2 * observation.number + bool(observation.error))
         if observation.phase == "preview":
             return str(player.teampreview(game.battle))
         return str(player.choose_move(game.battle).message)

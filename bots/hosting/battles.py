@@ -22,7 +22,7 @@ class _SinglesBattle(Battle):
             if entry["active"]
             or (known := self._team.get(entry["ident"])) is None
             or known._active
-            or known._last_request != entry
+            or (known._last_request is not entry and known._last_request != entry)
         ]
         super()._update_team_from_request({"pokemon": changed}, strict_battle_tracking)
 

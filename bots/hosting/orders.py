@@ -1,6 +1,7 @@
 """Turns a poke-env order, which names moves and Pokémon, into the id of an action."""
 
 import re
+from itertools import chain
 from typing import Any
 
 from battle.actions import GIMMICK_LABELS, MEGAS, Action, Part, Request, phase_of
@@ -19,7 +20,9 @@ def action_id(order: str, actions: list[Action], request: Request) -> str:
     else:
         slots = [slot.strip() for slot in choice.split(",")]
         team = request["side"]["pokemon"]
-        found = (a for a in actions if _matches(slots, a.parts, team))
+        # Most orders name a move by its id, so the actions that hold it are tried first.
+        likely = [a for a in actions if a.parts[0].move and f" {a.parts[0].move}" in slots[0]]
+        found = (a for a in chain(likely, actions) if _matches(slots, a.parts, team))
     return next((action.id for action in found), choice)
 
 
