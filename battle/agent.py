@@ -100,6 +100,8 @@ class Player:
     on_end: Callable[[Ending], Awaitable[None]] | None = None
     # Another's code, which may be at fault, but answers at once, free and always alike.
     repeatable: bool = False
+    # Works out what the agent will be sent, which is no part of its latency.
+    prepare: Callable[[Observation], object] | None = None
     # In 2v2 it stands for its team. With no partner, it takes both seats.
     partner: "Player | None" = None
     talk: Mode = DEFAULT_MODE

@@ -86,6 +86,8 @@ class Contestant(Standpoint):
         outcome = journal.recall(*place)
         if outcome is None or outcome.interrupted:
             spent = outcome.decision.usage if outcome else None
+            if self.player.prepare:
+                self.player.prepare(observation)
             try:
                 outcome = await ask(self.player.agent, observation, spent)
             except Unreachable as error:

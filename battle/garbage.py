@@ -1,10 +1,14 @@
 """Python's garbage collector, set for a process that plays many games at once."""
 
+import asyncio
 import gc
+from itertools import count
 
 # Nearly all that a turn makes is freed by the next, with no collector. At the usual 700 it would
 # be walked again and again first.
 YOUNG_OBJECTS = 50_000
+SLICE_SECONDS = 0.05
+SLICES_TO_A_FULL_COLLECTION = 6000
 
 
 def settle() -> None:
@@ -13,3 +17,18 @@ def settle() -> None:
     gc.collect()
     gc.freeze()
     gc.set_threshold(YOUNG_OBJECTS)
+
+
+async def collect_in_slices() -> None:
+    """For a loop that times answers, each of which waits for any collection under way.
+
+    Left to itself, Python would stop 500 games for 150 ms every few seconds. This stops them for
+    a millisecond often, and for a full collection every five minutes.
+    """
+    gc.disable()
+    try:
+        for number in count(1):
+            await asyncio.sleep(SLICE_SECONDS)
+            gc.collect(0 if number % SLICES_TO_A_FULL_COLLECTION else 2)
+    finally:
+        gc.enable()

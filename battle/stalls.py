@@ -54,19 +54,16 @@ class Stopwatch:
     @asynccontextmanager
     async def deadline(self, seconds: float) -> AsyncIterator[None]:
         """Raises TimeoutError when it reads `seconds`."""
-        loop = asyncio.get_running_loop()
-        timer: asyncio.TimerHandle
-
-        def check() -> None:
-            nonlocal timer
-            if (left := seconds - self.seconds) > 0:
-                timer = loop.call_later(left, check)
-            else:
-                timeout.reschedule(loop.time())
-
         async with asyncio.timeout(None) as timeout:
-            timer = loop.call_later(seconds, check)
+            self._check(timeout, seconds)
             try:
                 yield
             finally:
-                timer.cancel()
+                self._timer.cancel()
+
+    def _check(self, timeout: asyncio.Timeout, seconds: float) -> None:
+        loop, left = asyncio.get_running_loop(), seconds - self.seconds
+        self._timer = loop.call_later(max(left, 0), self._check, timeout, seconds)
+        if left <= 0:
+            self._timer.cancel()
+            timeout.reschedule(loop.time())

@@ -4,7 +4,7 @@ import asyncio
 from weakref import WeakKeyDictionary
 
 # Enough turns of the loop for a request to be sent, or a reply to be read and timed.
-TURNS_YIELDED = 6
+TURNS_YIELDED = 10
 
 _gates = WeakKeyDictionary[asyncio.AbstractEventLoop, list[asyncio.Future[None]]]()
 
@@ -13,17 +13,17 @@ async def take_turn() -> None:
     """Lets callers on one at a time, so that a reply waits behind one of them at most."""
     loop = asyncio.get_running_loop()
     queue = _gates.setdefault(loop, [])
-
-    def count_down(turns: int) -> None:
-        if turns:
-            loop.call_soon(count_down, turns - 1)
-            return
-        if not (first := queue.pop(0)).done():
-            first.set_result(None)
-        if queue:
-            count_down(TURNS_YIELDED)
-
     queue.append(turn := loop.create_future())
     if len(queue) == 1:
-        count_down(TURNS_YIELDED)
+        _count_down(queue, TURNS_YIELDED)
     await turn
+
+
+def _count_down(queue: list[asyncio.Future[None]], turns: int) -> None:
+    if turns:
+        asyncio.get_running_loop().call_soon(_count_down, queue, turns - 1)
+        return
+    if not (first := queue.pop(0)).done():
+        first.set_result(None)
+    if queue:
+        _count_down(queue, TURNS_YIELDED)

@@ -8,6 +8,7 @@ took, and whatever the ladder measured beyond that is counted as added.
 
 import argparse
 import asyncio
+import gc
 import json
 import multiprocessing
 import socket
@@ -32,6 +33,8 @@ def serve(listener: socket.socket) -> None:
         await asyncio.sleep(THINKING_SECONDS)
         return web.json_response({"action": action, "thought": str(time.monotonic() - started)})
 
+    # Its own pauses would be counted against the ladder.
+    gc.disable()
     app = web.Application()
     app.router.add_post("/", answer)
     web.run_app(app, sock=listener, print=None, backlog=1024)

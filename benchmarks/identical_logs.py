@@ -9,7 +9,7 @@ import sys
 from contextlib import aclosing
 
 from battle.agent import Answer, Player
-from battle.deal import make_deal
+from battle.deal import draw, make_deal
 from battle.game import match_fixtures, play_game
 from battle.observation import Observation
 from battle.rules import Rules
@@ -39,6 +39,10 @@ class Twin(Simulator):
 
 
 async def _at_random(observation: Observation) -> Answer:
+    """Four times in five it keeps to moves, which are what raise events."""
+    moves = [a for a in observation.actions if all(part.kind != "switch" for part in a.parts)]
+    if moves and draw(observation.random_seed[:8], 5):
+        return Answer(moves[draw(observation.random_seed, len(moves))].id)
     return Answer(observation.random_action().id)
 
 

@@ -57,7 +57,12 @@ class Endpoint:
         self._omit: frozenset[str] = frozenset()
 
     def player(self, name: str, version: str | None) -> Player:
-        return Player(name, version, self.decide, on_end=self.end)
+        return Player(name, version, self.decide, on_end=self.end, prepare=self._prepare)
+
+    def _prepare(self, observation: Observation) -> None:
+        """The observation keeps its costly parts once they are read."""
+        for name in {"state", "text", "decision_id"} - self._omit:
+            getattr(observation, name)
 
     async def hello(self, seconds: float = HELLO_SECONDS) -> Hello:
         try:

@@ -18,7 +18,16 @@ ROOT = _APP if (_APP / "docs").is_dir() else _APP.parent
 CONTENTS = {
     "Enter an agent": ["protocol", "python", "models", "harnesses", "teams", "training", "compare"],
     "How it is measured": ["method", "ratings", "scheduling", "bots", "formats"],
-    "The site": ["site", "data", "running", "hosting", "access", "speed", "compatibility", "development"],
+    "The site": [
+        "site",
+        "data",
+        "running",
+        "hosting",
+        "access",
+        "speed",
+        "compatibility",
+        "development",
+    ],
 }
 PAGES = [name for names in CONTENTS.values() for name in names]
 FILES = {

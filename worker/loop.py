@@ -12,7 +12,7 @@ import aiohttp
 from django.conf import settings
 from django.db import Error as DatabaseError
 
-from battle.garbage import settle
+from battle.garbage import collect_in_slices, settle
 from battle.simulator import Simulator
 from bots.guard import Guard
 from bots.protocol import clean_text
@@ -29,14 +29,15 @@ from worker.storing import Ended, write_games
 
 logger = logging.getLogger(__name__)
 
-MATCHES_AT_ONCE: dict[str, int] = {Match.Lane.COMPUTING: 24, Match.Lane.WAITING: 500}
+MATCHES_AT_ONCE: dict[str, int] = {Match.Lane.COMPUTING: 48, Match.Lane.WAITING: 500}
+PLAYING_AT_ONCE = 24
 THINKING_AT_ONCE = 6
 # A few at a time: each start takes the loop for a moment, on the clock of every game under way.
-MOST_A_CLAIM = 25
+MOST_A_CLAIM = 20
 POLL_SECONDS = 0.25
 # How long an answer waits for others to be written with, for each match under way.
 ANSWER_LINGER_SECONDS = 0.0001
-BOT_GAME_LINGER_SECONDS = 0.4
+BOT_GAME_LINGER_SECONDS = 1.0
 # On stopping, how long answers on their way are waited for, and then the database.
 DRAIN_SECONDS = 5
 LAST_WRITE_SECONDS = 1
@@ -59,10 +60,19 @@ async def run_lane(lane: str, guard: Guard, should_stop: Callable[[float], bool]
 
 def run_lane_process(lane: str, should_stop: Callable[[float], bool]) -> None:
     """For a process that does nothing else meanwhile."""
-    # The database's thread must hand the interpreter back soon: the wait counts as latency.
-    sys.setswitchinterval(0.001)
+    is_timing = lane == Match.Lane.WAITING
+    # The database's thread must hand the interpreter back soon, if the wait counts as latency.
+    sys.setswitchinterval(0.001 if is_timing else 0.02)
     settle()
-    asyncio.run(run_lane(lane, Guard.from_environment(), should_stop))
+
+    async def run() -> None:
+        async with asyncio.TaskGroup() as group:
+            collecting = group.create_task(collect_in_slices()) if is_timing else None
+            await run_lane(lane, Guard.from_environment(), should_stop)
+            if collecting:
+                collecting.cancel()
+
+    asyncio.run(run())
 
 
 class _Lane:
@@ -83,6 +93,7 @@ class _Lane:
             Batches(database, write_games, self._game_linger),
             Broadcaster(database),
             asyncio.Event(),
+            asyncio.Semaphore(PLAYING_AT_ONCE),
             asyncio.Semaphore(THINKING_AT_ONCE),
         )
 
@@ -90,7 +101,10 @@ class _Lane:
         return ANSWER_LINGER_SECONDS * len(self._tasks) if len(self._tasks) > 10 else 0
 
     def _game_linger(self) -> float:
-        is_busy = self._lane == Match.Lane.COMPUTING and len(self._tasks) > self._storing
+        is_busy = (
+            self._lane == Match.Lane.COMPUTING
+            and len(self._tasks) - self._storing > PLAYING_AT_ONCE // 2
+        )
         return BOT_GAME_LINGER_SECONDS if is_busy else self._answer_linger()
 
     async def run(self, should_stop: Callable[[float], bool]) -> None:
@@ -124,7 +138,8 @@ class _Lane:
         for exhibition in await database(claim_exhibitions, self._lane):
             self._start(exhibition, play_on(self._tools, exhibition))
         room = MATCHES_AT_ONCE[self._lane] - len(self._matches()) + self._storing
-        if room > 0:
+        # Bots have matches in hand, and can wait until a whole claim fits.
+        if room >= (MOST_A_CLAIM if self._lane == Match.Lane.COMPUTING else 1):
             for match in await database(claims.claim, self._lane, min(room, MOST_A_CLAIM)):
                 self._start(match, self._play(match))
         if self._lane == Match.Lane.WAITING:

@@ -1,7 +1,6 @@
 """Plays one claimed match from wherever it stands, and stores it."""
 
 import asyncio
-from contextlib import nullcontext
 from dataclasses import dataclass, replace
 
 import aiohttp
@@ -51,7 +50,8 @@ class Tools:
     games: Batches[Ended]
     broadcaster: Broadcaster
     stopping: asyncio.Event
-    # Held by a match of bots that think, since many at once would starve the lane's chores.
+    # A match between bots holds one or the other. Many that think would starve the lane's chores.
+    playing: asyncio.Semaphore
     thinking: asyncio.Semaphore
 
 
@@ -61,7 +61,7 @@ async def play_bots(tools: Tools, match: Match) -> list[Ended]:
     played = await tools.database(match.games.count) if match.attempt > 1 else 0
     players = [(await _greet(tools, match, entrant))[0] for entrant in match.entrants]
     thinks = any(e.agent.bot in REFERENCE_BOTS and e.agent.bot != "random" for e in match.entrants)
-    async with tools.thinking if thinks else nullcontext():
+    async with tools.thinking if thinks else tools.playing:
         fixtures = await _fixtures(tools, match, players)
         return [
             await _play(tools, match, number, fixture, Journal())
