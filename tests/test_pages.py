@@ -159,19 +159,18 @@ def test_showdowns_viewer_gets_the_whole_log_with_the_players_names(game, client
 def test_each_autopilot_has_a_link_in_new_games_and_in_old_ones(transactional_db, game, client):
     def links():
         page = client.get(game.p1.get_absolute_url()).text
-        listing = client.get(re.search(r'href="([^"]+)">1 for no answer', page)[1]).text
+        listing = client.get(re.search(r'href="([^"]+)">\d for no answer', page)[1]).text
         return re.findall(r'href="(/games/[^"]+)"', listing)
 
     log = parse_log(game.log_json)
     again = Match.objects.create(ladder=game.ladder, first=game.p1, second=game.p2, deal=99)
     clean = replace(log, game_id=f"{again.key}-2", decisions=[])
     store_games([Played(again, 1, replace(log, game_id=f"{again.key}-1")), Played(again, 2, clean)])
-    game = again.games.earliest("id")
-    assert links() == [f"/games/{game.id}/?turn=1&amp;fault"]
+    assert links() == [f"/games/{again.key}-1/?turn=1&amp;fault"]
     MigrationExecutor(connection).migrate([("ladder", "0004_models")])
     executor = MigrationExecutor(connection)
     executor.migrate(executor.loader.graph.leaf_nodes("ladder"))
-    assert links() == [f"/games/{game.id}/?turn=1&amp;fault"]
+    assert set(links()) == {f"/games/{id}/?turn=1&amp;fault" for id in (game.id, f"{again.key}-1")}
 
 
 def test_every_doc_is_a_page_whose_links_lead_somewhere(db, client):
@@ -194,6 +193,6 @@ async def test_the_published_schemas_are_current_and_fit_a_real_exchange(simulat
     script = Script()
     await play(simulator, script, "random", turn_cap=3)
     message = decide_message(script.seen[-1])
-    assert message.keys() == published["decide"]["properties"].keys()
+    assert message.keys() == published["decide"]["properties"].keys() - {"talk"}
     jsonschema.validate(message, published["decide"])
     jsonschema.validate({"action": "move 1", "usage": {"cost_usd": 0}}, published["answer"])

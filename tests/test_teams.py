@@ -126,9 +126,9 @@ async def test_each_built_in_pool_is_legal_and_varied(simulator, format_id):
     [
         (Rules("gen9vgc2025regj0"), [], "no format called 'gen9vgc2025regj0'. Try gen9vgc2025reg"),
         (
-            Rules("gen9multirandombattle"),
+            Rules("gen9freeforallrandombattle"),
             [],
-            "gen9multirandombattle cannot be played: it is a multi",
+            "gen9freeforallrandombattle cannot be played: it is a freeforall",
         ),
         (Rules("gen9customgame"), [], "exact HP"),
         (Rules("gen9battlefactory"), [], "gen9battlefactory cannot be played"),
