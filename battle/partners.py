@@ -52,7 +52,7 @@ class Partners:
         while waiting:
             seat = waiting.pop(0)
             partner = self.seats[seat is self.seats[0]]
-            can_say = may_talk and self._has_a_say(seat, self.messages[start:])
+            can_say = may_talk and has_a_say(self.mode, self._rules, seat, self.messages[start:])
             talk = view(
                 self.mode, self._rules, partner, round_, self.messages, chosen[partner.side]
             )
@@ -75,11 +75,6 @@ class Partners:
                 waiting.append(seat)
         return list(so_far.values())
 
-    def _has_a_say(self, seat: Contestant, said: list[Message]) -> bool:
-        if self.mode == "one-message":
-            return all(message.side != seat.side for message in said)
-        return self.mode == "free" and len(said) < (self._rules.message_cap or 0)
-
     async def _choose_for_both(self, turn: int, round_: int, journal: Journal) -> list[Decision]:
         first, second = self.seats
         first.decisions += 1
@@ -92,6 +87,13 @@ class Partners:
             replace(whole, action=own, half=1),
             Decision(second.side, turn, partners, whole.source, 0.0, whole.cause, half=2),
         ]
+
+
+def has_a_say(mode: Mode, rules: Rules, seat: Standpoint, said: list[Message]) -> bool:
+    """`said` is what its team has sent in this round."""
+    if mode == "one-message":
+        return all(message.side != seat.side for message in said)
+    return mode == "free" and len(said) < (rules.message_cap or 0)
 
 
 def settled_choice(seat: Standpoint) -> Action | None:

@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import AsyncIterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count
 
 from battle.asking import Decision
@@ -10,7 +10,7 @@ from battle.channels import ALL_SEEING, channel
 from battle.errors import UserError
 from battle.log import GameLog
 from battle.observation import Observation
-from battle.partners import observe_both, settled_choice, view
+from battle.partners import has_a_say, observe_both, settled_choice, view
 from battle.seats import partner_of, team_of
 from battle.simulator import Simulator
 from battle.standpoint import Standpoint
@@ -28,6 +28,13 @@ class Round:
     observations: dict[str, Observation]
     decisions: list[Decision]
     said: list[Message]
+
+    def said_with(self, decision: Decision) -> str | None:
+        """The message that came in the same answer as this choice."""
+        talk = self.observations[decision.side].talk
+        heard = sum(message.round == talk.round for message in talk.messages) if talk else 0
+        team = [m for m in self.said if team_of(m.side) == team_of(decision.side)]
+        return next((m.text for m in team[heard:] if m.side == decision.side), None)
 
     def whole_action(self, decision: Decision) -> str:
         """As its agent answered: with the partner's half, if it chose for both."""
@@ -101,7 +108,10 @@ def _observed(
     if own and own.after_partner and (made := choices.get(partner.side)):
         choice = next(action for action in partner.actions if action.id == made.action)
     heard = messages[: own.heard if own else None]
-    return player.observe(turn, view(log.modes[team], log.rules, partner, round_, heard, choice))
+    talk = view(log.modes[team], log.rules, partner, round_, heard, choice)
+    said = [message for message in heard if message.round == round_]
+    can_say = len(partner.actions) > 1 and has_a_say(talk.mode, log.rules, player, said)
+    return player.observe(turn, replace(talk, can_say=can_say))
 
 
 async def misrecorded(simulator: Simulator, log: GameLog) -> str | None:

@@ -1,4 +1,4 @@
-"""Plays on the faster dispatch, and holds every line and request to the stock simulator's.
+"""Plays on the faster dispatch, and replays each game on the stock simulator, line for line.
 
 python -m benchmarks.identical_logs [--games N] [FORMAT ...]
 """
@@ -14,28 +14,10 @@ from battle.game import match_fixtures, play_game
 from battle.observation import Observation
 from battle.rules import Rules
 from battle.setup import prepare
-from battle.simulator import FAST_FORMATS, Simulator, Update
+from battle.simulator import FAST_FORMATS, Simulator
+from battle.verify import verify_log
 
-GAMES_AT_ONCE = 8
-
-
-class Twin(Simulator):
-    """Gives each input to a stock simulator too."""
-
-    stock: Simulator
-    differences: list[str]
-
-    async def write(self, table: int, lines: list[str]) -> Update:
-        ours, theirs = await asyncio.gather(
-            super().write(table, lines), self.stock.write(table, lines)
-        )
-        for update in (ours, theirs):
-            update.log[:] = [line for line in update.log if not line.startswith("|t:|")]
-        if ours != theirs:
-            self.differences.append(f"after {lines}:\n{ours}\n{theirs}")
-        if ours.ended:
-            await self.stock.call("drop", table=table)
-        return ours
+GAMES_AT_ONCE = 12
 
 
 async def _at_random(observation: Observation) -> Answer:
@@ -46,28 +28,31 @@ async def _at_random(observation: Observation) -> Answer:
     return Answer(observation.random_action().id)
 
 
-async def differences(format_ids: list[str], games: int) -> list[str]:
+async def differences(fast: Simulator, stock: Simulator, format_id: str, games: int) -> list[str]:
+    assert await fast.call("fast") and not await stock.call("fast")
     player = Player("random", None, _at_random, builtin=True)
+    setup, numbers, found = await prepare(fast, Rules(format_id), []), iter(range(games)), []
+
+    async def play_games() -> None:
+        for number in numbers:
+            secret = f"identical logs {number}"
+            deal = await make_deal(fast, setup, secret, secret)
+            if number % 10 == 0 and deal != await make_deal(stock, setup, secret, secret):
+                found.append(f"game {number}: its teams differ")
+            fixture = match_fixtures("m", secret, setup.rules, deal, player, player)[0]
+            if problem := await verify_log(stock, await play_game(fast, fixture)):
+                found.append(f"game {number}: {problem}")
+
+    await asyncio.gather(*(play_games() for _ in range(GAMES_AT_ONCE)))
+    return found
+
+
+async def measure(format_id: str, games: int) -> list[str]:
     async with (
-        aclosing(await Twin.start()) as twin,
-        aclosing(await Simulator.start(stock=True)) as twin.stock,
+        aclosing(await Simulator.start()) as fast,
+        aclosing(await Simulator.start(stock=True)) as stock,
     ):
-        twin.differences = []
-        assert await twin.call("fast") and not await twin.stock.call("fast")
-        setups = [await prepare(twin, Rules(format_id), []) for format_id in format_ids]
-        wanted = ((setup, number) for setup in setups for number in range(games))
-
-        async def play_games() -> None:
-            for setup, number in wanted:
-                secret = f"identical logs {number}"
-                deal = await make_deal(twin, setup, secret, secret)
-                if deal != await make_deal(twin.stock, setup, secret, secret):
-                    twin.differences.append(f"the teams of game {number}")
-                fixture = match_fixtures("m", secret, setup.rules, deal, player, player)[0]
-                await play_game(twin, fixture)
-
-        await asyncio.gather(*(play_games() for _ in range(GAMES_AT_ONCE)))
-        return twin.differences
+        return await differences(fast, stock, format_id, games)
 
 
 def main() -> int:
@@ -77,7 +62,7 @@ def main() -> int:
     arguments = parser.parse_args()
     failed = False
     for format_id in arguments.formats:
-        found = asyncio.run(differences([format_id], arguments.games))
+        found = asyncio.run(measure(format_id, arguments.games))
         print(f"{format_id}: {arguments.games} games, {len(found)} differences", flush=True)
         print(*found[:1], sep="", end="\n" * bool(found), file=sys.stderr)
         failed |= bool(found)

@@ -79,6 +79,9 @@ def entrant_activity(progress: Progress) -> Activity:
         )
     if entrant.agent.status != Agent.Status.READY:
         return agent_activity(entrant.agent)
+    if (partner := entrant.agent.partner) and partner.status != Agent.Status.READY:
+        why = agent_activity(partner).label.lower()
+        return Activity("bad", "Waiting", f"It begins no match until {partner} is ready ({why}).")
     if progress.voids and not progress.unplayed and stopped not in (None, "precision"):
         detail = f"Through our failure, {progress.voids} of its matches went void and unrated."
         detail += " The operator can queue them again. " + _why(stopped, entrant)

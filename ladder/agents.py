@@ -152,8 +152,11 @@ def try_model_again(agent_id: int, address: str) -> None:
     agent = _lock(agent_id)
     if agent.address != address or not agent.backend:
         return
+    current = agent.entrants.filter(
+        backend=agent.backend, partner_backend=agent.partner.backend if agent.partner else None
+    )
     waiting = Match.objects.filter(begun=True, state__in=Match.UNPLAYED).filter(
-        Q(first__backend=agent.backend) | Q(second__backend=agent.backend)
+        Q(first__in=current) | Q(second__in=current)
     )
     if agent.status not in Agent.AWAY or not waiting.exists():
         record_hello(agent_id, agent.backend.version)

@@ -325,10 +325,9 @@ class Entrant(models.Model):
 
     @property
     def is_fit_to_start(self) -> bool:
-        return (
-            not (self.paused or self.superseded or self.retired)
-            and self.agent.status == Agent.Status.READY
-        )
+        members = filter(None, (self.agent, self.agent.partner))
+        is_out = self.paused or self.superseded or self.retired
+        return not is_out and all(agent.status == Agent.Status.READY for agent in members)
 
 
 class Pair(models.Model):

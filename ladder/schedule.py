@@ -80,7 +80,9 @@ def fit_to_start(path: str = "") -> Q:
         "superseded": False,
         "agent__status": Agent.Status.READY,
     }
-    return Q(**{path + name: value for name, value in conditions.items()})
+    partner = f"{path}agent__partner"
+    has_its_partner = Q(**{partner: None}) | Q(**{f"{partner}__status": Agent.Status.READY})
+    return Q(**{path + name: value for name, value in conditions.items()}) & has_its_partner
 
 
 def scheduled_matches() -> QuerySet[Match]:

@@ -40,6 +40,7 @@ def check_team(agent: Agent, ladders: Iterable[Ladder]) -> None:
             require_playable(member.bot, format_id)
     if agent.talk and TWO_AGAINST_TWO not in formats:
         raise UserError("A talk mode is for a 2v2 ladder, and it is entered on none.")
+    check_partners_price(agent)
     if partner is None:
         return
     if formats != {TWO_AGAINST_TWO}:
@@ -55,13 +56,18 @@ def check_team(agent: Agent, ladders: Iterable[Ladder]) -> None:
         raise UserError(
             f"Enter it the other way round: {partner}'s own address, with this one as its partner."
         )
-    check_partners_price(agent)
 
 
 def check_partners_price(agent: Agent) -> None:
-    backend = agent.partner.backend if agent.partner else None
-    if backend and agent.dollar_cap is not None and not is_priced(backend.spec):
-        raise UserError(f"No price is known for {agent.partner}'s model. Use a game cap.")
+    """Of its own partner, and of itself wherever it is the partner."""
+    teams = [(agent, agent.partner), *((team, agent) for team in agent.teams.all())]
+    for team, partner in teams:
+        backend = partner.backend if partner else None
+        if backend and team.dollar_cap is not None and not is_priced(backend.spec):
+            raise UserError(
+                f"No price is known for {partner}'s model, so the dollar cap of {team}, its "
+                "partner, could not be kept. Give its prices, or use a game cap."
+            )
 
 
 def entrant_version(own: str, partners: str | None) -> str:

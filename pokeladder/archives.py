@@ -17,6 +17,7 @@ from battle.bundle import GAMES, LADDER, RESULT_COLUMNS, RESULTS
 from battle.errors import UserError
 from battle.log import GameLog, parse_log
 from pokeladder.audit import Audit, misfit
+from pokeladder.experiment_folder import FINDINGS, SETTINGS
 
 BUNDLE_ERRORS = (
     zipfile.BadZipFile,
@@ -46,8 +47,11 @@ def read_logs(path: Path, *, whole: bool = True) -> Iterator[Entry]:
         if (path / LADDER).is_file():
             yield from _read_bundle(path, path, whole)
         elif path.is_dir():
+            is_an_experiment = (path / "games").is_dir() and (path / SETTINGS).exists()
             for child in sorted(path.iterdir()):
-                hidden = child.name.startswith(".")
+                hidden = child.name.startswith(".") or (
+                    is_an_experiment and child.name in (SETTINGS, FINDINGS)
+                )
                 if not hidden and (child.is_dir() or child.suffix.lower() in (".json", ".zip")):
                     yield from read_logs(child, whole=whole)
         elif zipfile.is_zipfile(path):

@@ -14,6 +14,7 @@ from battle.log import GameLog, dump_log, parse_log
 from pokeladder.log_folder import require_writable, save
 
 SETTINGS = "settings.json"
+FINDINGS = "findings.json"
 _OUTCOME = TypeAdapter(Outcome)
 
 

@@ -24,8 +24,9 @@ class ModeResult:
     # None is unknown.
     tokens_per_game: float | None
     cost_per_game_usd: float | None
-    # The share of its decisions that came with a count of tokens.
+    # The share of its decisions that came with each. Below 1, the figure is a lower bound.
     tokens_coverage: float | None
+    cost_coverage: float | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,6 +60,7 @@ class Findings:
             tokens = "unknown" if row.tokens_per_game is None else f"{row.tokens_per_game:,.0f}"
             tokens = "≥" * (0 < (row.tokens_coverage or 0) < 1) + tokens
             cost = "unknown" if row.cost_per_game_usd is None else f"{row.cost_per_game_usd:.4f}"
+            cost = "≥" * (row.cost_coverage is not None and row.cost_coverage < 1) + cost
             lines.append(
                 f"{row.mode:<12}{row.win_rate:>9.1%}{f'{row.low:.1%} to {row.high:.1%}':>17}"
                 f"{tokens:>11}{cost:>9}{row.messages_per_game:>10.1f}"
@@ -74,7 +76,8 @@ class Findings:
         return "\n".join(lines)
 
 
-def findings(team: str, opponent: str, seed: str, games: Games) -> Findings:
+def findings(team: str, opponent: str, seed: str, games: Games, bot: str | None) -> Findings:
+    """`bot` is the name of a partner that is one, whose decisions use nothing."""
     scores = {
         mode: [fmean(map(GameLog.points_for, deal, SIDES)) for deal in deals]
         for mode, deals in games.items()
@@ -84,16 +87,24 @@ def findings(team: str, opponent: str, seed: str, games: Games) -> Findings:
         gaps = [a - b for a, b in zip(scores[mode], scores[other], strict=True)]
         gap = bounded_mean(gaps, -1, 1)
         differences.append(Difference(mode, other, gap.value, gap.low, gap.high))
-    modes = [_result(mode, games[mode], scores[mode]) for mode in games]
+    modes = [_result(mode, games[mode], scores[mode], bot) for mode in games]
     return Findings(team, opponent, seed, modes[0].games // 2, modes, differences)
 
 
-def _result(mode: str, deals: list[tuple[GameLog, GameLog]], scores: list[float]) -> ModeResult:
+def _result(
+    mode: str, deals: list[tuple[GameLog, GameLog]], scores: list[float], bot: str | None
+) -> ModeResult:
     played = [(log, side) for deal in deals for log, side in zip(deal, SIDES, strict=True)]
-    decisions = [decision for log, side in played for decision in log.asked(side)]
+    decisions = [
+        decision
+        for log, side in played
+        for decision in log.asked(side)
+        if decision.side == side or log.players[-1 if side == "p2" else -2].name != bot
+    ]
     usages = [decision.usage for decision in decisions if decision.usage]
     tokens = [usage.tokens for usage in usages if usage.tokens is not None]
     costs = [usage.cost_usd for usage in usages if usage.cost_usd is not None]
+    whole_costs = sum(u.cost_usd is not None and not u.unreported_usd for u in usages)
     messages = sum(team_of(message.side) == side for log, side in played for message in log.talk)
     rate, games = bounded_mean(scores, 0, 1), len(played)
     return ModeResult(
@@ -103,4 +114,5 @@ def _result(mode: str, deals: list[tuple[GameLog, GameLog]], scores: list[float]
         tokens_per_game=sum(tokens) / games if tokens else None,
         cost_per_game_usd=sum(costs) / games if costs else None,
         tokens_coverage=len(tokens) / len(decisions) if tokens else None,
+        cost_coverage=whole_costs / len(decisions) if costs else None,
     )

@@ -1,5 +1,6 @@
 """The faster event dispatch changes nothing, and can be left out."""
 
+import asyncio
 from contextlib import aclosing
 
 import pytest
@@ -10,13 +11,27 @@ from benchmarks.identical_logs import differences
 from pokeladder.cli import main
 
 
-async def test_a_sample_of_every_format_is_identical_to_the_stock_simulators():
-    assert await differences(list(FAST_FORMATS), games=3) == []
+class Twin(Simulator):
+    """Gives each input to a stock simulator too, so that requests are compared as well as logs."""
+
+    async def write(self, table, lines):
+        ours, theirs = await asyncio.gather(
+            super().write(table, lines), self.stock.write(-1 - table, lines)
+        )
+        for update in (ours, theirs):
+            update.log[:] = [line for line in update.log if not line.startswith("|t:|")]
+        assert ours == theirs
+        return ours
 
 
 @pytest.mark.stack
-async def test_so_is_a_larger_one():
-    assert await differences(list(FAST_FORMATS), games=25) == []
+async def test_a_sample_of_every_format_is_identical_to_the_stock_simulators():
+    async with (
+        aclosing(await Twin.start()) as twin,
+        aclosing(await Simulator.start(stock=True)) as twin.stock,
+    ):
+        for format_id in FAST_FORMATS:
+            assert await differences(twin, twin.stock, format_id, 20) == []
 
 
 async def test_the_switch_turns_it_off(simulator, monkeypatch):

@@ -41,7 +41,7 @@ def test_it_resumes_where_it_was_killed_and_buys_no_answer_twice(serve, tmp_path
     logs = [json.loads(path.read_text()) for path in (tmp_path / "games").iterdir()]
     assert len({tuple(log["input_log"][:5]) for log in logs}) == 1
     assert (tmp_path / "findings.png").read_bytes().startswith(b"\x89PNG")
-    assert pokeladder("verify", tmp_path / "games").stdout == "8 games replayed exactly.\n"
+    assert pokeladder("verify", tmp_path).stdout == "8 games replayed exactly.\n"
     assert (
         "with hidden_choices False" in pokeladder("experiment", *options, "--hide-choices").stderr
     )

@@ -179,6 +179,29 @@ async def test_a_review_shows_each_choice_with_the_talk_that_it_had(serve, stage
     assert sorted(shown) == sorted(choosing)
 
 
+async def test_a_review_knows_what_could_be_said_and_what_came_with_a_choice(
+    serve, stage, simulator
+):
+    server = serve(decide=lambda m: first_action(m, say=f"I am {m['side']}"))
+    log = await stage(server, turn_cap=2, message_cap=1)
+    found = [
+        (now.observations[d.side].can_say, now.said_with(d))
+        async for now in rounds(simulator, log)
+        for d in now.decisions
+        if team_of(d.side) == "p1"
+    ]
+    assert found == [(True, "I am p1"), (False, None)]
+
+
+async def test_a_model_is_not_invited_to_wait_for_a_partner_that_has_chosen(
+    simulator, session, provider
+):
+    model = await Model.open(session, (server := provider()).spec(), "")
+    await play(simulator, model.player("model", None), "random", format=TWO_AGAINST_TWO, turn_cap=2)
+    offers = [('"say"' in text, "Only send" in text) for text in map(prompt, server.calls)]
+    assert offers == [(True, True), (True, False)]
+
+
 async def test_talk_that_the_mode_forbids_does_not_verify(serve, stage, simulator):
     log = await stage(serve(), "silent")
     forged = replace(log, talk=[Message("p3", 1, 0, "hello")])

@@ -4,10 +4,15 @@ import threading
 
 import pytest
 
+from battle.agent import Unreachable
+from battle.errors import UserError
 from battle.log import parse_log
 from battle.rules import Rules
 from battle.seats import TWO_AGAINST_TWO
 from battle.setup import Setup
+from bots.checkup import Checkup, Finding
+from bots.models.spec import parse_spec
+from ladder import agents, owners
 from ladder.bundle import stream_bundle
 from ladder.models import Agent, Broadcast, Game, Ladder, Match
 from ladder.schedule import create_ladder
@@ -15,6 +20,7 @@ from ladder.tokens import issue_token
 from tests.cast import first_action
 from tests.lanes import all_finished, enter, fresh, lane_running
 from tests.processes import pokeladder
+from worker import claims
 
 pytestmark = pytest.mark.django_db(transaction=True)
 MARKUP = "<b>go left</b>"
@@ -87,9 +93,44 @@ def test_a_team_waits_for_a_partner_that_is_away(ladder, pairs, serve):
     second.stop()
     with lane_running() as until:
         until(lambda: fresh(team.agent).status == Agent.Status.UNREACHABLE)
+        assert fresh(team.agent).problem.startswith("Its partner, b: Could not connect")
         second.start()
         until(all_finished)
     assert (fresh(team).games, fresh(team).autopilots) == (2, 0)
+
+
+def test_a_team_begins_nothing_while_its_partner_has_failed_its_check(ladder, pairs, client):
+    partner = enter(ladder, "second", matches=0).agent
+    team = enter(pairs, "first", partner=partner)
+    assert claims.claimable(Match.Lane.WAITING).exists()
+    agents.record_checkup(partner.pk, "", Checkup([Finding("move", "failed", "No.")]))
+    assert not claims.claimable(Match.Lane.WAITING).exists()
+    assert "until second is ready (check failed)" in client.get(team.get_absolute_url()).text
+
+
+def test_a_partners_model_is_swapped_within_the_teams_cap_and_revives_it(ladder, pairs, owner):
+    def model(name, **prices):
+        return parse_spec({"base_url": "https://models.example/v1", "model": name, **prices}), ""
+
+    def passes(agent):
+        agent = fresh(agent)
+        agents.record_checkup(agent.pk, agent.address, Checkup([], agent.backend.version))
+
+    prices = {"input_price": 1, "output_price": 1}
+    passes(partner := owners.enter(owner, "b", [ladder], model=model("old", **prices)))
+    team = owners.enter(
+        owner, "a", [pairs], model=model("own", **prices), partner="b", dollar_cap=5
+    )
+    passes(team)
+    with pytest.raises(UserError, match="dollar cap of a"):
+        owners.change(partner, {}, model=model("unpriced"))
+    Match.objects.filter(ladder=pairs).update(begun=True)
+    agents.record_unreachable(team.pk, Unreachable("Gone."))
+    owners.change(partner, {}, model=model("new", **prices))
+    passes(partner)
+    agents.try_model_again(team.pk, fresh(team).address)
+    current = team.entrants.get(superseded=False)
+    assert (fresh(team).status, current.partner_backend.spec.model) == ("ready", "new")
 
 
 @pytest.mark.parametrize(

@@ -62,7 +62,7 @@ async def test_doubles_go_a_part_at_a_time_into_a_log_that_verifies(simulator):
     with closing(BattleEnv(VGC, "random", turn_cap=4)) as env:
         seen, _ = env.reset(seed=1)
         assert list(np.flatnonzero(env.action_masks())) == [1, 2, 3, 4, 5, 6]
-        assert env.step(0)[-1] == {"autopilot": True}
+        assert env.step(np.array([0]))[-1] == {"autopilot": True}
         with pytest.raises(ValueError, match="below 167"):
             env.step(PARTS)
         while env.action_masks().any():
@@ -88,5 +88,7 @@ async def test_the_masks_reach_every_legal_action_and_no_other(simulator):
 def test_a_wrong_setting_is_named():
     with pytest.raises(ValueError, match="max-damage"):
         BattleEnv(opponent="nobody")
+    with pytest.raises(ValueError, match="ansi"):
+        TeamBattleEnv(render_mode="human")
     with pytest.raises(ValueError, match="no format called"):
         BattleEnv("gen9nothing").reset()

@@ -11,7 +11,7 @@ from ladder.agents import record_checkup, record_hello, record_unreachable, try_
 from ladder.models import Agent
 from ladder.proof import required_proof
 from worker.claims import lease_end
-from worker.match import Tools, open_endpoint, open_model, open_server
+from worker.match import Tools, blamed_on, open_endpoint, open_model, open_server
 
 
 def due_agents() -> QuerySet[Agent]:
@@ -45,7 +45,8 @@ async def contact(tools: Tools, agent: Agent) -> None:
         return
     try:
         if (partner := agent.partner) and not partner.bot:
-            await (await open_server(tools, partner, partner.backend)).hello()
+            with blamed_on(partner):
+                await (await open_server(tools, partner, partner.backend)).hello()
         if agent.backend:
             await (await open_model(tools, agent.backend)).hello()
             await tools.database(try_model_again, agent.pk, agent.address)

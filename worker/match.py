@@ -1,6 +1,8 @@
 """Plays one claimed match from wherever it stands, and stores it."""
 
 import asyncio
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 import aiohttp
@@ -150,8 +152,25 @@ async def _greet(tools: Tools, match: Match, entrant: Entrant) -> tuple[Player, 
     player = replace(await seat(agent, entrant.backend, entrant.version), talk=agent.mode)
     if partner := agent.partner:
         version = backend.version if backend else partner.version
-        player = replace(player, partner=await seat(partner, backend, version))
+        with blamed_on(partner):
+            second = await seat(partner, backend, version)
+
+        async def decide(observation: Observation) -> Answer:
+            with blamed_on(partner):
+                return await second.agent(observation)
+
+        player = replace(player, partner=replace(second, agent=decide))
     return player, versions
+
+
+@contextmanager
+def blamed_on(partner: Agent) -> Iterator[None]:
+    """The team is what waits, so its owner has to be told which server to look at."""
+    try:
+        yield
+    except Unreachable as error:
+        error.args = (f"Its partner, {partner}: {error}",)
+        raise
 
 
 async def player_for(tools: Tools, entrant: Entrant) -> Player:

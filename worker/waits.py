@@ -35,6 +35,8 @@ def wait_for(match: Match, entrant: Entrant, game_id: str, error: Unreachable) -
 
 def _is_swapped_out(entrant: Entrant) -> bool:
     current = Agent.objects.filter(pk=entrant.agent_id, backend=entrant.backend_id)
+    if entrant.partner_backend_id:
+        current = current.filter(partner__backend=entrant.partner_backend_id)
     return entrant.backend_id is not None and not current.exists()
 
 

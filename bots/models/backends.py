@@ -81,8 +81,8 @@ class Chat:
 
 def _with_talk(problem: Problem) -> Problem:
     """Adds the option to speak and not yet choose, whose action is empty."""
-    if not problem.can_say:
-        return problem
+    if not problem.can_confer:
+        return replace(problem, rule=TALK) if problem.can_say else problem
     (question,) = problem.questions
     label = f"A{len(question.options) + 1}"
     question = replace(question, options=question.options | {label: ONLY_SPEAK})

@@ -29,6 +29,8 @@ class Problem:
     notes: str = ""
     error: str | None = None
     can_say: bool = False
+    # Whether the partner has yet to choose, and so could reply.
+    can_confer: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,6 +88,8 @@ def _problem(
     rule: str,
 ) -> Problem:
     notes = observation.memory if isinstance(observation.memory, str) else ""
+    can_say, talk = observation.can_say, observation.talk
+    can_confer = can_say and not (talk and talk.partner_has_chosen)
     return Problem(
-        observation.text, questions, legal, rule, notes, observation.error, observation.can_say
+        observation.text, questions, legal, rule, notes, observation.error, can_say, can_confer
     )

@@ -13,7 +13,7 @@ from battle.rules import DEFAULT_FORMAT, Rules
 from battle.seats import SIDES, TWO_AGAINST_TWO
 from battle.teams import read_team_files
 from bots.reference import DEFAULT_ANCHOR, REFERENCE_BOTS, reference_player
-from bots.training.episode import Episodes, Seen, observation_space
+from bots.training.episode import Episodes, Seen, known_render_mode, observation_space
 from bots.training.steps import PARTS
 
 
@@ -42,7 +42,7 @@ class BattleEnv(gymnasium.Env[Seen, Any]):
             Rules(format, turn_cap=turn_cap, open_sheets=open_sheets), team_files
         )
         self._opponent, self._side = opponent, SIDES[0]
-        self.render_mode = render_mode
+        self.render_mode = known_render_mode(render_mode)
         self.observation_space = observation_space(0)
         self.action_space = gymnasium.spaces.Discrete(PARTS)
 

@@ -1,7 +1,9 @@
 """What the two environments share: one game, a step at a time."""
 
 import json
+import operator
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -29,6 +31,12 @@ def observation_space(words: int) -> spaces.Dict:
     )
 
 
+def known_render_mode(mode: str | None) -> str | None:
+    if mode not in (None, "ansi"):
+        raise ValueError('render_mode must be None or "ansi".')
+    return mode
+
+
 class Episodes:
     """The simulator starts with the first game, so that an environment can be copied until then."""
 
@@ -54,7 +62,9 @@ class Episodes:
     def step(self, action: Any) -> bool:
         """Whether it was legal. If not, a random legal one is taken, as the autopilot would."""
         choosing = self._asked()
-        if action is None or int(action) != action or not 0 <= action < PARTS + self._words:
+        with suppress(TypeError, ValueError):
+            action = operator.index(np.asarray(action).item())
+        if not isinstance(action, int) or not 0 <= action < PARTS + self._words:
             raise ValueError(
                 f"An action is a whole number below {PARTS + self._words}: not {action!r}."
             )

@@ -12,7 +12,7 @@ from battle.rules import Rules
 from battle.seats import FOUR_SEATS, TWO_AGAINST_TWO
 from battle.talk import DEFAULT_MESSAGE_CAP, DEFAULT_MODE, MODES, MOST_MESSAGES, Mode
 from bots.reference import REFERENCE_BOTS, reference_player
-from bots.training.episode import Episodes, Seen, observation_space
+from bots.training.episode import Episodes, Seen, known_render_mode, observation_space
 from bots.training.steps import PARTS
 
 DEFAULT_WORDS = 8
@@ -44,7 +44,7 @@ class TeamBattleEnv(AECEnv):  # type: ignore[misc]
         rules = Rules(TWO_AGAINST_TWO, turn_cap=turn_cap, message_cap=message_cap)
         self._episodes = Episodes(replace(rules, hidden_choices=hide_choices), [], words)
         self._talk, self._opponent, self._random = talk, opponent, np.random.default_rng()
-        self.render_mode = render_mode
+        self.render_mode = known_render_mode(render_mode)
         self.possible_agents = list(FOUR_SEATS[:: 2 if opponent else 1])
         self.observation_spaces = {a: observation_space(words) for a in self.possible_agents}
         self.action_spaces: dict[str, spaces.Space[Any]] = {

@@ -20,7 +20,7 @@ from bots.protocol import DEFAULT_GAMES_AT_ONCE, MOST_GAMES_AT_ONCE
 from bots.reference import DEFAULT_ANCHOR
 from pokeladder.agents import AGENT_HELP, contender, team
 from pokeladder.console import add_json_argument, note, number, progress, report
-from pokeladder.experiment_folder import ExperimentFolder
+from pokeladder.experiment_folder import FINDINGS, ExperimentFolder
 from pokeladder.findings import Findings, Games, findings
 from pokeladder.log_folder import save
 from pokeladder.plot import plot
@@ -78,7 +78,7 @@ def run(arguments: argparse.Namespace) -> int:
             found = asyncio.run(_experiment(arguments, folder))
     except Timeout:
         raise UserError(f"Another experiment is running in {folder.path}.") from None
-    save(folder.path / "findings.json", json.dumps(asdict(found), indent=2).encode())
+    save(folder.path / FINDINGS, json.dumps(asdict(found), indent=2).encode())
     save(picture := folder.path / "findings.png", plot(found))
     report(arguments, asdict(found), f"{found}\n\nThe plot is {picture}")
     return 0
@@ -105,7 +105,8 @@ async def _experiment(arguments: argparse.Namespace, folder: ExperimentFolder) -
             if mode in arguments.modes
         }
         games = await _play(simulator, series, arguments.deals, at_once, folder)
-        return findings(team(first, second, None).name, foe.name, seed, games)
+        bot = second.name if second and second.player.builtin else None
+        return findings(team(first, second, None).name, foe.name, seed, games, bot)
 
 
 async def _play(

@@ -12,8 +12,7 @@ from battle.asking import Decision
 from battle.bundle import entrant_label
 from battle.errors import UserError
 from battle.log import GameLog, LoggedPlayer
-from battle.observation import Observation
-from battle.review import rounds
+from battle.review import Round, rounds
 from battle.simulator import Simulator
 from battle.verify import verify_log
 from bots.protocol import clean_text, decide_message
@@ -100,25 +99,20 @@ def _is(player: LoggedPlayer, wanted: str | None) -> bool:
 
 async def _lines(simulator: Simulator, log: GameLog, players: dict[str, LoggedPlayer]) -> list[str]:
     return [
-        _line(
-            log,
-            players[decision.side],
-            now.observations[decision.side],
-            decision,
-            now.whole_action(decision),
-        )
+        _line(log, players[decision.side], now, decision)
         async for now in rounds(simulator, log)
         for decision in now.decisions
         if decision.was_asked and decision.side in players
     ]
 
 
-def _line(
-    log: GameLog, player: LoggedPlayer, observation: Observation, decision: Decision, whole: str
-) -> str:
-    answer = {k: v for k, v in asdict(decision).items() if v is not None}
-    del answer["side"], answer["turn"]
-    answer["action"] = whole
+def _line(log: GameLog, player: LoggedPlayer, now: Round, decision: Decision) -> str:
+    whole = asdict(decision) | {
+        "action": now.whole_action(decision),
+        "say": now.said_with(decision),
+    }
+    answer = {k: v for k, v in whole.items() if v is not None and k not in ("side", "turn")}
+    observation = now.observations[decision.side]
     record = {
         "game_id": log.game_id,
         "player": asdict(player),
