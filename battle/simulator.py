@@ -4,7 +4,7 @@ import asyncio
 import json
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import count
 from typing import Any, Self
@@ -16,10 +16,13 @@ from battle.actions import Request
 from battle.dex import Dex
 from battle.errors import SimulatorError
 from battle.install import ENGINE_SOURCE, find_node, install_engine
+from battle.stalls import Stopwatch
 
 LONGEST_REPLY_BYTES = 64 * 2**20
 # Fewer would cost system calls, and more would leave the simulator idle meanwhile.
 CALLS_A_WRITE = 4
+HUNG_SECONDS = 30
+CLOSE_SECONDS = 1
 STOCK_ENGINE = "POKELADDER_STOCK_ENGINE"
 # Those in which benchmarks/identical_logs.py has shown the faster dispatch to change no log.
 FAST_FORMATS = (
@@ -54,6 +57,7 @@ class Simulator:
         self._facts: dict[tuple[str, str], Any] = {}
         self._dexes: dict[str, Dex] = {}
         self._dex_lock = asyncio.Lock()
+        self._replies = 0
         self._reader = asyncio.create_task(self._read())
 
     @classmethod
@@ -86,6 +90,8 @@ class Simulator:
     async def aclose(self) -> None:
         assert self._process.stdin
         self._process.stdin.close()
+        if not (await asyncio.wait([self._reader], timeout=CLOSE_SECONDS))[0]:
+            self._kill()
         await self._reader
         await self._process.wait()
 
@@ -147,10 +153,24 @@ class Simulator:
             self._process.stdin.write("".join(self._unsent).encode())
         self._unsent.clear()
 
+    async def _end_if_hung(self) -> None:
+        """Its games then resume on another, as they do when one dies."""
+        while True:
+            clock, replies, was_asked = Stopwatch(), self._replies, bool(self._waiting)
+            await asyncio.sleep(HUNG_SECONDS)
+            if was_asked and replies == self._replies and not clock.stalled:
+                self._kill()
+
+    def _kill(self) -> None:
+        with suppress(ProcessLookupError):
+            self._process.kill()
+
     async def _read(self) -> None:
         assert self._process.stdout
+        watching = asyncio.create_task(self._end_if_hung())
         try:
             while (line := await self._process.stdout.readline()).endswith(b"\n"):
+                self._replies += 1
                 message = _parse(line)
                 reply = self._waiting.pop(message["id"], None)
                 if reply is None or reply.cancelled():
@@ -160,6 +180,7 @@ class Simulator:
                 else:
                     reply.set_result(message["result"])
         finally:
+            watching.cancel()
             for reply in self._waiting.values():
                 if not reply.done():
                     reply.set_exception(SimulatorError("the simulator has stopped"))

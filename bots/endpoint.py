@@ -27,7 +27,7 @@ from bots.protocol import (
 
 HELLO_SECONDS = 10.0
 END_SECONDS = 2.0
-RELOAD_SECONDS = 1.0
+RELOAD_SECONDS = 0.25
 
 
 class Unproven(Unreachable):
@@ -95,7 +95,8 @@ class Endpoint:
             legal = [action.id for action in observation.actions]
             return parse_answer(body, legal, bool(observation.talk))
         except AgentFault as fault:
-            await self._follow_rotation()
+            if fault.cause == "http_error":
+                await self._follow_rotation()
             if isinstance(fault, MaybeDown):
                 await self._hello_before(due)
             raise
@@ -107,7 +108,8 @@ class Endpoint:
     async def _follow_rotation(self) -> None:
         """The agent may have moved to a secret made since its match began."""
         if self._reload_secrets:
-            with suppress(TimeoutError):
+            # This is on its clock, so our own trouble must neither hold it up nor end its game.
+            with suppress(Exception):
                 async with asyncio.timeout(RELOAD_SECONDS):
                     self._signers = [Webhook(secret) for secret in await self._reload_secrets()]
 

@@ -14,7 +14,9 @@ PREFIX = "proof_"
 
 
 def proof_token(owner: User) -> str:
-    return PREFIX + salted_hmac("proof", str(owner.pk), algorithm="sha256").hexdigest()[:32]
+    # A restore winds ids back, so an id alone could be another account's later.
+    account = f"{owner.pk} {owner.date_joined.timestamp():.3f}"
+    return PREFIX + salted_hmac("proof", account, algorithm="sha256").hexdigest()[:32]
 
 
 def shown_proof(owner: User) -> str | None:

@@ -3,6 +3,7 @@
 A team is its first agent: that one's caps, status and spending cover both seats.
 """
 
+import unicodedata
 from collections.abc import Iterable
 from zlib import crc32
 
@@ -25,7 +26,8 @@ def find_partner(name: str, owner_id: int | None) -> Agent | None:
     allowed = Agent.objects.filter(Q(owner=owner_id) | Q(is_reference=True))
     # An agent whose account is gone has no owner either, but is not the operator's.
     allowed = allowed if owner_id else allowed.filter(proof="")
-    partner = allowed.filter(name_key=" ".join(name.split()).casefold()).first()
+    key = " ".join(unicodedata.normalize("NFKC", name).split()).casefold()
+    partner = allowed.filter(name_key=key).first() if key.isprintable() else None
     if partner is None:
         raise UserError(
             f"A partner is a reference bot or one of your own agents: not {name[:50]!r}."

@@ -1,11 +1,18 @@
 import json
+import os
+import signal
+from contextlib import aclosing
 from dataclasses import asdict, replace
 
+import pytest
+
 from battle.deal import make_deal
+from battle.errors import SimulatorError
 from battle.game import match_fixtures, play_game
 from battle.log import dump_log
 from battle.rules import CLOCKS, Rules
 from battle.setup import Setup
+from battle.simulator import Simulator
 from battle.tracker import Tracker
 from battle.verify import verify_log
 from bots.reference import reference_player
@@ -101,3 +108,11 @@ async def test_a_tracker_that_throws_does_not_end_the_game(
 ):
     monkeypatch.setattr(Tracker, "_on_damage", lambda self, event: 1 / 0)
     assert (await play(simulator, "minimax", "max-damage")).end == "win"
+
+
+async def test_a_simulator_that_hangs_is_ended(monkeypatch):
+    monkeypatch.setattr("battle.simulator.HUNG_SECONDS", 0.1)
+    async with aclosing(await Simulator.start()) as simulator:
+        os.kill(simulator.pid, signal.SIGSTOP)
+        with pytest.raises(SimulatorError, match="has stopped"):
+            await simulator.call("formats")

@@ -137,6 +137,8 @@ def test_a_partners_model_is_swapped_within_the_teams_cap_and_revives_it(ladder,
     ("fields", "told"),
     [
         ({"partner": "theirs"}, "one of your own agents"),
+        ({"partner": "a\0b"}, "one of your own agents"),
+        ({"partner": "\ud800"}, "one of your own agents"),
         ({"partner": "mine", "talk": "solo"}, "takes no partner"),
         ({"partner": "mine", "ladders": ["pairs", "gen9randombattle"]}, "2v2 ladders only"),
         ({"talk": "silent", "ladders": ["gen9randombattle"]}, "is for a 2v2 ladder"),

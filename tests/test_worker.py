@@ -8,12 +8,14 @@ import threading
 from datetime import timedelta
 
 import pytest
-from django.db import OperationalError
+from django.db import OperationalError, connection
+from django.utils import timezone
 
 from battle.log import parse_log
 from battle.rules import Rules
 from battle.setup import prepare_alone
 from battle.simulator import Simulator
+from bots.checkup import Checkup
 from bots.guard import Guard
 from ladder import agents
 from ladder.budget import spent
@@ -318,3 +320,31 @@ def test_a_sealed_ladder_deals_every_game_afresh_and_says_so(ladder, client, tmp
     assert "is sealed" in page and "runs on trust" not in page
     (tmp_path / "sealed.zip").write_bytes(b"".join(stream_bundle(fresh(ladder))))
     assert pokeladder("verify", tmp_path).stdout.startswith("8 games replayed exactly")
+
+
+def test_an_answer_is_kept_though_its_lease_ran_out_if_nobody_has_taken_over(ladder, serve):
+    def lapse(message):
+        Match.objects.update(held_until=timezone.now() - timedelta(seconds=1))
+        claims.recover_expired_leases()
+        connection.close()
+        return first_action(message)
+
+    server = serve(decide=in_turn(first_action, lapse))
+    enter(ladder, "agent", server, matches=1)
+    with lane_running() as until:
+        until(all_finished)
+    questions = [message["decision_id"] for message in server.received("decide")]
+    assert (len(questions), Match.objects.get().attempt) == (len(set(questions)), 2)
+
+
+def test_a_late_check_does_not_overturn_another_workers_verdict(ladder, serve):
+    def overtaken(message):
+        agents.record_checkup(agent.pk, agent.url, Checkup([]))
+        Match.objects.all().delete()
+        connection.close()
+        return Raw(status=500)
+
+    agent = agents.register("agent", [ladder], url=serve(hello=overtaken).url)
+    with lane_running() as until:
+        until(agent.entrants.exists)
+    assert fresh(agent).status == Agent.Status.READY

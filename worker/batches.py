@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from typing import Generic, Protocol, TypeVar
 
-from django.db import InterfaceError, OperationalError
+from django.db import InterfaceError, InternalError, OperationalError
 
 from ladder.models import Match
 from worker.claims import LeaseLost
@@ -14,6 +14,8 @@ from worker.database import Database
 # For this long, what has been paid for waits for a database that is away.
 PATIENCE_SECONDS = 60
 RETRY_SECONDS = 0.5
+# The last is how PostgreSQL ends a transaction that has stood idle.
+OUTAGES = (OperationalError, InterfaceError, InternalError)
 
 
 class OfAMatch(Protocol):
@@ -65,7 +67,7 @@ class Batches(Generic[Item]):
             written = set(map(id, await self._write_patiently([item for item, _ in batch])))
         except Exception as error:
             matches = {item.match.pk for item, _ in batch}
-            if len(matches) > 1 and not isinstance(error, OperationalError | InterfaceError):
+            if len(matches) > 1 and not isinstance(error, OUTAGES):
                 # One match's trouble must not fail the others.
                 for pk in matches:
                     await self._settle([entry for entry in batch if entry[0].match.pk == pk])
@@ -81,7 +83,7 @@ class Batches(Generic[Item]):
         while True:
             try:
                 return await self._database(self._write, items)
-            except (OperationalError, InterfaceError):
+            except OUTAGES:
                 if time.monotonic() > due:
                     raise
             await asyncio.sleep(RETRY_SECONDS)

@@ -173,6 +173,13 @@ def keep(matches: Iterable[Match], **changes: object) -> Callable[[Match], bool]
     return lambda match: (match.pk, match.attempt) in held
 
 
+def not_taken_over(matches: list[Match]) -> list[Match]:
+    """Of these, locked by `keep`: those whose leases have run out, but that nobody has claimed."""
+    queued = Match.objects.filter(pk__in=[match.pk for match in matches], state=Match.State.QUEUED)
+    attempts = dict(queued.values_list("pk", "attempt"))
+    return [match for match in matches if attempts.get(match.pk) == match.attempt]
+
+
 @transaction.atomic
 def renew(matches: list[Match]) -> list[Match]:
     """Extends the leases. Returns the matches that are no longer ours."""

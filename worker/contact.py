@@ -1,13 +1,16 @@
 """Checks new agents, and knocks on those that were out of reach."""
 
+from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
 from battle.agent import Unreachable
+from battle.stalls import Stopwatch
 from bots.checkup import Checkup, Finding, check_endpoint
 from bots.models.ownership import require_a_locked_server
 from bots.models.trial import check_model
 from ladder.agents import record_checkup, record_hello, record_unreachable, try_model_again
+from ladder.budget import record_unrated
 from ladder.models import Agent
 from ladder.proof import required_proof
 from worker.claims import lease_end
@@ -39,9 +42,11 @@ def renew_contacts(agents: list[int]) -> None:
 
 
 async def contact(tools: Tools, agent: Agent) -> None:
+    # If we stood still meanwhile, a failure may be ours. Then the agent just falls due again.
+    clock = Stopwatch()
     if agent.status == Agent.Status.CHECKING:
         checkup = await _check(tools, agent)
-        await tools.database(record_checkup, agent.pk, agent.address, checkup)
+        await tools.database(_record, agent, checkup, checkup.passed or not clock.stalled)
         return
     try:
         if (partner := agent.partner) and not partner.bot:
@@ -54,7 +59,18 @@ async def contact(tools: Tools, agent: Agent) -> None:
             hello = await open_endpoint(tools, agent).hello()
             await tools.database(record_hello, agent.pk, hello.version)
     except Unreachable as error:
-        await tools.database(record_unreachable, agent.pk, error)
+        if not clock.stalled:
+            await tools.database(record_unreachable, agent.pk, error)
+
+
+@transaction.atomic
+def _record(agent: Agent, checkup: Checkup, is_fair: bool) -> None:
+    """Unless another worker has given its verdict first. What it cost counts in any case."""
+    status = Agent.objects.select_for_update(no_key=True).get(pk=agent.pk).status
+    if is_fair and status == Agent.Status.CHECKING:
+        record_checkup(agent.pk, agent.address, checkup)
+    else:
+        record_unrated(agent.pk, checkup.cost_usd)
 
 
 async def _check(tools: Tools, agent: Agent) -> Checkup:

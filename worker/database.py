@@ -17,7 +17,8 @@ def limit_locks(connection: BaseDatabaseWrapper, **_: object) -> None:
     """A worker frozen inside a transaction would hold its locks, and so stop every other."""
     if connection.vendor == "postgresql":
         with connection.cursor() as cursor:
-            milliseconds = round(1000 * settings.LEASE_SECONDS)
+            # Short enough that those who wait for it keep their own leases.
+            milliseconds = round(1000 * settings.LEASE_SECONDS / 2)
             cursor.execute(f"SET idle_in_transaction_session_timeout = {milliseconds}")
 
 

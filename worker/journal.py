@@ -15,7 +15,7 @@ from ladder.budget import record_spending
 from ladder.models import Entrant, JournalEntry, Match
 from ladder.results import seating
 from worker.batches import Batches
-from worker.claims import keep
+from worker.claims import keep, not_taken_over
 
 
 @dataclass(slots=True)
@@ -71,8 +71,10 @@ def write_answers(answers: list[Answered]) -> list[Answered]:
     with transaction.atomic():
         is_ours = keep((answer.match for answer in answers), failures_in_a_row=0)
         kept = [answer for answer in answers if is_ours(answer.match)]
+        # The next attempt can still use these, as after an outage of the database.
+        lapsed = not_taken_over([a.match for a in answers if not is_ours(a.match)])
         JournalEntry.objects.bulk_create(
-            map(_entry, kept),
+            [_entry(a) for a in answers if is_ours(a.match) or any(a.match is m for m in lapsed)],
             # It replaces one that was interrupted.
             update_conflicts=True,
             unique_fields=["game_id", "side", "number"],

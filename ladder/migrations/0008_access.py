@@ -8,8 +8,11 @@ from django.utils.crypto import salted_hmac
 
 def give_proofs(apps: Any, schema_editor: Any) -> None:
     agents = apps.get_model("ladder", "Agent").objects.using(schema_editor.connection.alias)
-    for owner in set(agents.filter(owner__isnull=False).values_list("owner", flat=True)):
-        digest = salted_hmac("proof", str(owner), algorithm="sha256").hexdigest()
+    owned = agents.filter(owner__isnull=False)
+    for owner, joined in set(owned.values_list("owner", "owner__date_joined")):
+        digest = salted_hmac(
+            "proof", f"{owner} {joined.timestamp():.3f}", algorithm="sha256"
+        ).hexdigest()
         agents.filter(owner=owner).update(proof=f"proof_{digest[:32]}")
 
 
