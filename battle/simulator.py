@@ -3,7 +3,7 @@
 import asyncio
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import count
@@ -25,11 +25,7 @@ HUNG_SECONDS = 30
 CLOSE_SECONDS = 1
 STOCK_ENGINE = "POKELADDER_STOCK_ENGINE"
 # Those in which benchmarks/identical_logs.py has shown the faster dispatch to change no log.
-FAST_FORMATS = (
-    *("gen9randombattle", "gen9randomdoublesbattle", "gen9championsrandombattle", "gen9ou"),
-    *("gen9nationaldex", "gen9championsbssregmb", "gen9championsvgc2026regmb", "gen9vgc2025regi"),
-    "gen9multirandombattle",
-)
+FAST_FORMATS = ("gen9randombattle",)
 # Battles make much short-lived garbage.
 NODE_FLAGS = ("--min-semi-space-size=64", "--max-semi-space-size=64")
 _DEX = TypeAdapter(Dex)
@@ -61,7 +57,7 @@ class Simulator:
         self._reader = asyncio.create_task(self._read())
 
     @classmethod
-    async def start(cls, *, stock: bool = False) -> Self:
+    async def start(cls, *, stock: bool = False, fast: Sequence[str] = FAST_FORMATS) -> Self:
         """With `stock`, or the operator's switch, nothing is laid over Showdown's own code."""
         stock = stock or os.environ.get(STOCK_ENGINE, "") not in ("", "0")
         engine = await asyncio.to_thread(install_engine)
@@ -70,7 +66,7 @@ class Simulator:
             *NODE_FLAGS,
             ENGINE_SOURCE / "host.js",
             engine,
-            *(() if stock else FAST_FORMATS),
+            *(() if stock else fast),
             stdin=asyncio.subprocess.PIPE,
             stdout=asyncio.subprocess.PIPE,
             limit=LONGEST_REPLY_BYTES,

@@ -49,7 +49,7 @@ async def differences(fast: Simulator, stock: Simulator, format_id: str, games: 
 
 async def measure(format_id: str, games: int) -> list[str]:
     async with (
-        aclosing(await Simulator.start()) as fast,
+        aclosing(await Simulator.start(fast=[format_id])) as fast,
         aclosing(await Simulator.start(stock=True)) as stock,
     ):
         return await differences(fast, stock, format_id, games)

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from ladder.models import Entrant
 
 ENTRANTS = 50
-REPEATS = 31
+REPEATS = 15
 
 
 def _copy_row(model: Any, where: str, count: int, start: int, **changes: str) -> None:

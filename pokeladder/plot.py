@@ -13,7 +13,7 @@ INK = "#2b5fa8"
 def plot(found: Findings) -> bytes:
     """A PNG."""
     figure = Figure(figsize=(12, 3.6), layout="constrained")
-    title = f"{found.team} against {found.opponent}: {found.deals} deals from both sides"
+    title = f"{found.team} against {found.opponent}: {found.deals * 2} games a mode"
     figure.suptitle(title, parse_math=False)
     rates, gaps, tokens = figure.subplots(1, 3)
     _intervals(rates, {r.mode: (r.win_rate, r.low, r.high) for r in found.modes}, 50)
