@@ -3,6 +3,7 @@
 The long run is: pytest tests/test_chaos.py -s --chaos-games 2000
 """
 
+import gc
 import io
 import json
 import subprocess
@@ -56,12 +57,22 @@ UNPLAYED = "SELECT lane FROM ladder_match WHERE state NOT IN ('finished', 'void'
 def test_nothing_is_lost_and_nobody_blamed(serve, tmp_path, request):
     least, asked = request.config.getoption("--chaos-games"), defaultdict(list)
 
+    errors = []
+
     def decide(message):
         asked[message["game_id"], message["side"]].append((time.time(), message["decision_id"]))
+        errors.append(message["error"])
+        # Kept, they would make this process pause for seconds to collect garbage, and so time out.
+        for server in servers:
+            server.messages.clear()
+            server.requests.clear()
         time.sleep(0.05)
         return first_action(message, usage={"cost_usd": 0})
 
     servers, harms, deals = [serve(decide=decide) for _ in "ab"], [], count(0, 100)
+
+    gc.freeze()
+    request.addfinalizer(gc.unfreeze)
 
     def games():
         return stack.rows("SELECT games FROM ladder_ladder")[0][0]
@@ -115,7 +126,7 @@ def test_nothing_is_lost_and_nobody_blamed(serve, tmp_path, request):
     assert not [entrant for _, *entrant in entrants if any(entrant)]
     assert not [log["game_id"] for log in logs if log["forfeits"] or log["waits"]]
     assert not [d for log in logs for d in log["decisions"] if d["source"] == "autopilot"]
-    assert not [m["error"] for server in servers for m in server.received("decide") if m["error"]]
+    assert not any(errors)
 
     repeats = 0
     for seat, questions in asked.items():
