@@ -51,8 +51,8 @@ class Findings:
 
     def __str__(self) -> str:
         lines = [
-            f"{self.team} against {self.opponent}: {self.deals} deal{'s' * (self.deals > 1)} from both sides "
-            f"(seed {self.seed!r})",
+            f"{self.team} against {self.opponent}: {self.deals} deal{'s' * (self.deals > 1)} "
+            f"from both sides (seed {self.seed!r})",
             f"\n{'mode':<12}{'win rate':>9}{'95% interval':>17}{'tokens':>11}{'dollars':>9}"
             f"{'messages':>10}  (a battle)",
         ]
