@@ -13,6 +13,7 @@ from tests.cast import first_action
 from tests.processes import COMMAND, ROOT, environment, pokeladder, running
 
 
+@pytest.mark.stack
 def test_it_resumes_where_it_was_killed_and_buys_no_answer_twice(serve, tmp_path):
     reached, killed = threading.Event(), threading.Event()
 

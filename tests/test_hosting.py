@@ -207,6 +207,7 @@ def test_any_memory_reaches_a_copy_as_it_was():
         assert from_line(to_line({"memory": memory})) == {"memory": memory}
 
 
+@pytest.mark.stack
 def test_stuck_copies_end_with_a_host_that_is_killed(project):
     command = [*COMMAND, "play", "mybot.py:stuck_as_p1", "random", "--games", 2]
     with running(command, env=environment()) as host:

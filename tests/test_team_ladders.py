@@ -38,6 +38,7 @@ def talker(message):
     return first_action(message, say=MARKUP, usage={"cost_usd": 1})
 
 
+@pytest.mark.stack
 def test_two_agents_are_rated_as_a_team_and_their_chat_is_shown_afterwards(
     ladder, pairs, serve, client, tmp_path
 ):

@@ -307,7 +307,7 @@ def test_an_answer_waits_for_a_database_that_is_away(ladder, serve, monkeypatch)
 
 def test_a_sealed_ladder_deals_every_game_afresh_and_says_so(ladder, client, tmp_path):
     open_fingerprint = fresh(ladder).rules.fingerprint
-    set_rules(ladder, sealed=True)
+    set_rules(ladder, sealed=True, game_cap=0)
     for name in "ab":
         enter(ladder, name, bot="poke_env:MaxBasePowerPlayer", matches=2)
     with lane_running(Match.Lane.COMPUTING) as until:
