@@ -25,7 +25,7 @@ HUNG_SECONDS = 30
 CLOSE_SECONDS = 1
 STOCK_ENGINE = "POKELADDER_STOCK_ENGINE"
 # Those in which benchmarks/identical_logs.py has shown the faster dispatch to change no log.
-FAST_FORMATS = ("gen9randombattle",)
+FAST_FORMATS = ("gen9randombattle", "gen9championsvgc2026regmb")
 # Battles make much short-lived garbage.
 NODE_FLAGS = ("--min-semi-space-size=64", "--max-semi-space-size=64")
 _DEX = TypeAdapter(Dex)
@@ -43,6 +43,11 @@ class Update:
     winner: str | None
 
 
+def fast_formats(wanted: Sequence[str] = FAST_FORMATS) -> Sequence[str]:
+    """None, if the operator has switched the faster dispatch off."""
+    return wanted if os.environ.get(STOCK_ENGINE, "") in ("", "0") else ()
+
+
 class Simulator:
     def __init__(self, process: asyncio.subprocess.Process) -> None:
         self._process = process
@@ -58,15 +63,14 @@ class Simulator:
 
     @classmethod
     async def start(cls, *, stock: bool = False, fast: Sequence[str] = FAST_FORMATS) -> Self:
-        """With `stock`, or the operator's switch, nothing is laid over Showdown's own code."""
-        stock = stock or os.environ.get(STOCK_ENGINE, "") not in ("", "0")
+        """With `stock`, nothing is laid over Showdown's own code."""
         engine = await asyncio.to_thread(install_engine)
         process = await asyncio.create_subprocess_exec(
             find_node(),
             *NODE_FLAGS,
             ENGINE_SOURCE / "host.js",
             engine,
-            *(() if stock else fast),
+            *(() if stock else fast_formats(fast)),
             stdin=asyncio.subprocess.PIPE,
             stdout=asyncio.subprocess.PIPE,
             limit=LONGEST_REPLY_BYTES,

@@ -57,17 +57,19 @@ class Tracker:
     def catch_up(self, log: list[str]) -> None:
         for line in log[self._lines_read :]:
             try:
-                event = parse_event(line)
-                if "from" in event.tags or event.kind in ("-activate", "-block", "cant", "-start"):
-                    note_reveals(event, self.stint, self.dex)
-                # `|start` opens the battle, and is not `|-start`.
-                handler = getattr(self, "_on_" + event.kind.lstrip("-"), None)
-                if handler and event.kind != "start":
-                    handler(event)
+                self.follow(parse_event(line))
             except Exception:
                 # The request alone decides what is legal, so the game can go on.
                 logger.exception("Could not follow %r", line)
         self._lines_read = len(log)
+
+    def follow(self, event: Event) -> None:
+        if "from" in event.tags or event.kind in ("-activate", "-block", "cant", "-start"):
+            note_reveals(event, self.stint, self.dex)
+        # `|start` opens the battle, and is not `|-start`.
+        handler = getattr(self, "_on_" + event.kind.lstrip("-"), None)
+        if handler and event.kind != "start":
+            handler(event)
 
     def stint(self, ident: str) -> Stint | None:
         """Of `p1a: Eevee`. An ident without a position, as `p1: Eevee`, is on the bench."""

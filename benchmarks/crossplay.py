@@ -10,7 +10,7 @@ import sys
 from itertools import combinations
 
 from battle.formats import MAIN_FORMATS
-from bots.reference import REFERENCE_BOTS
+from bots.reference import QUICK_BOTS
 
 
 def win_rate(agent: str, opponent: str, format_id: str, games: int) -> float:
@@ -28,9 +28,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("formats", nargs="*", default=MAIN_FORMATS)
     parser.add_argument("--games", type=int, default=1000)
-    parser.add_argument("--pair", nargs=2, action="append", help="default: all reference bots")
+    parser.add_argument("--pair", nargs=2, action="append", help="default: all the quick bots")
     arguments = parser.parse_args()
-    pairs = arguments.pair or [pair[::-1] for pair in combinations(REFERENCE_BOTS, 2)]
+    pairs = arguments.pair or [pair[::-1] for pair in combinations(QUICK_BOTS, 2)]
     print("| format |", " | ".join(f"`{agent}` beats `{other}`" for agent, other in pairs), "|")
     print("| --- |", " | ".join("---:" for _ in pairs), "|")
     for format_id in arguments.formats:

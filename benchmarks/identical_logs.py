@@ -20,7 +20,7 @@ from battle.verify import verify_log
 GAMES_AT_ONCE = 12
 
 
-async def _at_random(observation: Observation) -> Answer:
+async def mostly_moves(observation: Observation) -> Answer:
     """Four times in five it keeps to moves, which are what raise events."""
     moves = [a for a in observation.actions if all(part.kind != "switch" for part in a.parts)]
     if moves and draw(observation.random_seed[:8], 5):
@@ -30,7 +30,7 @@ async def _at_random(observation: Observation) -> Answer:
 
 async def differences(fast: Simulator, stock: Simulator, format_id: str, games: int) -> list[str]:
     assert await fast.call("fast") and not await stock.call("fast")
-    player = Player("random", None, _at_random, builtin=True)
+    player = Player("random", None, mostly_moves, builtin=True)
     setup, numbers, found = await prepare(fast, Rules(format_id), []), iter(range(games)), []
 
     async def play_games() -> None:

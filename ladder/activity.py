@@ -9,6 +9,7 @@ from ladder.budget import cost_kind
 from ladder.models import Agent, Entrant
 from ladder.progress import Progress, Stop
 from ladder.results import FORFEITS_TO_PAUSE
+from ladder.schedule import costly_bots_games, is_costly
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,6 +90,9 @@ def entrant_activity(progress: Progress) -> Activity:
     if stopped:
         tone: Literal["good", "quiet"] = "good" if stopped == "precision" else "quiet"
         return Activity(tone, STOP_LABELS[stopped], _why(stopped, entrant))
+    if is_costly(entrant) and entrant.games < costly_bots_games():
+        detail = f"It is slow, so it plays its first {costly_bots_games()} games a match at a time"
+        return Activity("busy", "Playing", f"{detail}, once the other bots have played each other.")
     if entrant.agent.is_reference and not progress.unplayed:
         return Activity("good", "Rated", "It plays whenever an entrant needs it.")
     if left := progress.placing:

@@ -24,7 +24,7 @@ from ladder.teams import entrant_version
 
 NEW_VERSIONS_A_DAY = 5
 # `draw` is a result in results tables; the rest are kept for built-in agents.
-RESERVED_NAMES = frozenset({"draw", "lookahead", *REFERENCE_BOTS})
+RESERVED_NAMES = frozenset({"draw", *REFERENCE_BOTS})
 # Begins with a letter or a digit, so that no spreadsheet takes it for a formula.
 NAME = re.compile(r"[^\W_][\w .+()-]*")
 MOST_OVER_A_CAP = 1.25

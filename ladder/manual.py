@@ -16,7 +16,16 @@ _APP = Path(__file__).parent
 ROOT = _APP if (_APP / "docs").is_dir() else _APP.parent
 
 CONTENTS = {
-    "Enter an agent": ["protocol", "python", "models", "harnesses", "teams", "training", "compare"],
+    "Enter an agent": [
+        "protocol",
+        "python",
+        "models",
+        "harnesses",
+        "teams",
+        "rollouts",
+        "training",
+        "compare",
+    ],
     "How it is measured": ["method", "ratings", "scheduling", "bots", "formats"],
     "The site": [
         "site",
@@ -33,6 +42,7 @@ PAGES = [name for names in CONTENTS.values() for name in names]
 FILES = {
     "agent.py": ("examples/agent.py", "A whole agent"),
     "callers.py": ("examples/callers.py", "A pair that talks"),
+    "searcher.py": ("examples/searcher.py", "An agent that looks ahead"),
     "train.py": ("examples/train.py", "A game in each environment"),
     "state.schema.json": ("docs/state.schema.json", "The JSON Schema of state"),
     "decide.schema.json": ("docs/decide.schema.json", "The JSON Schema of a decide request"),

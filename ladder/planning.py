@@ -13,7 +13,7 @@ from ladder.budget import cost_kind
 from ladder.fitting import alone, current_fit
 from ladder.models import Entrant, Ladder, Match
 from ladder.progress import Progress, progress
-from ladder.schedule import fit_to_start, scheduled_matches
+from ladder.schedule import fit_to_start, is_costly, scheduled_matches
 from rating.bradley_terry import Fit
 from rating.pairing import Seat, matches_to_target, plan
 
@@ -23,6 +23,8 @@ MOST_MATCHES_IN_A_PLAN = 200
 # Matches between two entrants take deals that nobody has seen, far down the ladder's list.
 FIRST_FRESH_DEAL = 1_000_000
 FEWEST_GAMES_TO_FORECAST = 6
+# The most unplayed matches that the costly bot has on a ladder.
+COSTLY_BOTS_ROOM = 4
 
 
 def plan_ladders() -> None:
@@ -76,6 +78,8 @@ def _references(entrants: dict[int, Progress]) -> frozenset[int]:
 
 
 def _seat(one: Progress) -> Seat:
+    if is_costly(one.entrant):
+        return Seat(one.margin, COSTLY_BOTS_ROOM - one.unplayed + one.waiting, 0, slow=True)
     if one.entrant.agent.is_reference:
         return Seat(one.margin, inf, 0)
     # No more than half as many again as it has played, so that the pairing can learn as it goes.

@@ -1,18 +1,24 @@
 """Opens ladders, and queues placement. Opening or queueing again does no harm."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import asdict
 
 from django.db import transaction
-from django.db.models import Q, QuerySet
+from django.db.models import F, Q, QuerySet
 
+from battle.game import GAMES_IN_A_MATCH
+from battle.install import ENGINE_VERSION
 from battle.rules import DEFAULT_FORMAT
 from battle.setup import Setup
-from bots.reference import DEFAULT_ANCHOR, REFERENCE_BOTS
+from bots.reference import COSTLY_BOT, DEFAULT_ANCHOR, QUICK_BOTS, REFERENCE_BOTS, can_play
 from ladder.models import Agent, Entrant, Ladder, Match
 
 PLACEMENT_MATCHES = 5
 REFERENCE_MATCHES = 100
+# The costly bot is rated against the strongest two, with this many matches against each.
+COSTLY_BOTS_RIVALS = ("minimax", "heuristic")
+COSTLY_BOTS_MATCHES = 25
 
 
 def open_default_ladder() -> Ladder:
@@ -38,7 +44,7 @@ def create_ladder(ladder: Ladder, setup: Setup) -> None:
 def open_ladder(ladder: Ladder) -> None:
     """Enters any reference bot that the ladder lacks, and queues its matches."""
     entered = False
-    for bot in REFERENCE_BOTS:
+    for bot in (bot for bot in REFERENCE_BOTS if can_play(bot, ladder.format)):
         agent, _ = Agent.objects.get_or_create(
             name=bot,
             name_key=bot,
@@ -58,8 +64,10 @@ def open_ladder(ladder: Ladder) -> None:
 
 
 def queue_placement(entrant: Entrant) -> None:
-    """The same first deals of the ladder's list, for every entrant and against every bot."""
-    bots = Entrant.objects.filter(ladder=entrant.ladder_id, agent__is_reference=True)
+    """The same first deals of the ladder's list, for every entrant and against every quick bot."""
+    if is_costly(entrant):
+        return
+    bots = _bots(QUICK_BOTS).filter(ladder=entrant.ladder_id)
     count = PLACEMENT_MATCHES
     if entrant.agent.is_reference:
         bots, count = bots.filter(pk__lt=entrant.pk), REFERENCE_MATCHES
@@ -70,6 +78,41 @@ def queue_placement(entrant: Entrant) -> None:
         for bot in bots
     ]
     Match.objects.bulk_create(matches, ignore_conflicts=True)
+
+
+def is_costly(entrant: Entrant) -> bool:
+    return entrant.agent.is_reference and entrant.agent.bot == COSTLY_BOT
+
+
+def _bots(names: Iterable[str]) -> QuerySet[Entrant]:
+    return Entrant.objects.filter(agent__is_reference=True, agent__bot__in=names)
+
+
+def costly_bots_games() -> int:
+    return GAMES_IN_A_MATCH * COSTLY_BOTS_MATCHES * len(COSTLY_BOTS_RIVALS)
+
+
+def rate_the_costly_bot() -> None:
+    """One match at a time, after the other bots' own, so that it holds nobody up."""
+    waiting = scheduled_matches().filter(first__agent__is_reference=True).values("ladder")
+    rated = Match.objects.filter(first__in=_bots(QUICK_BOTS), second__in=_bots(QUICK_BOTS))
+    due = _bots([COSTLY_BOT]).filter(
+        fit_to_start(),
+        ladder__engine=ENGINE_VERSION,
+        ladder__in=rated.values("ladder"),
+        wins__lt=costly_bots_games() - F("losses") - F("draws"),
+    )
+    for entrant in due.exclude(ladder__in=waiting):
+        rivals = _bots(COSTLY_BOTS_RIVALS).filter(fit_to_start(), ladder=entrant.ladder_id)
+        had = set(Match.objects.filter(first=entrant).values_list("second", "deal"))
+        lane = Match.Lane.COMPUTING
+        matches = [
+            Match(ladder_id=entrant.ladder_id, first=entrant, second=rival, deal=deal, lane=lane)
+            for deal in range(COSTLY_BOTS_MATCHES)
+            for rival in rivals
+            if (rival.pk, deal) not in had
+        ]
+        Match.objects.bulk_create(matches[:1], ignore_conflicts=True)
 
 
 def fit_to_start(path: str = "") -> Q:

@@ -1,16 +1,21 @@
-"""Pokéladder's command line, and the only Python names that are public: see docs/training.md."""
+"""Pokéladder's command line, and the only Python names that are public."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from battle.rollouts.api import Rollouts
     from bots.training.battle_env import BattleEnv
     from bots.training.team_env import TeamBattleEnv
 
-__all__ = ["BattleEnv", "TeamBattleEnv"]
+__all__ = ["BattleEnv", "Rollouts", "TeamBattleEnv"]
 
 # Imported when first used, so that commands start quickly.
-_MODULES = {"BattleEnv": "bots.training.battle_env", "TeamBattleEnv": "bots.training.team_env"}
+_MODULES = {
+    "BattleEnv": "bots.training.battle_env",
+    "Rollouts": "battle.rollouts.api",
+    "TeamBattleEnv": "bots.training.team_env",
+}
 
 
 def __getattr__(name: str) -> Any:

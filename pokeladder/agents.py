@@ -16,7 +16,7 @@ from battle.talk import DEFAULT_MODE, Mode
 from bots.checkup import Checkup, check_endpoint
 from bots.endpoint import Endpoint, new_signing_secret
 from bots.guard import Guard
-from bots.hosting.baselines import baseline_id, baseline_player
+from bots.hosting.baselines import baseline_id, baseline_player, require_playable
 from bots.hosting.host import MOST_COPIES, hosted_player, hosting, is_code
 from bots.models.player import Model
 from bots.models.spec import ModelSpec
@@ -94,6 +94,7 @@ def games_at_once(wanted: int | None, agents: list[str]) -> int:
 async def contender(agent: str, format_id: str, at_once: int, stack: AsyncExitStack) -> Contender:
     """What it needs while it plays is closed with `stack`."""
     if agent in REFERENCE_BOTS:
+        require_playable(agent, format_id)
         return Contender(reference_player(agent))
     if baseline_id(agent):
         return Contender(baseline_player(agent, format_id))

@@ -25,6 +25,7 @@ ANCHOR_WEIGHT = 0.04
 NEAREST_OPPONENTS = 40
 # Somebody else's money is spent only on a match that tells this many times more than a free one.
 PAID_HANDICAP = 3.0
+SLOW_HANDICAP = 1.25
 # An opponent is good enough if it tells this share of what the best one would.
 PATIENCE = 0.85
 LONGEST_FORECAST_MATCHES = 50_000
@@ -42,6 +43,8 @@ class Seat:
     paid: bool = False
     # How many of its unplayed matches may be against one opponent, if both have such a limit.
     share: float = np.inf
+    # It costs nobody money, but takes much of the machine.
+    slow: bool = False
 
 
 class _Outlook(Generic[Name]):
@@ -143,7 +146,7 @@ def plan(
     room, share, price = np.zeros(size), np.zeros(size), np.ones(size)
     for player, seat in seated.items():
         room[player], share[player] = seat.room, seat.share
-        price[player] = PAID_HANDICAP if seat.paid else 1
+        price[player] = PAID_HANDICAP if seat.paid else SLOW_HANDICAP if seat.slow else 1
     waiting, seated_places = np.zeros((size, size)), np.fromiter(seated, np.intp)
 
     for first, second in unplayed:

@@ -14,7 +14,7 @@ from battle.seats import TWO_AGAINST_TWO, team_of
 from battle.talk import MODES, Message
 from battle.verify import verify_log
 from bots.models.player import Model
-from bots.reference import REFERENCE_BOTS, reference_player
+from bots.reference import QUICK_BOTS, reference_player
 from tests.cast import first_action
 from tests.games import Script, ids, play, pokemon, team
 from tests.providers import completion, prompt, sensible
@@ -218,7 +218,7 @@ async def test_one_seats_forfeit_loses_the_game_for_its_team(serve, stage):
     )
 
 
-@pytest.mark.parametrize("bot", REFERENCE_BOTS)
+@pytest.mark.parametrize("bot", QUICK_BOTS)
 async def test_each_bot_plays_it_apart_and_for_both_seats(simulator, bot):
     solo = replace(reference_player(bot), talk="solo")
     log = await play(simulator, bot, solo, format=TWO_AGAINST_TWO)

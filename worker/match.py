@@ -17,7 +17,7 @@ from battle.stalls import Stopwatch
 from bots.endpoint import Endpoint
 from bots.hosting.baselines import baseline_player
 from bots.models.player import Model
-from bots.reference import REFERENCE_BOTS, reference_player
+from bots.reference import COSTLY_BOT, QUICK_BOTS, REFERENCE_BOTS, reference_player
 from ladder.agents import record_hello
 from ladder.keys import unseal
 from ladder.models import Agent, Backend, Entrant, Match
@@ -62,7 +62,9 @@ async def play_bots(tools: Tools, match: Match) -> list[Ended]:
     # An earlier release stored each game as it ended.
     played = await tools.database(match.games.count) if match.attempt > 1 else 0
     players = [(await _greet(tools, match, entrant))[0] for entrant in match.entrants]
-    thinks = any(e.agent.bot in REFERENCE_BOTS and e.agent.bot != "random" for e in match.entrants)
+    thinks = any(e.agent.bot in QUICK_BOTS and e.agent.bot != "random" for e in match.entrants)
+    # The costly one thinks in another process, and would only keep the others waiting.
+    thinks &= not any(e.agent.bot == COSTLY_BOT for e in match.entrants)
     async with tools.thinking if thinks else tools.playing:
         fixtures = await _fixtures(tools, match, players)
         return [

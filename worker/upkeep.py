@@ -3,6 +3,7 @@
 from ladder.exhibitions import end_abandoned
 from ladder.fitting import refit_stale_ladders
 from ladder.planning import plan_ladders
+from ladder.schedule import rate_the_costly_bot
 from worker.claims import recover_expired_leases
 from worker.waits import count_waits
 
@@ -13,3 +14,4 @@ def upkeep() -> None:
     end_abandoned()
     refit_stale_ladders()
     plan_ladders()
+    rate_the_costly_bot()

@@ -16,6 +16,7 @@ from battle.observation import Observation
 from battle.seats import TWO_AGAINST_TWO
 from battle.tracker import Tracker
 from bots.hosting.orders import action_id
+from bots.reference import can_play
 
 if TYPE_CHECKING:
     from poke_env.battle import AbstractBattle
@@ -40,6 +41,10 @@ def baseline_id(agent: str) -> str | None:
 def require_playable(agent: str, format_id: str) -> None:
     if format_id == TWO_AGAINST_TWO and baseline_id(agent):
         raise UserError(f"{agent} cannot play {format_id}: poke-env cannot follow a 2v2 battle.")
+    if not can_play(agent, format_id):
+        raise UserError(
+            f"{agent} cannot play {format_id}: its rollouts are of singles and doubles."
+        )
 
 
 @cache

@@ -5,7 +5,8 @@ from collections.abc import Callable
 from battle.actions import Action
 from battle.agent import Answer, Player
 from battle.observation import Observation
-from bots.reference import heuristic, max_damage, minimax
+from battle.seats import TWO_AGAINST_TWO
+from bots.reference import heuristic, lookahead, max_damage, minimax
 from bots.reference.as_doubles import as_doubles
 
 REFERENCE_BOTS: dict[str, Callable[[Observation], Action]] = {
@@ -13,8 +14,16 @@ REFERENCE_BOTS: dict[str, Callable[[Observation], Action]] = {
     "max-damage": max_damage.choose,
     "minimax": minimax.choose,
     "heuristic": heuristic.choose,
+    "lookahead": lookahead.choose,
 }
+COSTLY_BOT = "lookahead"
+# These answer in a moment, play every format, and make up placement.
+QUICK_BOTS = tuple(bot for bot in REFERENCE_BOTS if bot != COSTLY_BOT)
 DEFAULT_ANCHOR = "max-damage"
+
+
+def can_play(bot: str, format_id: str) -> bool:
+    return not (bot == COSTLY_BOT and format_id == TWO_AGAINST_TWO)
 
 
 def seen_by(bot: str, observation: Observation) -> Observation:
@@ -28,4 +37,5 @@ def reference_player(bot: str, name: str | None = None) -> Player:
     async def agent(observation: Observation) -> Answer:
         return Answer(choose(observation if bot == "random" else seen_by(bot, observation)).id)
 
-    return Player(name or bot, None, agent, builtin=True, talk="silent")
+    decide = lookahead.agent if bot == COSTLY_BOT else agent
+    return Player(name or bot, None, decide, builtin=True, talk="silent")

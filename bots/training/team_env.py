@@ -11,7 +11,7 @@ from battle.agent import Player
 from battle.rules import Rules
 from battle.seats import FOUR_SEATS, TWO_AGAINST_TWO
 from battle.talk import DEFAULT_MESSAGE_CAP, DEFAULT_MODE, MODES, MOST_MESSAGES, Mode
-from bots.reference import REFERENCE_BOTS, reference_player
+from bots.reference import QUICK_BOTS, reference_player
 from bots.training.episode import Episodes, Seen, known_render_mode, observation_space
 from bots.training.steps import PARTS
 
@@ -35,8 +35,8 @@ class TeamBattleEnv(AECEnv):  # type: ignore[misc]
         super().__init__()
         if talk not in MODES:
             raise ValueError(f"talk must be one of: {', '.join(MODES)}.")
-        if opponent not in (None, *REFERENCE_BOTS):
-            raise ValueError(f"opponent must be None or one of: {', '.join(REFERENCE_BOTS)}.")
+        if opponent not in (None, *QUICK_BOTS):
+            raise ValueError(f"opponent must be None or one of: {', '.join(QUICK_BOTS)}.")
         if words < 1 or not 1 <= message_cap <= MOST_MESSAGES:
             raise ValueError(
                 f"words must be at least 1, and message_cap from 1 to {MOST_MESSAGES}."
