@@ -117,11 +117,15 @@ def _turn_options(request: Request, index: int) -> list[Action]:
     position, on_field = index + first_position(side), team[: len(request["active"])]
     if partner:
         on_field.insert(1 - position, partner["pokemon"][0])
-    moves = [
-        _move(slot, move["move"], target, gimmick, _ally(on_field, target))
-        for gimmick, slot, move, aim in _usable_moves(active)
-        for target in (_targets(aim, position) if len(on_field) > 1 else (None,))
-    ]
+    usable = _usable_moves(active)
+    if len(on_field) == 1:
+        moves = [_move(slot, move["move"], None, gimmick, "") for gimmick, slot, move, _ in usable]
+    else:
+        moves = [
+            _move(slot, move["move"], target, gimmick, _ally(on_field, target))
+            for gimmick, slot, move, aim in usable
+            for target in _targets(aim, position)
+        ]
     return moves if active.get("trapped") else moves + _switches(team)
 
 
@@ -170,21 +174,22 @@ def _move(slot: int, name: str, target: int | None, gimmick: str | None, ally: s
 
 def _switches(team: list[dict[str, Any]]) -> list[Action]:
     return [
-        _switch(slot, _species(pokemon), "Switch to")
+        _switch(slot, pokemon["details"], "Switch to")
         for slot, pokemon in enumerate(team, 1)
         if not pokemon["active"] and not _fainted(pokemon)
     ]
 
 
 @lru_cache(8192)
-def _switch(slot: int, species: str, verb: str) -> Action:
+def _switch(slot: int, details: str, verb: str) -> Action:
+    species = details.partition(",")[0]
     return Action(f"switch {slot}", f"{verb} {species}", (Part("switch", slot, species=species),))
 
 
 def _replacements(team: list[dict[str, Any]], index: int) -> list[Action]:
     if team[index].get("reviving"):
         return [
-            _switch(slot, _species(p), "Revive") for slot, p in enumerate(team, 1) if _fainted(p)
+            _switch(slot, p["details"], "Revive") for slot, p in enumerate(team, 1) if _fainted(p)
         ]
     return [*_switches(team), PASS]
 

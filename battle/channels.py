@@ -12,9 +12,11 @@ def channel(lines: list[str], viewer: str) -> list[str]:
     seen = []
     remaining = iter(lines)
     for line in remaining:
-        if line.startswith("|split|"):
+        if line.startswith(("|split|", "|t:|")):
+            if line[1] == "t":
+                continue
             secret, shared = next(remaining), next(remaining)
             line = secret if viewer in (line.removeprefix("|split|"), ALL_SEEING) else shared
-        if line and not line.startswith("|t:|"):
+        if line:
             seen.append(line)
     return seen

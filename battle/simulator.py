@@ -26,8 +26,13 @@ CLOSE_SECONDS = 1
 STOCK_ENGINE = "POKELADDER_STOCK_ENGINE"
 # Those in which benchmarks/identical_logs.py has shown the faster dispatch to change no log.
 FAST_FORMATS = ("gen9randombattle", "gen9championsvgc2026regmb")
-# Battles make much short-lived garbage.
-NODE_FLAGS = ("--min-semi-space-size=64", "--max-semi-space-size=64")
+NODE_FLAGS = (
+    # Battles make much short-lived garbage.
+    "--min-semi-space-size=64",
+    "--max-semi-space-size=64",
+    # Showdown's functions are large, and compiling them into one another costs more than it saves.
+    "--max-inlined-bytecode-size-cumulative=200",
+)
 _DEX = TypeAdapter(Dex)
 
 
@@ -54,7 +59,7 @@ class Simulator:
         self._ids = count()
         self._waiting: dict[int, asyncio.Future[Any]] = {}
         self._entries: dict[int, dict[str, list[Any]]] = {}
-        self._unsent: list[str] = []
+        self._unsent: list[bytes] = []
         self._facts: dict[tuple[str, str], Any] = {}
         self._dexes: dict[str, Dex] = {}
         self._dex_lock = asyncio.Lock()
@@ -142,7 +147,7 @@ class Simulator:
         if not self._unsent:
             # Whatever else is sent in this turn of the event loop shares one system call.
             asyncio.get_running_loop().call_soon(self._flush)
-        self._unsent.append(json.dumps({"id": call_id, "op": op, **arguments}) + "\n")
+        self._unsent.append(_line({"id": call_id, "op": op, **arguments}))
         if len(self._unsent) >= CALLS_A_WRITE:
             self._flush()
         return call_id
@@ -150,7 +155,7 @@ class Simulator:
     def _flush(self) -> None:
         assert self._process.stdin
         if self._unsent and not self._process.stdin.is_closing():
-            self._process.stdin.write("".join(self._unsent).encode())
+            self._process.stdin.write(b"".join(self._unsent))
         self._unsent.clear()
 
     async def _end_if_hung(self) -> None:
@@ -184,6 +189,14 @@ class Simulator:
             for reply in self._waiting.values():
                 if not reply.done():
                     reply.set_exception(SimulatorError("the simulator has stopped"))
+
+
+def _line(message: dict[str, object]) -> bytes:
+    try:
+        return orjson.dumps(message, option=orjson.OPT_APPEND_NEWLINE)
+    except TypeError:
+        # A lone surrogate, as below.
+        return json.dumps(message).encode() + b"\n"
 
 
 def _parse(line: bytes) -> Any:

@@ -37,6 +37,7 @@ class Standpoint:
         self._game_id = game_id
         self._secret = secret
         self._rules = rules
+        self._clock = rules.clock
         self._tracker = Tracker(dex)
         self.request: Request = {}
         self.account = Account(rules.bank_seconds)
@@ -61,7 +62,7 @@ class Standpoint:
             self.actions = []
 
     def observe(self, turn: int, talk: Talk | None = None) -> Observation:
-        deadline = self._rules.clock.deadline_at(turn)
+        deadline = self._clock.deadline_at(turn)
         if self.account.bank is not None:
             deadline = min(deadline, self.account.bank)
         return Observation(

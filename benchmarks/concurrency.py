@@ -2,7 +2,7 @@
 
 python -m benchmarks.concurrency [--games N] [--seconds S]
 
-Its opponents are the four reference bots, as in placement. The endpoint says how long it really
+Its opponents are the four quick reference bots, as in placement. The endpoint says how long it really
 took, and whatever the ladder measured beyond that is counted as added.
 """
 
@@ -19,6 +19,7 @@ import orjson
 from aiohttp import web
 
 from benchmarks.scratch import enter, lane_megabytes, queue, scratch_site, up
+from bots.reference import QUICK_BOTS
 
 THINKING_SECONDS = 2
 
@@ -62,7 +63,7 @@ def main() -> None:
 
         url = f"http://127.0.0.1:{listener.getsockname()[1]}/"
         slow = enter("slow", url=url, games_at_once=arguments.games)
-        queue(slow, list(Entrant.objects.exclude(pk=slow.pk)), 3 * arguments.games)
+        queue(slow, list(Entrant.objects.filter(agent__name__in=QUICK_BOTS)), 3 * arguments.games)
         running = Match.objects.filter(state=Match.State.RUNNING, begun=True)
         with up() as site:
             while running.count() < arguments.games:

@@ -19,6 +19,7 @@ from django.test import Client
 from django.test.utils import CaptureQueriesContext
 
 from benchmarks.scratch import enter, games_stored, queue, scratch_site, up
+from bots.reference import QUICK_BOTS
 
 if TYPE_CHECKING:
     from ladder.models import Entrant
@@ -104,7 +105,7 @@ def main() -> None:
         from ladder.fitting import refit_stale_ladders
         from ladder.models import Entrant, Ladder
 
-        bots = list(Entrant.objects.order_by("pk"))
+        bots = list(Entrant.objects.filter(agent__name__in=QUICK_BOTS).order_by("pk"))
         early = enter("early", bot="random")
         queue(early, bots, len(bots))
         with up():

@@ -44,6 +44,16 @@ async def test_it_sees_an_ability_and_the_switch_that_wins(simulator):
     assert log.winner == "p1"
 
 
+async def test_it_finds_a_pair_when_both_slots_would_terastallize(simulator):
+    moves = "crunch,ironhead,stoneedge"
+    ours = team(*(pokemon(name, moves, tera="Ghost") for name in ("Tyranitar", "Kingambit")))
+    foe = team(pokemon("Lucario", "closecombat"), pokemon("Pawmot", "closecombat"))
+    for seed in range(4):
+        rules = {"format": "gen9randomdoublesbattle", "seed": seed, "turn_cap": 2}
+        log = await play(simulator, "lookahead", Script(), (ours, foe), **rules)
+        assert asked(log)[0].action.count("terastallize") == 1
+
+
 def test_it_is_no_part_of_placement(ladder):
     entrant = enter(ladder, "agent", matches=20)
     assert set(opponents(entrant)) == {"random", "max-damage", "minimax", "heuristic"}

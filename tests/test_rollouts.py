@@ -63,6 +63,31 @@ async def test_a_sleep_of_unknown_length_is_drawn_for_each_rollout(simulator):
     assert 10 <= woke <= 30
 
 
+async def test_a_sleeping_foe_mostly_uses_sleep_talk(simulator):
+    spore = pokemon("Smeargle", "spore,splash", "owntempo", evs=",,,,,252")
+    talker = pokemon("Snorlax", "splash,sleeptalk,tackle", "thickfat")
+    asked = await requests(simulator, (spore, talker), ["move 1"], [])
+    played = Rollouts(asked[1], foe_teams=[talker]).play("move 2", 20).rollouts
+    assert sum("Sleep Talk" in "".join(each.log) for each in played) >= 15
+
+
+async def test_a_change_of_stats_in_one_rollout_reaches_no_other(simulator):
+    trickster = pokemon("Aerodactyl", "powertrick,splash,stoneedge", "rockhead")
+    request = (await requests(simulator, (trickster, SNORLAX), ["move 2"] * 3, []))[0]
+    # To the simulator's cache this is another position.
+    again = request | {"request": request["request"] | {"rqid": 1}}
+    used, fresh = (Rollouts(each, guesses=1, foe_teams=[SNORLAX]) for each in (request, again))
+    used.play("move 1", 4)
+    assert used.play("move 2", 4) == fresh.play("move 2", 4)
+
+
+async def test_a_rollout_can_last_a_hundred_turns(simulator):
+    idler = pokemon("Blissey", "splash,harden,growl", "naturalcure")
+    request = (await requests(simulator, (idler, idler), [], []))[0]
+    (rollout,) = Rollouts(request, foe_teams=[idler]).play("move 1", 1, turns=100).rollouts
+    assert rollout.result is None and rollout.log[-1] == "|turn|101"
+
+
 async def test_a_guess_keeps_what_was_shown_and_what_was_ruled_out(simulator):
     foe = pokemon("Gyarados", "splash,tackle", "moxie", "sitrusberry")
     asked = await requests(simulator, (SNORLAX, foe), [], ["move 1", "move 2"])
@@ -108,6 +133,8 @@ def test_threads_get_the_same_answers_though_a_simulator_dies(opening):
         (lambda r: Rollouts({k: v for k, v in r.items() if k != "log"}), "lacks log"),
         (lambda r: Rollouts(r | {"format": "gen9multirandombattle"}), "not 2v2"),
         (lambda r: Rollouts(r | {"format": "chess"}).guesses, 'no format "chess"'),
+        (lambda r: Rollouts(r | {"log": []}), "whole list of lines"),
+        (lambda r: Rollouts(r, foe_teams=[3]), "list of pastes"),
         (lambda r: Rollouts(r, guesses=0), "from 1 to 64"),
         (lambda r: Rollouts(r).play("move 9"), "not the id of a legal action"),
         (lambda r: Rollouts(r).play(r["actions"][0]["id"], 2.5), "whole number"),

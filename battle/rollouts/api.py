@@ -82,10 +82,16 @@ class Rollouts:
             )
         if decide["format"] == TWO_AGAINST_TWO:
             raise UserError("Rollouts plays singles and doubles, and not 2v2.")
-        teams = [foe_teams] if isinstance(foe_teams, str) else list(foe_teams)
+        teams = [foe_teams] if isinstance(foe_teams, str) else foe_teams
+        if not _is_texts(teams):
+            raise UserError("`foe_teams` must be a list of pastes, each a string.")
+        if not _is_texts(decide["log"]) or "|gen|" not in "".join(decide["log"]):
+            raise UserError("The request's `log` must be the whole list of lines that was sent.")
+        if not isinstance(decide["request"], dict) or "side" not in decide["request"]:
+            raise UserError("The request's `request` must be Showdown's own, as it was sent.")
         self._format, self._log, self._request = (decide[name] for name in NEEDED_FIELDS)
         self._log = list(self._log)
-        self._setting = {"seed": str(seed), "guesses": max(len(teams), guesses), "teams": teams}
+        self._setting = {"seed": str(seed), "guesses": max(len(teams), guesses), "teams": [*teams]}
         self._dex: Dex | None = None
 
     @classmethod
@@ -132,6 +138,10 @@ class Rollouts:
 
     def _call(self, op: str, actions: list[str], numbers: range, turns: int) -> Any:
         return call(op, position=self._position, actions=actions, numbers=[*numbers], turns=turns)
+
+
+def _is_texts(value: object) -> bool:
+    return isinstance(value, list | tuple) and all(isinstance(each, str) for each in value)
 
 
 def _require_count(name: str, count: object, most: int | None = None) -> None:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from poke_env.battle import AbstractBattle, Battle, DoubleBattle
+from poke_env.battle import AbstractBattle, Battle, DoubleBattle, Pokemon
 from poke_env.data import GenData
 from poke_env.player import Player
 from poke_env.teambuilder import Teambuilder
@@ -12,6 +12,14 @@ NOT_FOR_BATTLE = ("t:", "bigerror", "uhtmlchange", "uhtml", "expire")
 
 
 class _SinglesBattle(Battle):
+    @property
+    def active_pokemon(self) -> Pokemon | None:
+        """As poke-env's, less a call for each Pokémon. It is asked for at every line of the log."""
+        for pokemon in self._team.values():
+            if pokemon._active:
+                return pokemon
+        return None
+
     def _update_team_from_request(
         self, side: dict[str, Any], strict_battle_tracking: bool = False
     ) -> None:

@@ -1,6 +1,7 @@
 """Turns a poke-env order, which names moves and Pokémon, into the id of an action."""
 
 import re
+from functools import lru_cache
 from itertools import chain
 from typing import Any
 
@@ -44,12 +45,18 @@ def _slot_matches(slot: str, part: Part, team: list[Message]) -> bool:
         return False
     if kind == "switch":
         name = team[(part.slot or 0) - 1]["ident"].partition(": ")[2]
-        return to_id(rest) in (str(part.slot), to_id(name), to_id(part.species or ""))
-    return kind == "pass" or _move_matches(rest.split(), part)
+        return _switch_matches(rest, part.slot, name, part.species or "")
+    return kind == "pass" or _move_matches(rest, part)
 
 
-def _move_matches(words: list[str], part: Part) -> bool:
-    named, *options = words or [""]
+@lru_cache(8192)
+def _switch_matches(named: str, slot: int | None, name: str, species: str) -> bool:
+    return to_id(named) in (str(slot), to_id(name), to_id(species))
+
+
+@lru_cache(8192)
+def _move_matches(words: str, part: Part) -> bool:
+    named, *options = words.split() or [""]
     move = listed_move_id(named)
     is_hidden_power = move.startswith("hiddenpower") and str(part.move).startswith("hiddenpower")
     if move not in (str(part.slot), part.move) and not is_hidden_power:

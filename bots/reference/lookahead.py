@@ -5,8 +5,10 @@ Its effort is a count of rollouts, so it plays the same on any machine.
 
 import asyncio
 import logging
+import os
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from math import sqrt
 from statistics import fmean
 
@@ -24,6 +26,9 @@ GUESSES = 4
 SINGLES_ROUNDS = ((16, 4), (4, 12), (2, 24))
 DOUBLES_ROUNDS = ((9, 8), (4, 16), (2, 24))
 PREVIEW_ROUNDS = ((24, 4), (8, 12), (3, 24))
+# With this few left in all, one rare reply can decide the game, and rollouts are quick.
+ENDGAME_POKEMON = 4
+ENDGAME_ROUNDS = ((9, 8), (5, 24), (3, 40))
 # In doubles each slot's options are first tried beside one choice for the other slot.
 SCOUTING_ROLLOUTS = 4
 KEPT_A_SLOT = 3
@@ -31,13 +36,18 @@ KEPT_A_SLOT = 3
 HOPELESS = 1.2
 
 
-# One for each simulator, so that a decision stays with the one that has built its position.
-_THREADS = ThreadPoolExecutor(MOST_ENGINES, "lookahead")
+@cache
+def _threads(process_id: int) -> ThreadPoolExecutor:
+    """One for each simulator, so that a decision stays with the one that has built its position.
+
+    A forked child needs its own.
+    """
+    return ThreadPoolExecutor(MOST_ENGINES, "lookahead")
 
 
 async def agent(observation: Observation) -> Answer:
-    loop = asyncio.get_running_loop()
-    return Answer((await loop.run_in_executor(_THREADS, choose, observation.detached())).id)
+    loop, threads = asyncio.get_running_loop(), _threads(os.getpid())
+    return Answer((await loop.run_in_executor(threads, choose, observation.detached())).id)
 
 
 def choose(observation: Observation) -> Action:
@@ -68,6 +78,8 @@ class _Search:
             actions, rounds = self._best_singles(), SINGLES_ROUNDS
         else:
             actions, rounds = self._best_pairs(), DOUBLES_ROUNDS
+        if observation.state.own.remaining + observation.state.foe.remaining <= ENDGAME_POKEMON:
+            rounds = ENDGAME_ROUNDS
         for kept, count in rounds:
             if len(actions) > 1:
                 actions = self._hopeful(self._ranked(actions[:kept], count), count)
@@ -111,7 +123,9 @@ class _Search:
             ranked = self._ranked(list(pairs.values()), SCOUTING_ROLLOUTS)
             kept.append([action.parts[slot] for action in ranked[:KEPT_A_SLOT]])
             start = ranked[0].parts
-        return [a for a in actions if a.parts[0] in kept[0] and a.parts[1] in kept[1]]
+        # The best of each slot may not go together, as when both would Terastallize.
+        crossed = [a for a in actions if a.parts[0] in kept[0] and a.parts[1] in kept[1]]
+        return list(dict.fromkeys([ranked[0], *crossed]))
 
     def _best_picks(self, places: int) -> list[Action]:
         """Each choice of leads is tried with minimax's reserves, and the best with any."""

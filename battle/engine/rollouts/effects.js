@@ -6,6 +6,7 @@ const { toID } = require('./sim.js');
 // What a rock, Light Clay or Terrain Extender adds.
 const EXTENSION = 3;
 const DRAWS_TRIED = 40;
+const USUAL_TIME = 3;
 const RAMPAGE_TURNS = [2, 3];
 
 class Effects {
@@ -94,6 +95,8 @@ class Effects {
   redrawTime(pokemon, state, spent) {
     const { battle } = this;
     const condition = battle.dex.conditions.get(state.id);
+    // What the foe's replies are weighed on.
+    state.time = Math.max(1, USUAL_TIME - spent);
     this.redraws.push(() => {
       state.time = 0;
       for (let tries = 0; tries < DRAWS_TRIED && state.time <= spent; tries++) {

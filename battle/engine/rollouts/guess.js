@@ -71,7 +71,9 @@ class Guesser {
     const draft = this.likeliestDraft(seen);
     const shown = dex.species.get(seen.species.endsWith('-*') ? draft.species : seen.species);
     const species = outOfBattle(dex, shown);
-    const isOwnAbility = !shown.battleOnly || Object.values(species.abilities).includes(seen.first_ability);
+    const hasIt = forme => Object.values(dex.species.get(forme).abilities).includes(seen.first_ability);
+    // It may have been shown by a forme that lasts only for the battle.
+    const isOwnAbility = hasIt(species) || !dex.species.get(species.baseSpecies).otherFormes?.some(hasIt);
     const needed = shown.battleOnly || !seen.species.endsWith('-*') ? shown.requiredItem : undefined;
     const known = {
       moves: seen.moves.slice(-4),

@@ -208,18 +208,22 @@ class Profile {
   }
 }
 
-/** `isMega` and `isTera`: as it would be after that. */
+/** `isMega` and `isTera`: as it would be after that. Remembered by all that it depends on. */
 function profileOf(pokemon, isMega, isTera = !!pokemon.terastallized) {
-  const { species, ability, item, status, types, maxhp, transformed, battle: { field: { weather, terrain } } } = pokemon;
+  const { species, ability, item, status, types: [type, second], maxhp, moveSlots } = pokemon;
+  const { weather, terrain } = pokemon.battle.field;
+  const { atk, def, spa, spd, spe } = pokemon.storedStats;
   const known = pokemon[PROFILES] ??= [];
   for (const was of known) {
-    if (was.status === status && was.item === item && was.isTera === isTera && was.isMega === isMega && was.species === species &&
-        was.weather === weather && was.terrain === terrain && was.ability === ability && was.maxhp === maxhp &&
-        was.type === types[0] && was.second === types[1] && !transformed) return was.profile;
+    if (was.status === status && was.item === item && was.isTera === isTera && was.isMega === isMega &&
+        was.species === species && was.weather === weather && was.terrain === terrain && was.ability === ability &&
+        was.maxhp === maxhp && was.type === type && was.second === second &&
+        was.atk === atk && was.def === def && was.spa === spa && was.spd === spd && was.spe === spe &&
+        was.profile.moves.length === moveSlots.length &&
+        was.profile.moves.every((move, slot) => move.id === moveSlots[slot].id)) return was.profile;
   }
   const profile = new Profile(pokemon, isMega, isTera);
-  const [type, second] = types;
-  if (!transformed) known.push({ status, item, isTera, isMega, species, weather, terrain, ability, maxhp, type, second, profile });
+  known.push({ status, item, isTera, isMega, species, weather, terrain, ability, maxhp, type, second, atk, def, spa, spd, spe, profile });
   return profile;
 }
 

@@ -49,7 +49,9 @@ class Stage extends Battle {
     if (this.keepsLog) super.addSplit(...parts);
   }
 
-  sendUpdates() {}
+  sendUpdates() {
+    this.sentLogPos = this.log.length;
+  }
 
   getRequests(type) {
     return this.sides.map(side => {
