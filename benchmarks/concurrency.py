@@ -2,7 +2,7 @@
 
 python -m benchmarks.concurrency [--games N] [--seconds S]
 
-Its opponents are the four quick reference bots, as in placement. The endpoint says how long it really
+Its opponents are the four bots of placement. The endpoint says how long it really
 took, and whatever the ladder measured beyond that is counted as added.
 """
 

@@ -66,7 +66,7 @@ async def _viewed_game(simulator: Simulator, setup: Setup, number: int) -> Json:
 async def findings(simulator: Simulator, setup: Setup, games: int) -> list[Json]:
     """One for each position. Its `difference` is None if it matched."""
     played = await asyncio.gather(*(_viewed_game(simulator, setup, n) for n in range(games)))
-    command = [find_node(), Path(__file__).with_suffix(".js"), install_engine()]
+    command = [find_node(), str(Path(__file__).with_suffix(".js")), str(install_engine())]
     by_game = json.loads(subprocess.check_output(command, input=json.dumps(played).encode()))
     return [{"game": game} | found for game, each in enumerate(by_game) for found in each]
 

@@ -69,7 +69,7 @@ class Progress:
     @property
     def can_play_on(self) -> bool:
         """Whether it may be given matches after placement."""
-        return self.entrant.agent.is_reference or (not self.placing and self.matches_left >= 1)
+        return self.matches_left >= 1 and (self.entrant.agent.is_reference or not self.placing)
 
     @property
     def stopped(self) -> Stop | None:

@@ -35,11 +35,26 @@ async def test_the_bots_make_their_recorded_choices(simulator, format_id):
     assert await choices(simulator, format_id) == json.loads(RECORD.read_text())[format_id]
 
 
+async def lookaheads_choices(simulator, format_id):
+    log = await play(simulator, "lookahead", "heuristic", format=format_id, turn_cap=25)
+    return "".join(log.input_log[1 + len(log.players) :])
+
+
+@pytest.mark.stack
+@pytest.mark.parametrize("format_id", MAIN_FORMATS)
+async def test_lookahead_makes_its_recorded_choices(simulator, format_id):
+    recorded = json.loads(RECORD.read_text())["lookahead"][format_id]
+    assert await lookaheads_choices(simulator, format_id) == recorded
+
+
 async def record_what_is_new():
     recorded = json.loads(RECORD.read_text()) if RECORD.exists() else {}
     async with aclosing(await Simulator.start()) as simulator:
         for format_id in FROZEN_FORMATS:
             recorded[format_id] = await choices(simulator, format_id) | recorded.get(format_id, {})
+        costly = recorded.setdefault("lookahead", {})
+        for format_id in (name for name in MAIN_FORMATS if name not in costly):
+            costly[format_id] = await lookaheads_choices(simulator, format_id)
     RECORD.write_text(json.dumps(recorded, indent=1) + "\n")
 
 

@@ -90,6 +90,10 @@ def test_only_a_strong_entrant_is_paired_with_it(ladder, record):
     assert opponents(weak) and "lookahead" not in opponents(weak)
     assert 0 < opponents(strong)["lookahead"] <= COSTLY_BOTS_ROOM
 
+    ladder.entrants.filter(agent__name="lookahead").update(paused=True)
+    plan_ladders()
+    assert opponents(strong) and "lookahead" not in opponents(strong)
+
 
 def test_an_older_ladder_gains_it_and_a_2v2_ladder_does_not(ladder):
     bot(ladder, "lookahead").delete()
