@@ -73,7 +73,8 @@ def entrant_activity(progress: Progress) -> Activity:
     if entrant.ladder.engine != ENGINE_VERSION:
         return Activity("quiet", "Closed", "This ladder's version of Showdown is no longer run.")
     if entrant.paused and entrant.forfeits_in_a_row < FORFEITS_TO_PAUSE:
-        return Activity("quiet", "Paused", "Its owner has paused it. Begun matches are played out.")
+        by = "The operator" if entrant.agent.is_reference else "Its owner"
+        return Activity("quiet", "Paused", f"{by} has paused it. Begun matches are played out.")
     if entrant.paused:
         return Activity(
             "bad", "Paused", "It forfeited two games in a row. Its owner can resume it."

@@ -96,7 +96,11 @@ class EntrantAdmin(ReadOnlyAdmin):
     list_display = ["__str__", "ladder", "rating", "games", "paused", "superseded"]
     list_filter = ["ladder", "paused", "superseded"]
     list_select_related = ["agent", "ladder"]
-    actions = ["resume"]
+    actions = ["pause", "resume"]
+
+    @admin.action(description="Pause the selected entrants")
+    def pause(self, request: HttpRequest, entrants: QuerySet[Entrant]) -> None:
+        entrants.update(paused=True)
 
     @admin.action(description="Resume the selected entrants")
     def resume(self, request: HttpRequest, entrants: QuerySet[Entrant]) -> None:

@@ -4,6 +4,7 @@ from collections import Counter
 from unittest.mock import patch
 
 import pytest
+from django.urls import reverse
 
 from battle.errors import UserError
 from battle.rules import Rules
@@ -77,7 +78,7 @@ def test_it_is_rated_a_match_at_a_time_after_the_other_bots(ladder, record):
     assert met == {"minimax": 2, "heuristic": 2}
 
 
-def test_only_a_strong_entrant_is_paired_with_it(ladder, record):
+def test_only_a_strong_entrant_is_paired_with_it(ladder, record, admin_client):
     set_rules(ladder, target_margin=20)
     anchor, middle = bot(ladder, "max-damage"), bot(ladder, "minimax")
     for first, second in ((middle, anchor), (bot(ladder, "lookahead"), middle)):
@@ -90,7 +91,8 @@ def test_only_a_strong_entrant_is_paired_with_it(ladder, record):
     assert opponents(weak) and "lookahead" not in opponents(weak)
     assert 0 < opponents(strong)["lookahead"] <= COSTLY_BOTS_ROOM
 
-    ladder.entrants.filter(agent__name="lookahead").update(paused=True)
+    pausing = {"action": "pause", "_selected_action": bot(ladder, "lookahead").pk}
+    admin_client.post(reverse("admin:ladder_entrant_changelist"), pausing)
     plan_ladders()
     assert opponents(strong) and "lookahead" not in opponents(strong)
 
