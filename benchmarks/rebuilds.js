@@ -15,11 +15,17 @@ const HP = /(\d+)\/(\d+)/;
 const IGNORED = /^\|(t:|split|-hint|debug|win|$)/;
 
 /** With exact HP: of each pair of lines after `|split|`, the first. */
-const told = lines => lines.filter((line, index) => !IGNORED.test(line) && !lines[index - 2]?.startsWith('|split|'))
-  .map(line => line.replace(', shiny', ''));
+const told = lines =>
+  lines
+    .filter((line, index) => !IGNORED.test(line) && !lines[index - 2]?.startsWith('|split|'))
+    .map(line => line.replace(', shiny', ''));
 
 function isSame(one = '', other = '') {
-  const share = line => line.match(HP)?.slice(1).reduce((hp, most) => hp / most) ?? 0;
+  const share = line =>
+    line
+      .match(HP)
+      ?.slice(1)
+      .reduce((hp, most) => hp / most) ?? 0;
   return one.replace(HP, '') === other.replace(HP, '') && Math.abs(share(one) - share(other)) <= HP_TOLERANCE;
 }
 
@@ -35,8 +41,11 @@ function playRebuilt(view, real, choices) {
   const { battle, redraws, unmoved } = rebuild(view, guessFoe(view, new Dice(0), paste).brought, new Dice(0));
   for (const redraw of redraws) redraw();
   for (const pokemon of unmoved) {
-    const chosen = real.queue.list.find(action => action.choice === 'move' && action.pokemon.fullname === pokemon.fullname);
-    if (chosen) battle.queue.addChoice({ choice: 'move', pokemon, moveid: chosen.move.id, targetLoc: chosen.targetLoc });
+    const chosen = real.queue.list.find(
+      action => action.choice === 'move' && action.pokemon.fullname === pokemon.fullname,
+    );
+    if (chosen)
+      battle.queue.addChoice({ choice: 'move', pokemon, moveid: chosen.move.id, targetLoc: chosen.targetLoc });
   }
   battle.queue.sort();
   Object.assign(battle, { prng: real.prng.clone(), keepsLog: true });
@@ -57,7 +66,7 @@ function replay({ inputs, views }) {
       stream.write(inputs[index++]);
       continue;
     }
-    const lines = inputs.slice(index, index += real.sides.filter(side => side.requestState).length);
+    const lines = inputs.slice(index, (index += real.sides.filter(side => side.requestState).length));
     const choices = lines.map(line => [line.slice(1, 3), line.slice(4)]);
     const asked = choices.map(([side]) => views[side][counts[side]++]).filter(Boolean);
     const played = asked.map(view => {
@@ -72,7 +81,8 @@ function replay({ inputs, views }) {
     const truth = told(real.log.slice(from));
     played.forEach((rebuilt, number) => {
       const at = [...truth, ''].findIndex((line, place) => !isSame(line, rebuilt[place]));
-      const difference = at < 0 ? null : { after: truth[at - 1] ?? '', real: truth[at] ?? '', rebuilt: rebuilt[at] ?? '' };
+      const difference =
+        at < 0 ? null : { after: truth[at - 1] ?? '', real: truth[at] ?? '', rebuilt: rebuilt[at] ?? '' };
       findings.push({ side: asked[number].request.side.id, turn: asked[number].turn, difference });
     });
   }

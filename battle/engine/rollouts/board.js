@@ -6,8 +6,17 @@ const { profileOf } = require('./profile.js');
 const STAGES = [2 / 8, 2 / 7, 2 / 6, 2 / 5, 2 / 4, 2 / 3, 1, 1.5, 2, 2.5, 3, 3.5, 4];
 const SPIKES = [0, 1 / 8, 1 / 6, 1 / 4];
 const UNINTIMIDATED = new Set([
-  'clearbody', 'innerfocus', 'oblivious', 'owntempo', 'scrappy', 'hypercutter', 'whitesmoke', 'defiant', 'competitive',
-  'contrary', 'mirrorarmor',
+  'clearbody',
+  'innerfocus',
+  'oblivious',
+  'owntempo',
+  'scrappy',
+  'hypercutter',
+  'whitesmoke',
+  'defiant',
+  'competitive',
+  'contrary',
+  'mirrorarmor',
 ]);
 const LONGEST_DUEL = 12;
 const FROZEN_TURNS = 3;
@@ -33,7 +42,9 @@ class Unit {
     this.barredSlots = 0;
     this.roll = 1;
     this.healsLeft = profile.heals ? 2 : 0;
-    pokemon.moveSlots.forEach(({ pp }, slot) => { if (!pp) this.barredSlots |= 1 << slot; });
+    pokemon.moveSlots.forEach(({ pp }, slot) => {
+      if (!pp) this.barredSlots |= 1 << slot;
+    });
     if (pokemon.isActive) this.noteVolatiles(volatiles);
   }
 
@@ -48,7 +59,8 @@ class Unit {
     if (volatiles.leechseed || volatiles.saltcure || volatiles.partiallytrapped) this.upkeep -= 1 / 8;
     if (volatiles.perishsong) this.upkeep -= 0.3 / volatiles.perishsong.duration;
     if (volatiles.substitute) this.substitute = volatiles.substitute.hp / this.pokemon.maxhp;
-    this.lockedInto = (volatiles.choicelock ?? volatiles.encore ?? volatiles.lockedmove ?? volatiles.twoturnmove)?.move ?? '';
+    this.lockedInto =
+      (volatiles.choicelock ?? volatiles.encore ?? volatiles.lockedmove ?? volatiles.twoturnmove)?.move ?? '';
   }
 
   change(stat, by) {
@@ -63,8 +75,11 @@ class Unit {
   }
 
   canUse(attack) {
-    return !(this.barredSlots & (1 << attack.slot)) && (!this.lockedInto || this.lockedInto === attack.move.id) &&
-      (this.isFresh || !attack.isOpener);
+    return (
+      !(this.barredSlots & (1 << attack.slot)) &&
+      (!this.lockedInto || this.lockedInto === attack.move.id) &&
+      (this.isFresh || !attack.isOpener)
+    );
   }
 
   /** The share of the foe's full HP that this attack takes when it hits. `share` is the profile's. */
@@ -73,14 +88,17 @@ class Unit {
     const { ability } = foe.profile;
     const offence = ability === 'unaware' ? 1 : STAGES[this.stages[attack.attackStat] + 6];
     const defence = this.profile.ability === 'unaware' ? 1 : STAGES[foe.stages[attack.defenceStat] + 6];
-    let damage = share * this.power * this.roll * offence / defence;
+    let damage = (share * this.power * this.roll * offence) / defence;
     if (attack.fadesWithHp) damage *= this.hp;
     if (attack.growsWithFaints) damage *= 1 + this.camp.faints;
-    if ((attack.isPhysical ? foe.camp.reflect : foe.camp.lightScreen) > 0) damage *= foe.camp.active.length > 1 ? 2 / 3 : 0.5;
+    if ((attack.isPhysical ? foe.camp.reflect : foe.camp.lightScreen) > 0)
+      damage *= foe.camp.active.length > 1 ? 2 / 3 : 0.5;
     if (attack.isSpread && foe.camp.active.length > 1) damage *= 0.75;
     if (foe.hp < 1) return damage;
     if (ability === 'multiscale' || ability === 'shadowshield') damage *= 0.5;
-    return damage > 0.99 && (ability === 'sturdy' || foe.profile.item.id === 'focussash') && !attack.move.multihit ? 0.99 : damage;
+    return damage > 0.99 && (ability === 'sturdy' || foe.profile.item.id === 'focussash') && !attack.move.multihit
+      ? 0.99
+      : damage;
   }
 
   /** The most that it takes from this foe in a turn, on average. */
@@ -98,20 +116,29 @@ class Unit {
 
   entryDamage() {
     const { profile, camp } = this;
-    if (!(camp.hasRocks || camp.spikes) || profile.item.id === 'heavydutyboots' || profile.ability === 'magicguard') return 0;
+    if (!(camp.hasRocks || camp.spikes) || profile.item.id === 'heavydutyboots' || profile.ability === 'magicguard')
+      return 0;
     return (camp.hasRocks ? profile.effectiveness('Rock') / 8 : 0) + (profile.isGrounded ? SPIKES[camp.spikes] : 0);
   }
 
   enter() {
     this.hp = Math.max(0, this.hp - this.entryDamage());
-    if (this.camp.hasWeb && this.profile.isGrounded && this.profile.item.id !== 'heavydutyboots') this.change('spe', -1);
+    if (this.camp.hasWeb && this.profile.isGrounded && this.profile.item.id !== 'heavydutyboots')
+      this.change('spe', -1);
     if (this.profile.ability !== 'intimidate') return;
     for (const foe of this.camp.foe.active) if (foe && !UNINTIMIDATED.has(foe.profile.ability)) foe.change('atk', -1);
   }
 
   leave() {
     this.stages = { atk: 0, def: 0, spa: 0, spd: 0, spe: 0 };
-    Object.assign(this, { lockedInto: '', substitute: 0, isFresh: true, upkeep: this.profile.upkeep, speed: this.profile.speed, power: 1 });
+    Object.assign(this, {
+      lockedInto: '',
+      substitute: 0,
+      isFresh: true,
+      upkeep: this.profile.upkeep,
+      speed: this.profile.speed,
+      power: 1,
+    });
     if (this.profile.ability === 'regenerator') this.hp = Math.min(1, this.hp + 1 / 3);
   }
 
@@ -120,14 +147,24 @@ class Unit {
     if (hp <= 0) return -this.hp;
     const dealt = Math.max(0.01, this.bestHit(foe) - foe.upkeep);
     const taken = Math.max(0.01, foe.bestHit(this) - this.upkeep);
-    const toWin = Math.min(LONGEST_DUEL, Math.ceil(foe.hp / dealt) + this.idleTurns + foe.isDisguised + (foe.substitute > 0));
-    const toLose = Math.min(LONGEST_DUEL, Math.ceil(hp / taken) + foe.idleTurns + this.isDisguised + (this.substitute > 0));
+    const toWin = Math.min(
+      LONGEST_DUEL,
+      Math.ceil(foe.hp / dealt) + this.idleTurns + foe.isDisguised + (foe.substitute > 0),
+    );
+    const toLose = Math.min(
+      LONGEST_DUEL,
+      Math.ceil(hp / taken) + foe.idleTurns + this.isDisguised + (this.substitute > 0),
+    );
     const isFirst = this.pace() > foe.pace();
     const wins = isFirst ? toWin <= toLose : toWin < toLose;
     const ownHits = wins ? toWin : toLose - !isFirst;
     const foeHits = wins ? toWin - isFirst : toLose;
-    return Math.min(foe.hp, dealt * Math.max(0, ownHits - this.idleTurns)) -
-      Math.min(hp, taken * Math.max(0, foeHits - foe.idleTurns)) - (this.hp - hp) + (wins ? 0.3 : -0.3);
+    return (
+      Math.min(foe.hp, dealt * Math.max(0, ownHits - this.idleTurns)) -
+      Math.min(hp, taken * Math.max(0, foeHits - foe.idleTurns)) -
+      (this.hp - hp) +
+      (wins ? 0.3 : -0.3)
+    );
   }
 
   /** Its mean duel against the foes on the field. `isHit`: it takes a hit as it comes in. */
@@ -146,7 +183,8 @@ class Unit {
 
 class Camp {
   constructor(board, side) {
-    const { tailwind, reflect, lightscreen, auroraveil, stealthrock, spikes, toxicspikes, stickyweb } = side.sideConditions;
+    const { tailwind, reflect, lightscreen, auroraveil, stealthrock, spikes, toxicspikes, stickyweb } =
+      side.sideConditions;
     this.board = board;
     this.side = side;
     this.foe = null;

@@ -24,7 +24,10 @@ function sourcesOf(format) {
     // For the Megas of National Dex.
     gen > 7 && 'gen7randombattle',
   ];
-  return ids.filter(Boolean).map(id => Dex.formats.get(id)).filter(source => source.exists);
+  return ids
+    .filter(Boolean)
+    .map(id => Dex.formats.get(id))
+    .filter(source => source.exists);
 }
 
 /** One random format's generator. */
@@ -53,14 +56,22 @@ const generatorOf = remembered(source => {
 /** For a species that no generator knows: its strongest attacks, of different types. */
 function plainDraft(dex, species) {
   const category = species.baseStats.atk >= species.baseStats.spa ? 'Physical' : 'Special';
-  const hasCatch = move => move.flags.charge || move.flags.recharge || move.selfdestruct || move.priority < 0 || move.onTry;
-  const strength = move => (hasCatch(move) ? 1 : Math.min(move.basePower, 100)) *
-    (move.accuracy === true ? 100 : move.accuracy) * (species.types.includes(move.type) ? 1.5 : 1) *
+  const hasCatch = move =>
+    move.flags.charge || move.flags.recharge || move.selfdestruct || move.priority < 0 || move.onTry;
+  const strength = move =>
+    (hasCatch(move) ? 1 : Math.min(move.basePower, 100)) *
+    (move.accuracy === true ? 100 : move.accuracy) *
+    (species.types.includes(move.type) ? 1.5 : 1) *
     (move.category === category ? 1 : 0.5);
   const learned = [...dex.species.getMovePool(species.id, true)].map(id => dex.moves.get(id));
   const ranked = learned.filter(move => !move.isNonstandard).sort((one, other) => strength(other) - strength(one));
   const moves = ranked.filter((move, index) => ranked.findIndex(({ type }) => type === move.type) === index);
-  return { species: species.name, moves: moves.slice(0, 4).map(({ id }) => id), ability: species.abilities[0], item: '' };
+  return {
+    species: species.name,
+    moves: moves.slice(0, 4).map(({ id }) => id),
+    ability: species.abilities[0],
+    item: '',
+  };
 }
 
 class Drafts {
@@ -70,8 +81,9 @@ class Drafts {
     this.sources = sourcesOf(format);
     /** For a species as the log names it. `Urshifu-*` is any Urshifu. */
     this.of = remembered(shown => this.draw(shown));
-    this.team = remembered(number => Teams.generate(
-      this.sources[0] ?? 'gen9randombattle', { seed: new Dice(number).showdownSeed() }));
+    this.team = remembered(number =>
+      Teams.generate(this.sources[0] ?? 'gen9randombattle', { seed: new Dice(number).showdownSeed() }),
+    );
   }
 
   draw(shown) {
@@ -89,8 +101,13 @@ class Drafts {
   }
 
   drawForme(forme) {
-    if (forme.isMega && this.dex.items.get(forme.requiredItem).isNonstandard && !this.format.team &&
-        !Dex.formats.getRuleTable(this.format).has('natdexmod')) return [];
+    if (
+      forme.isMega &&
+      this.dex.items.get(forme.requiredItem).isNonstandard &&
+      !this.format.team &&
+      !Dex.formats.getRuleTable(this.format).has('natdexmod')
+    )
+      return [];
     const drafts = this.sources.reduce((found, source) => (found.length ? found : generatorOf(source)(forme.id)), []);
     return drafts.map(draft => ({ ...draft, moves: draft.moves.map(toID), isMega: !!forme.isMega }));
   }

@@ -6,9 +6,26 @@ const { rulebookOf } = require('./legal.js');
 const { Dex, Refusal, Teams, toID } = require('./sim.js');
 
 const ANNOUNCED_ON_ENTRY = new Set([
-  'intimidate', 'pressure', 'moldbreaker', 'teravolt', 'turboblaze', 'unnerve', 'airlock', 'cloudnine', 'download',
-  'drizzle', 'drought', 'sandstream', 'snowwarning', 'electricsurge', 'grassysurge', 'mistysurge', 'psychicsurge',
-  'trace', 'supersweetsyrup', 'comatose',
+  'intimidate',
+  'pressure',
+  'moldbreaker',
+  'teravolt',
+  'turboblaze',
+  'unnerve',
+  'airlock',
+  'cloudnine',
+  'download',
+  'drizzle',
+  'drought',
+  'sandstream',
+  'snowwarning',
+  'electricsurge',
+  'grassysurge',
+  'mistysurge',
+  'psychicsurge',
+  'trace',
+  'supersweetsyrup',
+  'comatose',
 ]);
 const UNHURT_BY_LIFE_ORB = ['sheerforce', 'magicguard'];
 // Of those on a built team that could hold a Mega Stone, the share that are taken to.
@@ -21,11 +38,15 @@ const foeOf = view => view.sides[view.request.side.id === 'p1' ? 1 : 0];
 function doubts(draft, seen, mightHaveMegaEvolved) {
   const [item, ability] = [toID(draft.item), toID(draft.ability)];
   const hidesOrb = item === 'lifeorb' && UNHURT_BY_LIFE_ORB.includes(ability);
-  return seen.moves.filter(id => !draft.moves.includes(id)).length +
-    (seen.first_item !== null ? 2 * (item !== toID(seen.first_item)) : 3 * (seen.not_items.includes(item) && !hidesOrb)) +
+  return (
+    seen.moves.filter(id => !draft.moves.includes(id)).length +
+    (seen.first_item !== null
+      ? 2 * (item !== toID(seen.first_item))
+      : 3 * (seen.not_items.includes(item) && !hidesOrb)) +
     (seen.first_ability ? ability !== toID(seen.first_ability) : !!seen.name && ANNOUNCED_ON_ENTRY.has(ability)) +
     !!(seen.tera_type && draft.teraType !== seen.tera_type) +
-    2 * !!(draft.isMega && mightHaveMegaEvolved && seen.first_item === null);
+    2 * !!(draft.isMega && mightHaveMegaEvolved && seen.first_item === null)
+  );
 }
 
 class Guesser {
@@ -96,7 +117,8 @@ class Guesser {
       moves: [...new Set([...known.moves, ...others])],
       teraType: seen.tera_type ?? species.requiredTeraType ?? draft.teraType,
     };
-    if (!this.rulebook) return { ...set, moves: set.moves.slice(0, 4), evs: draft.evs, ivs: draft.ivs, nature: draft.nature };
+    if (!this.rulebook)
+      return { ...set, moves: set.moves.slice(0, 4), evs: draft.evs, ivs: draft.ivs, nature: draft.nature };
     const ruledOut = seen.not_items.filter(id => id !== 'lifeorb' || !UNHURT_BY_LIFE_ORB.includes(toID(set.ability)));
     const settled = this.rulebook.settle(set, known, { taken: this.takenItems, ruledOut }, this.dice);
     this.takenItems.add(toID(settled.item));
@@ -106,12 +128,19 @@ class Guesser {
   stranger(sets) {
     let set;
     for (let tries = 0; tries < STRANGERS_TRIED; tries++) {
-      const { name, species, level, item, ability, moves, teraType, evs, ivs, nature } = this.drafts.stranger(this.dice);
+      const { name, species, level, item, ability, moves, teraType, evs, ivs, nature } = this.drafts.stranger(
+        this.dice,
+      );
       set = { name, species, level, item, ability, moves: moves.map(toID), teraType, evs, ivs, nature };
       if (sets.some(other => this.family(other.species) === this.family(species))) continue;
       if (!this.rulebook) break;
       const known = { moves: [], item: null };
-      set = this.rulebook.settle({ ...set, level: sets[0].level }, known, { taken: this.takenItems, ruledOut: [] }, this.dice);
+      set = this.rulebook.settle(
+        { ...set, level: sets[0].level },
+        known,
+        { taken: this.takenItems, ruledOut: [] },
+        this.dice,
+      );
       if (this.rulebook.allows(set)) break;
     }
     this.takenItems.add(toID(set.item));
@@ -128,15 +157,23 @@ class Guesser {
     const sets = Teams.import(paste.replace(/^\uFEFF/, '')) ?? [];
     for (const set of sets) this.checkGiven(set);
     if (sets.length < this.foe.size) {
-      throw new Refusal(`A team in foe_teams has ${sets.length} Pokémon that can be read, and the foe has ${this.foe.size}.`);
+      throw new Refusal(
+        `A team in foe_teams has ${sets.length} Pokémon that can be read, and the foe has ${this.foe.size}.`,
+      );
     }
     const members = sets.map(set => ({ set }));
     for (const seen of this.sightings.filter(Boolean)) {
-      const free = members.filter(member => !member.seen && this.family(member.set.species) === this.family(seen.species));
+      const free = members.filter(
+        member => !member.seen && this.family(member.set.species) === this.family(seen.species),
+      );
       const member = free.find(({ set }) => set.species === seen.species) ?? free[0];
       if (member) {
         member.seen = seen;
-        Object.assign(member.set, { name: seen.name ?? member.set.name, level: seen.level, gender: seen.gender || member.set.gender });
+        Object.assign(member.set, {
+          name: seen.name ?? member.set.name,
+          level: seen.level,
+          gender: seen.gender || member.set.gender,
+        });
       } else if (seen.name) {
         throw new Refusal(`A team in foe_teams lacks ${seen.species}, which the foe has sent out.`);
       }

@@ -48,7 +48,8 @@ function answer(line) {
   }
 }
 
-readline.createInterface({ input: process.stdin })
+readline
+  .createInterface({ input: process.stdin })
   .on('line', line => process.stdout.write(`${JSON.stringify(answer(line))}\n`))
   .on('close', () => process.exit(0));
 process.stdout.on('error', () => process.exit(0));

@@ -8,7 +8,13 @@ const { profileOf } = require('./profile.js');
 // The weight that every option has, when the best has 1.
 const FLOOR = 0.03;
 const OTHER_STATUS_MOVE = 0.2;
-const STATUS_IMMUNITIES = { brn: ['Fire'], par: ['Electric'], psn: ['Poison', 'Steel'], tox: ['Poison', 'Steel'], slp: [] };
+const STATUS_IMMUNITIES = {
+  brn: ['Fire'],
+  par: ['Electric'],
+  psn: ['Poison', 'Steel'],
+  tox: ['Poison', 'Steel'],
+  slp: [],
+};
 const STATUS_APPEAL = { slp: 0.7, brn: 0.4, par: 0.4, tox: 0.35, psn: 0.2 };
 // The chance that it Terastallizes: when that wins a duel which it would lose, and otherwise.
 const TERA_CHANCES = [0.5, 0.08];
@@ -40,8 +46,9 @@ function statusAppeal(unit, move, foe = standing(unit.camp.foe)[0]) {
   if (move.stallingMove) return pokemon.volatiles.stall ? 0.08 : !isDoubles ? 0.25 : danger >= 1 ? 0.65 : 0.35;
   if (move.flags.heal && move.target === 'self') return unit.hp < 0.65 && danger * unit.hp < 0.55 ? 1 - unit.hp : 0.05;
   if (move.status) {
-    const takes = foe && !foe.profile.status && !foe.profile.types.some(type => STATUS_IMMUNITIES[move.status]?.includes(type));
-    return takes ? STATUS_APPEAL[move.status] ?? OTHER_STATUS_MOVE : 0;
+    const takes =
+      foe && !foe.profile.status && !foe.profile.types.some(type => STATUS_IMMUNITIES[move.status]?.includes(type));
+    return takes ? (STATUS_APPEAL[move.status] ?? OTHER_STATUS_MOVE) : 0;
   }
   if (move.boosts && move.target === 'self') {
     const isSetUp = Object.keys(move.boosts).some(stat => unit.stages[stat] >= 2);
@@ -62,11 +69,16 @@ function moveOptions(unit) {
   return usable.flatMap(({ disabled, target: aim }, slot) => {
     if (disabled) return [];
     const attack = profile.attacks.find(each => each.slot === slot);
-    const option = (target, foe) => (
-      { slot: slot + 1, target, appeal: attack ? attackAppeal(unit, attack, foe) : statusAppeal(unit, profile.moves[slot], foe) });
+    const option = (target, foe) => ({
+      slot: slot + 1,
+      target,
+      appeal: attack ? attackAppeal(unit, attack, foe) : statusAppeal(unit, profile.moves[slot], foe),
+    });
     if (camp.active.length === 1) return [option(0)];
     if (AIMED.includes(aim)) return camp.foe.active.flatMap((foe, place) => (foe ? [option(place + 1, foe)] : []));
-    return [option(aim === 'adjacentAlly' ? pokemon.position - 2 : aim === 'adjacentAllyOrSelf' ? -1 - pokemon.position : 0)];
+    return [
+      option(aim === 'adjacentAlly' ? pokemon.position - 2 : aim === 'adjacentAllyOrSelf' ? -1 - pokemon.position : 0),
+    ];
   });
 }
 
@@ -91,7 +103,7 @@ function teraChance(unit) {
 function weighed(options) {
   const best = Math.max(0.01, ...options.map(({ appeal }) => appeal));
   for (const option of options) {
-    const square = option.appeal * option.appeal / (best * best);
+    const square = (option.appeal * option.appeal) / (best * best);
     option.weight = square * square + (option.reserve ? FLOOR / 3 : FLOOR);
   }
   return options.sort((one, other) => other.weight - one.weight);
@@ -103,7 +115,7 @@ function likelyChoices(camp) {
     if (!unit || unit.pokemon.volatiles.commanding) return null;
     const moves = moveOptions(unit);
     const maySwitch = !unit.pokemon.trapped && !(moves[0]?.isForced && unit.pokemon.getLockedMove());
-    const options = weighed([...moves, ...maySwitch ? switchOptions(unit) : []]);
+    const options = weighed([...moves, ...(maySwitch ? switchOptions(unit) : [])]);
     return { options, teraChance: unit.pokemon.canTerastallize ? teraChance(unit) : 0 };
   });
 }

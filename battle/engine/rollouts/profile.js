@@ -7,23 +7,54 @@ const { remembered } = require('../overlay.js');
 const PROFILES = Symbol('its profiles so far');
 const MEAN_ROLL = 0.925;
 const ABSORBED = {
-  levitate: 'Ground', eartheater: 'Ground', eelevate: 'Ground', flashfire: 'Fire', wellbakedbody: 'Fire', sapsipper: 'Grass',
-  waterabsorb: 'Water', stormdrain: 'Water', dryskin: 'Water',
-  voltabsorb: 'Electric', lightningrod: 'Electric', motordrive: 'Electric',
+  levitate: 'Ground',
+  eartheater: 'Ground',
+  eelevate: 'Ground',
+  flashfire: 'Fire',
+  wellbakedbody: 'Fire',
+  sapsipper: 'Grass',
+  waterabsorb: 'Water',
+  stormdrain: 'Water',
+  dryskin: 'Water',
+  voltabsorb: 'Electric',
+  lightningrod: 'Electric',
+  motordrive: 'Electric',
 };
 const BLOCKED_FLAG = { bulletproof: 'bullet', soundproof: 'sound', windrider: 'wind' };
 const HALVED = { thickfat: ['Fire', 'Ice'], heatproof: ['Fire'], waterbubble: ['Fire'], purifyingsalt: ['Ghost'] };
-const CONVERTED = { aerilate: 'Flying', pixilate: 'Fairy', refrigerate: 'Ice', galvanize: 'Electric', dragonize: 'Dragon' };
+const CONVERTED = {
+  aerilate: 'Flying',
+  pixilate: 'Fairy',
+  refrigerate: 'Ice',
+  galvanize: 'Electric',
+  dragonize: 'Dragon',
+};
 const FLAG_POWER = {
-  toughclaws: ['contact', 1.3], strongjaw: ['bite', 1.5], sharpness: ['slicing', 1.5], ironfist: ['punch', 1.2],
-  megalauncher: ['pulse', 1.5], punkrock: ['sound', 1.3],
+  toughclaws: ['contact', 1.3],
+  strongjaw: ['bite', 1.5],
+  sharpness: ['slicing', 1.5],
+  ironfist: ['punch', 1.2],
+  megalauncher: ['pulse', 1.5],
+  punkrock: ['sound', 1.3],
 };
 const TYPE_POWER = {
-  transistor: ['Electric', 1.3], dragonsmaw: ['Dragon', 1.5], rockypayload: ['Rock', 1.5], steelworker: ['Steel', 1.5],
-  steelyspirit: ['Steel', 1.5], waterbubble: ['Water', 2], fairyaura: ['Fairy', 1.33], darkaura: ['Dark', 1.33],
+  transistor: ['Electric', 1.3],
+  dragonsmaw: ['Dragon', 1.5],
+  rockypayload: ['Rock', 1.5],
+  steelworker: ['Steel', 1.5],
+  steelyspirit: ['Steel', 1.5],
+  waterbubble: ['Water', 2],
+  fairyaura: ['Fairy', 1.33],
+  darkaura: ['Dark', 1.33],
 };
 const WEATHERS = {
-  sunnyday: 'Fire', desolateland: 'Fire', raindance: 'Water', primordialsea: 'Water', sandstorm: 'Rock', snowscape: 'Ice', hail: 'Ice',
+  sunnyday: 'Fire',
+  desolateland: 'Fire',
+  raindance: 'Water',
+  primordialsea: 'Water',
+  sandstorm: 'Rock',
+  snowscape: 'Ice',
+  hail: 'Ice',
 };
 const TERRAINS = { electricterrain: 'Electric', grassyterrain: 'Grass', psychicterrain: 'Psychic' };
 const SWIFT_IN = { chlorophyll: 'Fire', swiftswim: 'Water', sandrush: 'Rock', slushrush: 'Ice' };
@@ -34,10 +65,14 @@ const PRIORITY_BLOCKERS = ['armortail', 'dazzling', 'queenlymajesty'];
 
 const step = (value, limits, powers) => powers[limits.filter(limit => value >= limit).length];
 const byWeight = (_, foe) => step(foe.species.weighthg, [100, 250, 500, 1000, 2000], [20, 40, 60, 80, 100, 120]);
-const byWeightRatio = (user, foe) => step(user.species.weighthg / foe.species.weighthg, [2, 3, 4, 5], [40, 60, 80, 100, 120]);
+const byWeightRatio = (user, foe) =>
+  step(user.species.weighthg / foe.species.weighthg, [2, 3, 4, 5], [40, 60, 80, 100, 120]);
 const POWERS = {
-  lowkick: byWeight, grassknot: byWeight, heavyslam: byWeightRatio, heatcrash: byWeightRatio,
-  gyroball: (user, foe) => Math.min(150, 1 + 25 * foe.speed / user.speed),
+  lowkick: byWeight,
+  grassknot: byWeight,
+  heavyslam: byWeightRatio,
+  heatcrash: byWeightRatio,
+  gyroball: (user, foe) => Math.min(150, 1 + (25 * foe.speed) / user.speed),
   hex: (_, foe) => (foe.status ? 130 : 65),
   facade: user => (user.status ? 140 : 70),
   acrobatics: user => (user.item.id ? 55 : 110),
@@ -49,8 +84,16 @@ const POWERS = {
   return: () => 102,
 };
 
-const chartOf = remembered(dex => Object.fromEntries(dex.types.all().map(({ name, damageTaken }) => (
-  [name, Object.fromEntries(Object.entries(damageTaken).map(([attack, code]) => [attack, [1, 2, 0.5, 0][code]]))]))));
+const chartOf = remembered(dex =>
+  Object.fromEntries(
+    dex.types
+      .all()
+      .map(({ name, damageTaken }) => [
+        name,
+        Object.fromEntries(Object.entries(damageTaken).map(([attack, code]) => [attack, [1, 2, 0.5, 0][code]])),
+      ]),
+  ),
+);
 
 /** A Pokémon apart from its HP and stat stages. */
 class Profile {
@@ -68,21 +111,30 @@ class Profile {
     this.level = pokemon.level;
     this.maxhp = pokemon.maxhp;
     this.status = pokemon.status;
-    this.weather = this.ability === 'megasol' ? 'Fire' : WEATHERS[field.weather] ?? '';
+    this.weather = this.ability === 'megasol' ? 'Fire' : (WEATHERS[field.weather] ?? '');
     this.terrain = TERRAINS[field.terrain] ?? '';
-    this.isGrounded = !this.types.includes('Flying') && ABSORBED[this.ability] !== 'Ground' && this.item.id !== 'airballoon';
+    this.isGrounded =
+      !this.types.includes('Flying') && ABSORBED[this.ability] !== 'Ground' && this.item.id !== 'airballoon';
     this.speed = this.speedNow(dex.gen);
     this.moves = pokemon.moveSlots.map(({ id }) => dex.moves.get(id));
-    this.attacks = this.moves.flatMap((move, slot) => (move.category === 'Status' ? [] : [this.attack(move, slot, pokemon)]));
-    this.heals = this.moves.some(move => move.category === 'Status' && move.flags.heal && move.target === 'self' && !move.selfdestruct);
+    this.attacks = this.moves.flatMap((move, slot) =>
+      move.category === 'Status' ? [] : [this.attack(move, slot, pokemon)],
+    );
+    this.heals = this.moves.some(
+      move => move.category === 'Status' && move.flags.heal && move.target === 'self' && !move.selfdestruct,
+    );
     this.upkeep = this.upkeepChange();
     this.known = new Map();
   }
 
   speedNow(gen) {
     const isSlowed = this.status === 'par' && this.ability !== 'quickfeet';
-    return this.stats.spe * (this.item.id === 'choicescarf' ? 1.5 : 1) * (SWIFT_IN[this.ability] === this.weather ? 2 : 1) *
-      (isSlowed ? (gen < 7 ? 0.25 : 0.5) : 1);
+    return (
+      this.stats.spe *
+      (this.item.id === 'choicescarf' ? 1.5 : 1) *
+      (SWIFT_IN[this.ability] === this.weather ? 2 : 1) *
+      (isSlowed ? (gen < 7 ? 0.25 : 0.5) : 1)
+    );
   }
 
   /** The share of its HP that it gains at the end of a turn. */
@@ -107,20 +159,31 @@ class Profile {
   attack(move, slot, pokemon) {
     const { ability, item } = this;
     const type = this.typeOf(move, pokemon);
-    const isPhysical = move.id === 'terablast' && this.teraType ? this.stats.atk > this.stats.spa : move.category === 'Physical';
+    const isPhysical =
+      move.id === 'terablast' && this.teraType ? this.stats.atk > this.stats.spa : move.category === 'Physical';
     const charges = move.flags.charge && item.id !== 'powerherb' && INSTANT_IN[move.id] !== this.weather;
     const isSure = move.accuracy === true || ability === 'noguard' || SURE_IN[move.id] === this.weather;
-    const isQuickened = (ability === 'galewings' && type === 'Flying') || (move.id === 'grassyglide' && this.terrain === 'Grass');
+    const isQuickened =
+      (ability === 'galewings' && type === 'Flying') || (move.id === 'grassyglide' && this.terrain === 'Grass');
     const costs = move.recoil && !['rockhead', 'magicguard'].includes(ability);
-    const changes = move.self?.boosts ?? move.selfBoost?.boosts ?? (move.secondary?.chance === 100 && move.secondary.self?.boosts);
+    const changes =
+      move.self?.boosts ?? move.selfBoost?.boosts ?? (move.secondary?.chance === 100 && move.secondary.self?.boosts);
     return {
-      move, slot, type, isPhysical,
+      move,
+      slot,
+      type,
+      isPhysical,
       attackStat: move.overrideOffensiveStat ?? (isPhysical ? 'atk' : 'spa'),
       defenceStat: move.overrideDefensiveStat ?? (isPhysical ? 'def' : 'spd'),
-      accuracy: isSure ? 1 : Math.min(1, move.accuracy * (ability === 'compoundeyes' ? 1.3 : 1) / 100),
+      accuracy: isSure ? 1 : Math.min(1, (move.accuracy * (ability === 'compoundeyes' ? 1.3 : 1)) / 100),
       // The share of turns in which it can strike.
-      pace: move.selfdestruct ? 0.3 : charges || move.flags.recharge || move.flags.futuremove || move.id === 'focuspunch' ? 0.5 :
-        move.flags.cantusetwice ? 0.8 : 1,
+      pace: move.selfdestruct
+        ? 0.3
+        : charges || move.flags.recharge || move.flags.futuremove || move.id === 'focuspunch'
+          ? 0.5
+          : move.flags.cantusetwice
+            ? 0.8
+            : 1,
       priority: move.priority + isQuickened,
       isSpread: move.target.startsWith('all'),
       hitsAlly: move.target === 'allAdjacent',
@@ -135,8 +198,16 @@ class Profile {
 
   effectiveness(type, attacker, move) {
     const seesGhosts = ['scrappy', 'mindseye'].includes(attacker?.ability) && ['Normal', 'Fighting'].includes(type);
-    return this.types.reduce((product, own) => product *
-      (move?.id === 'freezedry' && own === 'Water' ? 2 : seesGhosts && own === 'Ghost' ? 1 : this.chart[own]?.[type] ?? 1), 1);
+    return this.types.reduce(
+      (product, own) =>
+        product *
+        (move?.id === 'freezedry' && own === 'Water'
+          ? 2
+          : seesGhosts && own === 'Ghost'
+            ? 1
+            : (this.chart[own]?.[type] ?? 1)),
+      1,
+    );
   }
 
   boost({ move, type, isPhysical }, power) {
@@ -160,7 +231,9 @@ class Profile {
       item.id === 'lifeorb' && 1.3,
       item.id === 'lightball' && 2,
       item.onBasePower && this.ownTypes.includes(type) && 1.2,
-      ['Fire', 'Water'].includes(this.weather) && ['Fire', 'Water'].includes(type) && (type === this.weather ? 1.5 : 0.5),
+      ['Fire', 'Water'].includes(this.weather) &&
+        ['Fire', 'Water'].includes(type) &&
+        (type === this.weather ? 1.5 : 0.5),
       type === this.terrain && this.isGrounded && 1.3,
     ];
     return factors.reduce((product, factor) => product * (factor || 1), 1);
@@ -171,8 +244,15 @@ class Profile {
     const ability = ABILITY_BREAKERS.includes(attacker.ability) ? '' : this.ability;
     const chart = this.effectiveness(type, attacker, move);
     const stopsPriority = PRIORITY_BLOCKERS.includes(ability) || (this.terrain === 'Psychic' && this.isGrounded);
-    if (!chart || ABSORBED[ability] === type || move.flags[BLOCKED_FLAG[ability]] || (priority > 0 && stopsPriority) ||
-        (type === 'Ground' && this.item.id === 'airballoon') || (ability === 'wonderguard' && chart < 2)) return 0;
+    if (
+      !chart ||
+      ABSORBED[ability] === type ||
+      move.flags[BLOCKED_FLAG[ability]] ||
+      (priority > 0 && stopsPriority) ||
+      (type === 'Ground' && this.item.id === 'airballoon') ||
+      (ability === 'wonderguard' && chart < 2)
+    )
+      return 0;
     const factors = [
       HALVED[ability]?.includes(type) && 0.5,
       ability === (isPhysical ? 'furcoat' : 'icescales') && 0.5,
@@ -196,34 +276,77 @@ class Profile {
     const isLoaded = this.item.id === 'loadeddice' || this.ability === 'skilllink';
     const hits = Array.isArray(move.multihit) ? (isLoaded ? 4.5 : 3.1) : Math.min(move.multihit ?? 1, 8);
     const offence = (move.overrideOffensivePokemon ? foe : this).stats[attack.attackStat];
-    const base = (2 * this.level / 5 + 2) * power * offence / foe.stats[attack.defenceStat] / 50 + 2;
-    return power && base * hits * this.boost(attack, power) * taken * (move.willCrit ? 1.5 : 1) * MEAN_ROLL / foe.maxhp;
+    const base = (((2 * this.level) / 5 + 2) * power * offence) / foe.stats[attack.defenceStat] / 50 + 2;
+    return (
+      power && (base * hits * this.boost(attack, power) * taken * (move.willCrit ? 1.5 : 1) * MEAN_ROLL) / foe.maxhp
+    );
   }
 
   /** For each of `attacks`, the share of the foe's full HP that it takes. */
   against(foe) {
     let shares = this.known.get(foe);
-    if (!shares) this.known.set(foe, shares = this.attacks.map(attack => this.damage(attack, foe)));
+    if (!shares) this.known.set(foe, (shares = this.attacks.map(attack => this.damage(attack, foe))));
     return shares;
   }
 }
 
 /** `isMega` and `isTera`: as it would be after that. Remembered by all that it depends on. */
 function profileOf(pokemon, isMega, isTera = !!pokemon.terastallized) {
-  const { species, ability, item, status, types: [type, second], maxhp, moveSlots } = pokemon;
+  const {
+    species,
+    ability,
+    item,
+    status,
+    types: [type, second],
+    maxhp,
+    moveSlots,
+  } = pokemon;
   const { weather, terrain } = pokemon.battle.field;
   const { atk, def, spa, spd, spe } = pokemon.storedStats;
-  const known = pokemon[PROFILES] ??= [];
+  const known = (pokemon[PROFILES] ??= []);
   for (const was of known) {
-    if (was.status === status && was.item === item && was.isTera === isTera && was.isMega === isMega &&
-        was.species === species && was.weather === weather && was.terrain === terrain && was.ability === ability &&
-        was.maxhp === maxhp && was.type === type && was.second === second &&
-        was.atk === atk && was.def === def && was.spa === spa && was.spd === spd && was.spe === spe &&
-        was.profile.moves.length === moveSlots.length &&
-        was.profile.moves.every((move, slot) => move.id === moveSlots[slot].id)) return was.profile;
+    if (
+      was.status === status &&
+      was.item === item &&
+      was.isTera === isTera &&
+      was.isMega === isMega &&
+      was.species === species &&
+      was.weather === weather &&
+      was.terrain === terrain &&
+      was.ability === ability &&
+      was.maxhp === maxhp &&
+      was.type === type &&
+      was.second === second &&
+      was.atk === atk &&
+      was.def === def &&
+      was.spa === spa &&
+      was.spd === spd &&
+      was.spe === spe &&
+      was.profile.moves.length === moveSlots.length &&
+      was.profile.moves.every((move, slot) => move.id === moveSlots[slot].id)
+    )
+      return was.profile;
   }
   const profile = new Profile(pokemon, isMega, isTera);
-  known.push({ status, item, isTera, isMega, species, weather, terrain, ability, maxhp, type, second, atk, def, spa, spd, spe, profile });
+  known.push({
+    status,
+    item,
+    isTera,
+    isMega,
+    species,
+    weather,
+    terrain,
+    ability,
+    maxhp,
+    type,
+    second,
+    atk,
+    def,
+    spa,
+    spd,
+    spe,
+    profile,
+  });
   return profile;
 }
 

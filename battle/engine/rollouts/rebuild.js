@@ -1,10 +1,10 @@
 // Builds a battle that stands as a view says, with guessed sets for the foe.
 'use strict';
 
-const { Effects } = require('./effects.js');
 const { ownMembers } = require('./own.js');
 const { toID } = require('./sim.js');
 const { Stage } = require('./stage.js');
+const { EffectsWithVolatiles } = require('./volatiles.js');
 
 // What abilities and items note when their holder enters, so as to act once or from then on.
 const ENTERED = { started: true, unnerved: true, embodied: true, gluttony: true };
@@ -30,7 +30,7 @@ function setForme(pokemon, name) {
 function hpAt(pokemon, percent) {
   if (percent === 0 || percent === 100) return percent && pokemon.maxhp;
   const middle = percent + (pokemon.battle.dex.currentMod.startsWith('champions') ? 0.5 : -0.5);
-  return Math.max(1, Math.min(pokemon.maxhp - 1, Math.round(middle * pokemon.maxhp / 100)));
+  return Math.max(1, Math.min(pokemon.maxhp - 1, Math.round((middle * pokemon.maxhp) / 100)));
 }
 
 /** What a Pokémon keeps when it leaves the field. */
@@ -45,7 +45,12 @@ function setLasting(pokemon, { seen, own, stint }) {
     Object.assign(pokemon, { swordBoost: true, shieldBoost: true, syrupTriggered: true, previouslySwitchedIn: 1 });
     for (const slot of pokemon.baseMoveSlots) slot.pp = Math.max(0, slot.pp - (seen.pp_spent[slot.id] ?? 0));
   }
-  if (own) Object.assign(pokemon, { hp: Math.min(own.hp, pokemon.maxhp), baseAbility: own.baseAbility, ability: own.ability ?? own.baseAbility });
+  if (own)
+    Object.assign(pokemon, {
+      hp: Math.min(own.hp, pokemon.maxhp),
+      baseAbility: own.baseAbility,
+      ability: own.ability ?? own.baseAbility,
+    });
   const teraType = own ? own.terastallized : seen?.terastallized && seen.tera_type;
   if (teraType && pokemon.hp) Object.assign(pokemon, { terastallized: teraType, apparentType: teraType });
   if (!pokemon.hp) Object.assign(pokemon, { fainted: true, faintQueued: true });
@@ -126,7 +131,8 @@ function askForReplacements(battle, view, ownSide) {
     Object.assign(pokemon, { switchFlag: byOwnMove ? pokemon.lastMove.id : true, skipBeforeSwitchOutEventFlag: true });
     if (view.request.side.pokemon[slot].reviving) ownSide.addSlotCondition(pokemon, 'revivalblessing', pokemon);
   });
-  if (!isMidTurn && battle.canSwitch(ownSide.foe)) for (const pokemon of ownSide.foe.active) pokemon.switchFlag = pokemon.fainted;
+  if (!isMidTurn && battle.canSwitch(ownSide.foe))
+    for (const pokemon of ownSide.foe.active) pokemon.switchFlag = pokemon.fainted;
   if (isMidTurn) battle.queue.addChoice({ choice: 'residual' });
   battle.makeRequest('switch');
   const isUnmoved = pokemon => !pokemon.switchFlag && !view.sides[pokemon.side.n].active[pokemon.position].has_acted;
@@ -138,13 +144,17 @@ function rebuild(view, foes, dice) {
   const battle = new Stage(view.format, dice);
   const ours = ownMembers(battle, view);
   const rosters = view.request.side.id === 'p1' ? [ours, foes] : [foes, ours];
-  battle.seat(rosters.map(members => members.map(({ set }) => playable(set))), view.phase !== 'preview');
+  battle.seat(
+    rosters.map(members => members.map(({ set }) => playable(set))),
+    view.phase !== 'preview',
+  );
   const side = battle.getSide(view.request.side.id);
   if (view.phase === 'preview') return { battle, side, redraws: [], unmoved: [] };
 
-  const effects = new Effects(battle, view);
-  const everyone = battle.sides.flatMap(({ pokemon, n }) => pokemon.map((one, slot) => (
-    { pokemon: one, stint: view.sides[n].active[slot], ...rosters[n][slot] })));
+  const effects = new EffectsWithVolatiles(battle, view);
+  const everyone = battle.sides.flatMap(({ pokemon, n }) =>
+    pokemon.map((one, slot) => ({ pokemon: one, stint: view.sides[n].active[slot], ...rosters[n][slot] })),
+  );
   battle.queue.clear();
   battle.turn = view.turn;
   for (const each of battle.sides) each.active = each.pokemon.slice(0, each.active.length);
@@ -172,7 +182,8 @@ function rebuild(view, foes, dice) {
     if (own) Object.assign(pokemon, { hp: own.hp, maxhp: own.maxHp });
   }
   battle.updateSpeed();
-  const unmoved = view.phase === 'move' ? askForMoves(battle, view, side, effects) ?? [] : askForReplacements(battle, view, side);
+  if (view.phase === 'move') askForMoves(battle, view, side, effects);
+  const unmoved = view.phase === 'switch' ? askForReplacements(battle, view, side) : [];
   return { battle, side, redraws: effects.redraws, unmoved };
 }
 

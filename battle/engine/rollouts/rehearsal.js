@@ -31,7 +31,8 @@ class World {
     this.restore();
     stream(HIDDEN);
     for (const redraw of this.redraws) redraw();
-    for (const pokemon of this.unmoved) queueMove(new Board(battle).camps[pokemon.side.n].unitOf(pokemon), dice.fraction());
+    for (const pokemon of this.unmoved)
+      queueMove(new Board(battle).camps[pokemon.side.n].unitOf(pokemon), dice.fraction());
     battle.queue.sort();
     battle.keepsLog = keepsLog;
     const lastTurn = battle.turn + turns - (battle.requestState === 'move');
@@ -59,7 +60,8 @@ class World {
     const board = battle.requestState === 'teampreview' ? null : new Board(battle);
     for (const side of sides) {
       const points = [dice.fraction(), dice.fraction()];
-      if (side.requestState === 'teampreview') side.chooseTeam(dice.shuffled(side.pokemon.map((_, slot) => slot + 1)).join(','));
+      if (side.requestState === 'teampreview')
+        side.chooseTeam(dice.shuffled(side.pokemon.map((_, slot) => slot + 1)).join(','));
       if (side.requestState === 'switch') chooseReplacements(board.camps[side.n]);
       if (side.requestState === 'move') chooseMoves(side, likelyChoices(board.camps[side.n]), points, dice);
     }
@@ -67,7 +69,8 @@ class World {
 
   ending() {
     const { battle, side } = this;
-    const health = ({ pokemon }) => Object.fromEntries(pokemon.map(({ name, hp, maxhp }) => [name, 100 * hp / maxhp]));
+    const health = ({ pokemon }) =>
+      Object.fromEntries(pokemon.map(({ name, hp, maxhp }) => [name, (100 * hp) / maxhp]));
     const result = !battle.ended ? null : !battle.winner ? 'draw' : battle.winner === side.name ? 'win' : 'loss';
     return { result, own_hp: health(side), foe_hp: health(side.foe), log: battle.log.filter(line => line !== '|') };
   }
@@ -78,8 +81,9 @@ class Rehearsal {
     if (view.sides.length !== 2 || view.request.ally) throw new Refusal('Rollouts plays singles and doubles alone.');
     this.view = view;
     this.seed = seedOf(seed);
-    this.foes = Array.from({ length: guesses }, (_, number) => (
-      guessFoe(view, new Dice(mix(this.seed, -2 - number)), teams[number % teams.length])));
+    this.foes = Array.from({ length: guesses }, (_, number) =>
+      guessFoe(view, new Dice(mix(this.seed, -2 - number)), teams[number % teams.length]),
+    );
     this.worlds = [];
   }
 
@@ -95,10 +99,19 @@ class Rehearsal {
   rollout(action, number, turns, isTold) {
     const { foes, seed } = this;
     const [guess, round] = [number % foes.length, Math.floor(number / foes.length)];
-    const world = this.worlds[guess] ??= new World(this.view, foes[guess].brought);
+    const world = (this.worlds[guess] ??= new World(this.view, foes[guess].brought));
     const offset = new Dice(seed).fraction();
-    const points = [offset + round * STRIDES[0] + guess / foes.length, offset + round * STRIDES[1] + guess * STRIDES[0]];
-    const value = world.play(action, turns, mix(seed, number), points.map(point => point % 1), isTold);
+    const points = [
+      offset + round * STRIDES[0] + guess / foes.length,
+      offset + round * STRIDES[1] + guess * STRIDES[0],
+    ];
+    const value = world.play(
+      action,
+      turns,
+      mix(seed, number),
+      points.map(point => point % 1),
+      isTold,
+    );
     return isTold ? { guess, value, ...world.ending() } : value;
   }
 }

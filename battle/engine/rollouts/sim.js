@@ -13,5 +13,7 @@ if (fastFormats.size) for (const part of ['../dispatch.js', '../lookups.js']) re
 class Refusal extends Error {}
 
 const { Battle, Dex, Teams, TeamValidator, toID } = sim;
-const enterFormat = format => { overlay.enabled = fastFormats.has(format); };
+const enterFormat = format => {
+  overlay.enabled = fastFormats.has(format);
+};
 module.exports = { Battle, Dex, Teams, TeamValidator, toID, Refusal, enterFormat };

@@ -4,8 +4,8 @@
 // The simulator's data, and what no turn changes.
 const FIXED = new Set(['dex', 'format', 'ruleTable', 'set', 'team', 'prng', 'baseStoredStats', 'ppUps']);
 
-const isMutable = value => typeof value === 'object' && value !== null && !Object.isFrozen(value) &&
-  !(value.effectType && 'exists' in value);
+const isMutable = value =>
+  typeof value === 'object' && value !== null && !Object.isFrozen(value) && !(value.effectType && 'exists' in value);
 
 function restoreArray(array, values) {
   if (array.length !== values.length) array.length = values.length;
@@ -28,7 +28,9 @@ function restoreTable(table, values, keys) {
   }
   if (isSame && index === keys.length) return;
   for (const key in table) delete table[key];
-  keys.forEach((key, at) => { table[key] = values[at]; });
+  keys.forEach((key, at) => {
+    table[key] = values[at];
+  });
 }
 
 /** Deleting a key would make it slow to read ever after, so one that was added is only emptied. */
@@ -43,7 +45,9 @@ function restoreInstance(instance, values, keys) {
   }
   if (isSame && index >= keys.length) return;
   for (const key in instance) instance[key] = undefined;
-  keys.forEach((key, at) => { instance[key] = values[at]; });
+  keys.forEach((key, at) => {
+    instance[key] = values[at];
+  });
 }
 
 /** Of all that `root` holds, short of `elsewhere`. Gives the function that restores it. */
@@ -54,8 +58,13 @@ function save(root, elsewhere) {
     const isList = Array.isArray(object) || object instanceof Set;
     const keys = isList ? null : Object.keys(object);
     const values = isList ? [...object] : Object.values(object);
-    const restore = Array.isArray(object) ? restoreArray : isList ? restoreSet :
-      Object.getPrototypeOf(object) === Object.prototype ? restoreTable : restoreInstance;
+    const restore = Array.isArray(object)
+      ? restoreArray
+      : isList
+        ? restoreSet
+        : Object.getPrototypeOf(object) === Object.prototype
+          ? restoreTable
+          : restoreInstance;
     saved.push({ restore, object, values, keys });
     values.forEach((value, index) => {
       if (isMutable(value) && !FIXED.has(keys?.[index]) && !elsewhere.has(value)) found.add(value);
@@ -71,8 +80,11 @@ function saveReserve(pokemon, elsewhere) {
   const restore = save(pokemon, elsewhere);
   const { previouslySwitchedIn, hp, status, lastDamage, canMegaEvo, canUltraBurst, canTerastallize } = pokemon;
   return () => {
-    const isSame = pokemon.previouslySwitchedIn === previouslySwitchedIn && pokemon.hp === hp &&
-      pokemon.status === status && pokemon.lastDamage === lastDamage;
+    const isSame =
+      pokemon.previouslySwitchedIn === previouslySwitchedIn &&
+      pokemon.hp === hp &&
+      pokemon.status === status &&
+      pokemon.lastDamage === lastDamage;
     if (isSame) Object.assign(pokemon, { canMegaEvo, canUltraBurst, canTerastallize });
     else restore();
   };
@@ -82,7 +94,8 @@ function saveReserve(pokemon, elsewhere) {
 function snapshot(battle) {
   const everyone = battle.getAllPokemon();
   const owners = new Set([battle, battle.field, ...battle.sides, ...everyone]);
-  const isReserve = one => everyone.includes(one) && battle.requestState !== 'teampreview' && !one.side.active.includes(one);
+  const isReserve = one =>
+    everyone.includes(one) && battle.requestState !== 'teampreview' && !one.side.active.includes(one);
   const restorers = [...owners].map(owner => (isReserve(owner) ? saveReserve : save)(owner, owners));
   return () => {
     for (const restore of restorers) restore();

@@ -10,7 +10,8 @@ const AILMENTS = { brn: 0.12, par: 0.12, psn: 0.08, tox: 0.15, slp: 0.15, frz: 0
 const UNSPENT_GIMMICK = 0.25;
 const HAZARD_SHARE = 0.5;
 const VICTORY = 1;
-// By the number of places on a side.
+// These three are by the number of places on a side.
+// PATIENCE is each turn's weight against the one before, and NOW_SHARE that of the position itself.
 const PATIENCE = [0, 0.85, 0.7];
 const NOW_SHARE = [0, 0.2, 0.2];
 const LONGEST_FIGHT = [0, 14, 6];
@@ -75,7 +76,10 @@ function strike(unit, { attack, index }, foe) {
   } else if (foe.substitute > 0) {
     foe.substitute -= damage;
   } else {
-    unit.hp = Math.min(1, unit.hp + attack.returns * Math.min(damage, foe.hp) * foe.profile.maxhp / unit.profile.maxhp);
+    unit.hp = Math.min(
+      1,
+      unit.hp + (attack.returns * Math.min(damage, foe.hp) * foe.profile.maxhp) / unit.profile.maxhp,
+    );
     foe.hp -= damage;
     if (attack.move.id === 'fakeout') foe.idleTurns ||= 1;
   }
