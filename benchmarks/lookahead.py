@@ -45,14 +45,14 @@ async def measure(arguments: argparse.Namespace) -> None:
         setup = await prepare(simulator, Rules(arguments.format), read_team_files(arguments.teams))
         opponent = await contender(arguments.opponent, setup.rules.format, 1, stack)
         players = replace(bot, agent=timed), opponent.player
-        for number in range(arguments.games // 2):
+        for number in range(arguments.skip // 2, arguments.games // 2):
             secret = f"{arguments.seed} {number}"
             deal = await make_deal(simulator, setup, secret, secret)
             fixtures = match_fixtures("m", secret, setup.rules, deal, *players)
             for side, fixture in zip(("p1", "p2"), fixtures, strict=True):
                 log = await play_game(simulator, fixture)
                 wins, games = wins + (log.winner == side), games + 1
-            if games % 50 == 0 or games >= arguments.games - 1:
+            if games % 50 == 0 or number == arguments.games // 2 - 1:
                 print(f"won {wins} of {games} ({wins / games:.1%})", flush=True)
     first, rest = seconds[:FIRST_DECISIONS], seconds[FIRST_DECISIONS:]
     print(f"{len(seconds):,} decisions, {len(failures)} of them left to minimax")
@@ -68,6 +68,7 @@ def main() -> None:
     parser.add_argument("--format", default=DEFAULT_FORMAT)
     parser.add_argument("--teams", type=Path, action="append", default=[])
     parser.add_argument("--games", type=int, default=400)
+    parser.add_argument("--skip", type=int, default=0, help="games played by an earlier run")
     parser.add_argument("--seed", default="lookahead")
     asyncio.run(measure(parser.parse_args()))
 
