@@ -59,6 +59,15 @@ def _add(one: Amount | None, other: Amount | None) -> Amount | None:
 
 
 @dataclass(frozen=True, slots=True)
+class Stage:
+    """What one step of a harness found or did."""
+
+    name: str
+    text: str
+    milliseconds: int
+
+
+@dataclass(frozen=True, slots=True)
 class Answer:
     # Empty if it only speaks, and will choose when it is next asked.
     action: str
@@ -69,6 +78,7 @@ class Answer:
     # An answer without `memory` keeps the old one; an explicit null clears it.
     sets_memory: bool = False
     say: str | None = None
+    stages: tuple[Stage, ...] | None = None
 
 
 Agent = Callable[[Observation], Awaitable[Answer]]

@@ -5,7 +5,7 @@ import time
 from collections.abc import Awaitable, Callable
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
-from typing import Literal, TypeVar
+from typing import Any, Literal, TypeVar
 
 from pydantic import JsonValue
 
@@ -16,6 +16,7 @@ from battle.agent import (
     Busy,
     Cause,
     Refused,
+    Stage,
     Unreachable,
     Usage,
     add_usage,
@@ -51,6 +52,7 @@ class Decision:
     after_partner: bool | None = None
     # Set on both halves of a choice for two seats. The first holds the time and the usage.
     half: Literal[1, 2] | None = None
+    stages: tuple[Stage, ...] | None = None
 
     @property
     def was_asked(self) -> bool:
@@ -68,6 +70,15 @@ class Outcome:
     # Set if the agent went out of reach first. Then only `decision.usage` holds anything.
     interrupted: bool = False
     say: str | None = None
+
+
+def parse_outcome(stored: dict[str, Any]) -> Outcome:
+    """From what `asdict` made of it."""
+    decision = dict(stored["decision"])
+    usage, stages = decision.pop("usage"), decision.pop("stages", None)
+    usage, stages = usage and Usage(**usage), stages and tuple(Stage(**each) for each in stages)
+    private = {name: value for name, value in stored.items() if name != "decision"}
+    return Outcome(Decision(**decision, usage=usage, stages=stages), **private)
 
 
 async def ask_builtin(agent: Agent, observation: Observation) -> Outcome:
@@ -177,6 +188,7 @@ def _answered(
         _milliseconds(seconds),
         thought=answer.thought,
         weights=answer.weights,
+        stages=answer.stages,
         usage=usage,
     )
     memory = answer.memory if answer.sets_memory else observation.memory

@@ -41,6 +41,8 @@ class Observation:
     error: str | None = None
     # In 2v2 alone.
     talk: Talk | None = None
+    # What is left of the time bank, if the clock has one.
+    bank_ms: int | None = None
 
     @property
     def dex(self) -> Dex:

@@ -79,4 +79,5 @@ class Standpoint:
             tracker=self._tracker,
             secret=self._secret,
             talk=talk,
+            bank_ms=None if self.account.bank is None else round(1000 * self.account.bank),
         )

@@ -25,6 +25,7 @@ CONTENTS = {
         "rollouts",
         "training",
         "compare",
+        "situations",
     ],
     "How it is measured": ["method", "ratings", "scheduling", "bots", "formats"],
     "The site": [

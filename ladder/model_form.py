@@ -6,13 +6,22 @@ from django import forms
 
 from bots.guard import Guard
 from bots.models.presets import PRESETS
-from bots.models.spec import DEFAULT_MAX_TOKENS, PRICES, ModelSpec, SettingError, parse_spec
+from bots.models.spec import (
+    DEFAULT_MAX_TOKENS,
+    PRICES,
+    STAGES,
+    TRAINER_DEFAULTS,
+    ModelSpec,
+    SettingError,
+    parse_spec,
+)
 from ladder.forms import EntryForm, GamesAtOnceForm
 from ladder.model_agents import check_address, check_cap, choose_key
 from ladder.models import Agent
 
 ADVANCED = [
-    *("gate", "gate_threshold", "max_tokens", "temperature", "reasoning_effort", "json_schema"),
+    *("gate", "gate_threshold", *TRAINER_DEFAULTS),
+    *("max_tokens", "temperature", "reasoning_effort", "json_schema"),
     *("input_price", "output_price", "cached_price", "games_at_once"),
 ]
 
@@ -36,6 +45,7 @@ class ModelForm(GamesAtOnceForm):
         choices=[
             ("plain", "plain: the model makes every decision"),
             ("hybrid", "hybrid: a scorer plays the clear ones"),
+            ("trainer", "trainer: the model sees simulated consequences"),
         ]
     )
     gate = forms.ChoiceField(
@@ -44,6 +54,11 @@ class ModelForm(GamesAtOnceForm):
         help_text="How hybrid decides to ask the model.",
     )
     gate_threshold = _text(help_text="A higher one asks the model more often.")
+    without = _text("Stages switched off", f"For trainer, any of: {', '.join(STAGES)}.")
+    rollouts = _text(
+        help_text=f"For each of trainer's plays. Default: {TRAINER_DEFAULTS['rollouts']}."
+    )
+    close_gap = _text(help_text="A higher one makes trainer take a second look more often.")
     max_tokens = _text(
         help_text=f"For each reply, reasoning included. Default: {DEFAULT_MAX_TOKENS}."
     )
@@ -90,6 +105,8 @@ class ModelForm(GamesAtOnceForm):
         settings = {name: data[name] for name in ModelSpec.model_fields}
         if data["harness"] != "hybrid":
             settings |= {"gate": None, "gate_threshold": None}
+        if data["harness"] != "trainer":
+            settings |= dict.fromkeys(TRAINER_DEFAULTS)
         try:
             self.spec = parse_spec(settings)
             if self._agent and self._agent.backend:
@@ -121,7 +138,8 @@ def _following(old: ModelSpec, new: ModelSpec, has_key: bool) -> ModelSpec:
 def _shown(spec: ModelSpec) -> dict[str, Any]:
     """Defaults stay empty, so that they follow a change of provider or gate."""
     shown = spec.model_dump(exclude=set(PRICES)) | {"json_schema": str(spec.json_schema).lower()}
-    for name in ("base_url", "json_schema", "gate_threshold", "max_tokens"):
+    shown["without"] = ", ".join(spec.without or ())
+    for name in ("base_url", "json_schema", "gate_threshold", "max_tokens", *TRAINER_DEFAULTS):
         try:
             if parse_spec(spec.model_dump() | {name: None}) == spec:
                 del shown[name]

@@ -546,3 +546,44 @@ class Exhibition(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("table", args=[self.key])
+
+
+class SituationRun(models.Model):
+    """An entrant's pass over one edition of the situations."""
+
+    class State(models.TextChoices):
+        RUNNING = "running"
+        STOPPED = "stopped"
+        FINISHED = "finished"
+
+    entrant = models.ForeignKey(Entrant, models.PROTECT, related_name="situation_runs")
+    sheets = models.CharField(max_length=8)
+    edition = models.CharField(max_length=16)
+    state = models.CharField(max_length=8, choices=State, default=State.RUNNING, db_index=True)
+    # Why it stopped, in words that anyone may read.
+    problem = models.CharField(max_length=200, blank=True)
+    attempt = models.PositiveIntegerField(default=0)
+    # Attempts since the last that got an answer.
+    failures = models.PositiveSmallIntegerField(default=0)
+    held_until = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["entrant", "sheets", "edition"], name="one_run_each")
+        ]
+
+    def __str__(self) -> str:
+        return f"the situations of {self.entrant}"
+
+
+class SituationAnswer(models.Model):
+    run = models.ForeignKey(SituationRun, models.CASCADE, related_name="answers")
+    situation = models.CharField(max_length=64, db_index=True)
+    # As a game log holds one, in JSON.
+    decision = models.TextField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["run", "situation"], name="one_answer_each")]
+
+    def __str__(self) -> str:
+        return self.situation

@@ -4,7 +4,17 @@ from django.urls import include, path
 from django.views.generic import RedirectView
 
 from ladder.api import api
-from ladder.views import accounts, agents, boards, entrants, files, play, refusals, replays
+from ladder.views import (
+    accounts,
+    agents,
+    boards,
+    entrants,
+    files,
+    play,
+    refusals,
+    replays,
+    situations,
+)
 
 handler400 = refusals.bad_request
 
@@ -16,6 +26,9 @@ urlpatterns = [
     path("entrants/<int:pk>/autopilots/<slug:cause>/", entrants.autopilots, name="autopilots"),
     path("entrants/<int:pk>/games.jsonl", entrants.logs, name="entrant_logs"),
     path("entrants/<int:pk>/control/", entrants.control, name="control_entrant"),
+    path("entrants/<int:pk>/situations/", situations.results, name="entrant_situations"),
+    path("situations/", situations.index, name="situations"),
+    path("situations/<int:number>/", situations.situation, name="situation"),
     path("games/<slug:id>/", replays.game, name="game"),
     path("games/<slug:id>/showdown.html", replays.showdown_file, name="showdown_file"),
     path("live/", replays.live, name="live"),

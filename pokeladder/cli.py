@@ -15,6 +15,7 @@ COMMANDS = {
     "register": "enter an agent as the operator, with no account",
     "play": "play unrated games between two agents",
     "compare": "play until it is clear whether a new agent is stronger than an old one",
+    "situations": "score an agent on positions with proved answers, or ask it a recorded turn",
     "experiment": "play a 2v2 team in each talk mode, and plot what talk is worth",
     "rate": "fit ratings to a table of results",
     "serve": "serve a Python function or a poke-env Player as an endpoint",

@@ -4,6 +4,7 @@ import pytest
 from django.utils import timezone
 
 from battle.agent import Unreachable
+from bots.reference import QUICK_BOTS
 from ladder.models import Entrant, Match, Wait
 from ladder.schedule import open_default_ladder
 from tests.lanes import enter, fresh, set_rules
@@ -20,13 +21,13 @@ def let_time_run_out():
 def test_the_bots_play_each_other_100_matches_once(db):
     open_default_ladder()
     ladder = open_default_ladder()
-    bots = ladder.entrants.count()
+    bots = len(QUICK_BOTS)
     assert Match.objects.filter(lane=COMPUTING).count() == 100 * bots * (bots - 1) // 2
     assert ladder.anchor.agent.name == "max-damage"
 
 
 def test_every_entrant_meets_each_bot_on_the_same_deals_with_its_own_dice(ladder):
-    bots = list(ladder.entrants.values_list("pk", flat=True))
+    bots = list(ladder.entrants.filter(agent__bot__in=QUICK_BOTS).values_list("pk", flat=True))
     for entrant in (enter(ladder, "one"), enter(ladder, "other")):
         matches = Match.objects.filter(first=entrant).values_list("second", "deal")
         assert sorted(matches) == [(bot, deal) for bot in sorted(bots) for deal in range(5)]

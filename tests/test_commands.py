@@ -13,6 +13,7 @@ def played(folder):
     return [(log["game_id"], log["input_log"], log["log"]) for log in logs]
 
 
+@pytest.mark.stack
 def test_play_with_the_same_seed_gives_the_same_games_and_they_verify(tmp_path):
     runs = {"a": (7, 4), "b": (7, 1), "c": (8, 4)}
     for folder, (seed, at_once) in runs.items():
@@ -67,6 +68,7 @@ def test_check_says_what_to_mend(serve):
     assert "'Thunderbolt' is not the id of a legal action. Use one of: 'move 1'" in done.stdout
 
 
+@pytest.mark.stack
 def test_register_checks_first_and_may_be_repeated(tmp_path, serve):
     def register(*arguments):
         return pokeladder("register", *arguments, env={"POKELADDER_HOME": tmp_path})

@@ -114,6 +114,7 @@ async def test_poke_envs_own_players_play_singles_and_doubles(simulator):
     assert all(len(asked(log)) > 3 for log in logs)
 
 
+@pytest.mark.stack
 def test_play_hosts_a_subclass_beside_the_users_own_packages_and_repeats_by_seed(project):
     for out in "ab":
         options = ["--format", VGC, "--games", 4, "--seed", 1, "--open-sheets", "--out", out]
@@ -176,6 +177,7 @@ async def test_what_cannot_be_loaded_is_named(project, agent, told):
 
 
 @pytest.mark.parametrize("name", ["first", "Custom"])
+@pytest.mark.stack
 def test_serve_makes_an_endpoint_that_passes_its_check(project, name):
     secret = {"POKELADDER_SIGNING_SECRET": "whsec_" + "c2VjcmV0" * 4}
     command = [*COMMAND, "serve", f"mybot.py:{name}", "--port", 0, "--games-at-once", 1]

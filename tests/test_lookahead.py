@@ -45,6 +45,7 @@ async def test_it_sees_an_ability_and_the_switch_that_wins(simulator):
     assert log.winner == "p1"
 
 
+@pytest.mark.stack
 async def test_it_finds_a_pair_when_both_slots_would_terastallize(simulator):
     moves = "crunch,ironhead,stoneedge"
     ours = team(*(pokemon(name, moves, tera="Ghost") for name in ("Tyranitar", "Kingambit")))

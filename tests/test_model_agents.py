@@ -60,6 +60,7 @@ def rows(ladder):
     return sorted((row for row in standings(fresh(ladder)) if row.model), key=lambda row: row.id)
 
 
+@pytest.mark.stack
 def test_a_model_is_tried_metered_and_swapped_and_its_key_shows_nowhere(
     ladder, provider, enter_model, client
 ):
@@ -153,6 +154,7 @@ def test_a_dollar_cap_holds_across_workers(ladder, provider, enter_model):
     assert spent(fresh(agent)) == pytest.approx(CALL_USD * len(server.calls))
 
 
+@pytest.mark.stack
 def test_a_bad_key_fails_the_trial_and_no_credit_pauses_until_it_is_back(
     ladder, provider, enter_model, client
 ):
@@ -243,6 +245,7 @@ def test_the_api_enters_models_and_endpoints_for_a_tokens_owner(owner, outsider,
     assert post(token).status_code == 401
 
 
+@pytest.mark.stack
 def test_a_toml_file_plays_and_registers(provider, tmp_path):
     server, file = provider(), tmp_path / "mini.toml"
     file.write_text(f'base_url = "{server.url}v1"\nmodel = "smol"\napi_key_env = "MY_KEY"\n')

@@ -79,6 +79,7 @@ def test_the_forecast_after_placement_is_about_what_it_then_takes(strength):
 
 
 @pytest.mark.parametrize("panel", [False, True])
+@pytest.mark.stack
 def test_false_verdicts_stay_under_5_in_100(panel):
     equal, better = (verdicts.measure(gap, panel, runs=40) for gap in (0, verdicts.MARGIN))
     assert equal.stronger <= 0.05 and better.not_stronger <= 0.05

@@ -26,6 +26,7 @@ from worker import claims
 pytestmark = pytest.mark.django_db(transaction=True)
 
 
+@pytest.mark.stack
 def test_a_whole_vgc_game_is_played_by_clicking(ladder, live_server, client, monkeypatch):
     monkeypatch.setattr(Exhibition._meta.get_field("secret"), "get_default", lambda: "seeded")
     setup = with_simulator(lambda simulator: set_up(simulator, Rules("gen9vgc2025regi")))

@@ -233,6 +233,7 @@ def test_an_owner_sets_caps_without_a_new_check(ladder, placed, owner, outsider,
     assert (fresh(agent).dollar_cap, fresh(agent).status) == (20, "ready")
 
 
+@pytest.mark.stack
 def test_a_database_from_before_scheduling_gets_its_totals(transactional_db, ladder, placed):
     entrant = placed("agent", 0.01)
     before = list(Pair.objects.values()), entrant.spent_usd, entrant.low, entrant.rank_best

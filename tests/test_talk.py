@@ -48,6 +48,7 @@ def askings(server):
     return [(m["turn"], m["side"], m["talk"]["can_say"]) for m in server.received("decide")]
 
 
+@pytest.mark.stack
 async def test_each_seats_actions_and_state_are_the_simulators(simulator):
     for check in (wrong_actions, wrong_claims):
         wrong, checked = await check(simulator, range(4), format=TWO_AGAINST_TWO)

@@ -158,6 +158,7 @@ def test_teams_check_needs_no_database(tmp_path):
     assert not (tmp_path / "home").exists()
 
 
+@pytest.mark.stack
 def test_a_ladder_is_opened_and_a_game_played_with_a_users_teams(tmp_path):
     (tmp_path / "team.txt").write_text(TEAM.replace("Garchomp", "Obey me (Garchomp)"))
     rules = ["--format", "gen9ubers", "--teams", tmp_path / "team.txt", "--clock", "tournament"]

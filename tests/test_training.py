@@ -19,6 +19,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 VGC = "gen9vgc2025regi"
 
 
+@pytest.mark.stack
 def test_pettingzoos_own_tests_pass():
     with closing(TeamBattleEnv()) as env:
         api_test(env, num_cycles=200)

@@ -17,6 +17,7 @@ from battle.setup import prepare_alone
 from battle.simulator import Simulator
 from bots.checkup import Checkup
 from bots.guard import Guard
+from bots.reference import QUICK_BOTS
 from ladder import agents
 from ladder.budget import spent
 from ladder.bundle import stream_bundle
@@ -52,7 +53,7 @@ def test_a_registered_endpoint_is_checked_placed_and_rated(ladder, serve):
     agent = agents.register("agent", [ladder], url=server.url)
     with lane_running() as until:
         until(lambda: agent.entrants.exists() and all_finished())
-    standing, matches = row(ladder, "agent"), 5 * (ladder.entrants.count() - 1)
+    standing, matches = row(ladder, "agent"), 5 * len(QUICK_BOTS)
     paid = len([m for m in server.received("decide") if not m["game_id"].startswith("check")])
     assert (standing.version, standing.games, standing.rank) == ("v1", 2 * matches, 1)
     assert standing.low < standing.rating < standing.high
@@ -95,6 +96,7 @@ def test_an_endpoint_that_fails_its_check_plays_nothing(ladder, serve, guard):
     assert not Match.objects.exists()
 
 
+@pytest.mark.stack
 def test_a_silent_endpoint_stalls_nobody_else(ladder, serve):
     released = threading.Event()
     silent = serve(decide=lambda message: released.wait() and first_action(message))
@@ -164,6 +166,7 @@ def test_waiting_games_resume_even_after_a_check_that_failed_meanwhile(ladder, s
     assert not any(log.forfeits for log in logs())
 
 
+@pytest.mark.stack
 def test_a_broken_off_decision_keeps_its_cost(ladder, serve):
     def go_down(message):
         server.hello = in_turn(HANG_UP, then={})
@@ -188,6 +191,7 @@ def test_a_url_that_the_client_chokes_on_cannot_void_a_match(ladder, serve):
     assert Match.objects.get().failures_in_a_row == 0
 
 
+@pytest.mark.stack
 def test_a_doubles_ladder_deals_from_its_pool_and_its_bundle_verifies(ladder, serve, tmp_path):
     setup = asyncio.run(prepare_alone(Rules("gen9championsvgc2026regmb", open_sheets=True), []))
     create_ladder(vgc := Ladder(slug="vgc", name="VGC"), setup)
@@ -237,6 +241,7 @@ def test_new_versions_are_limited_and_an_old_one_may_return(ladder):
     assert agent.entrants.get(superseded=False).version == "1"
 
 
+@pytest.mark.stack
 def test_a_killed_simulator_costs_the_agent_nothing(ladder, serve, monkeypatch):
     simulators, start = [], Simulator.start
 

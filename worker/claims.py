@@ -12,6 +12,7 @@ from django.db.models import Case, F, Prefetch, Q, QuerySet, When
 from django.utils import timezone
 
 from battle.install import ENGINE_VERSION
+from ladder import situations
 from ladder.budget import Allowance, allowances, lacks_a_cap
 from ladder.models import Agent, Entrant, Exhibition, Match
 from ladder.schedule import fit_to_start
@@ -78,7 +79,8 @@ def _with_room(
     candidates: list[Match], running: Counter[Agent], left: dict[int, Allowance]
 ) -> Iterator[Match]:
     promised = running.copy()
-    visited = Exhibition.objects.filter(ended=False).values_list("entrant__agent", flat=True)
+    unrated = (Exhibition.objects.filter(ended=False), situations.under_way())
+    visited = {pk for work in unrated for pk in work.values_list("entrant__agent", flat=True)}
     for match in candidates:
         caps = [(left[e.agent_id], e.pk) for e in match.entrants if e.agent_id in left]
         capped = any(cap.matches_left(entrant) < 1 for cap, entrant in caps)
@@ -87,7 +89,7 @@ def _with_room(
         agents = _endpoints(match)
         if any(running[agent] >= agent.games_at_once for agent in agents):
             # It keeps its place with the other agent, or two busy ones might never both be free.
-            # Nobody is kept waiting for a visitor, though.
+            # Nobody is kept waiting for unrated work, though.
             promised.update(() if any(agent.pk in visited for agent in agents) else agents)
         elif all(promised[agent] < agent.games_at_once for agent in agents):
             running.update(agents)
@@ -116,12 +118,13 @@ def matches_running() -> Counter[int]:
 
 
 def _games_running() -> Counter[Agent]:
-    """With the places kept for visitors, who lose theirs for now if they are slow to move."""
+    """With the places kept for the situations, and for visitors who are not slow to move."""
     seats, lately = matches_running(), timezone.now() - VISITOR_PLACE_KEPT
     playing = Q(asked=F("answered")) | Q(touched_at__gt=lately)
     seats.update(
         Exhibition.objects.filter(playing, ended=False).values_list("entrant__agent", flat=True)
     )
+    seats.update(situations.under_way().values_list("entrant__agent", flat=True))
     endpoints = Agent.objects.filter(pk__in=seats, bot="").only("games_at_once")
     return Counter({agent: seats[agent.pk] for agent in endpoints})
 

@@ -11,7 +11,7 @@ from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from battle.agent import Answer, GaveUp, Player, Unreachable
-from battle.asking import Outcome
+from battle.asking import Outcome, parse_outcome
 from battle.deal import make_deal
 from battle.game import match_fixtures, play_game
 from battle.journal import Journal
@@ -24,7 +24,7 @@ from ladder.budget import allowances, record_unrated
 from ladder.models import Agent, Entrant, Exhibition, Match
 from worker.claims import LeaseLost, lease_end, matches_running
 from worker.database import Database
-from worker.journal import dollars_added, parse_outcome
+from worker.journal import dollars_added
 from worker.match import Tools, absent_player, player_for, until_stopping
 
 FAILURES_TO_END = 3
@@ -75,7 +75,7 @@ def _save(exhibition: Exhibition, **changes: object) -> None:
 class _Journal(Journal):
     def __init__(self, database: Database, exhibition: Exhibition) -> None:
         stored = json.loads(exhibition.journal)
-        super().__init__({("p2", int(number)): parse_outcome(stored[number]) for number in stored})
+        super().__init__({("p2", int(n)): parse_outcome(json.loads(stored[n])) for n in stored})
         self._database, self._exhibition = database, exhibition
 
     async def record(self, side: str, number: int, outcome: Outcome) -> None:

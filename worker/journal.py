@@ -5,8 +5,7 @@ from dataclasses import asdict, dataclass
 
 from django.db import transaction
 
-from battle.agent import Usage
-from battle.asking import Decision, Outcome
+from battle.asking import Outcome, parse_outcome
 from battle.game import game_id
 from battle.journal import Journal
 from battle.seats import team_of
@@ -40,7 +39,7 @@ class StoredJournal(Journal):
 
     def load(self) -> None:
         for entry in JournalEntry.objects.filter(game_id=self._game_id).order_by("pk"):
-            self.outcomes[entry.side, entry.number] = parse_outcome(entry.outcome)
+            self.outcomes[entry.side, entry.number] = parse_outcome(json.loads(entry.outcome))
 
     async def record(self, side: str, number: int, outcome: Outcome) -> None:
         dollars = dollars_added(outcome, self.recall(side, number))
@@ -106,10 +105,3 @@ def dollars_added(outcome: Outcome, interrupted: Outcome | None) -> float:
 def _cost(outcome: Outcome | None) -> float:
     usage = outcome.decision.usage if outcome else None
     return usage.dollars_at_most if usage else 0
-
-
-def parse_outcome(stored: str) -> Outcome:
-    outcome = json.loads(stored)
-    decision = outcome.pop("decision")
-    usage = decision.pop("usage")
-    return Outcome(Decision(**decision, usage=Usage(**usage) if usage else None), **outcome)

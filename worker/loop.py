@@ -16,7 +16,7 @@ from battle.garbage import collect_in_slices, settle
 from battle.simulator import Simulator
 from bots.guard import Guard
 from bots.protocol import clean_text
-from ladder.models import Agent, Exhibition, Match
+from ladder.models import Agent, Exhibition, Match, SituationRun
 from worker import claims
 from worker.batches import Batches
 from worker.broadcast import Broadcaster
@@ -25,9 +25,11 @@ from worker.database import Database
 from worker.exhibition import claim_exhibitions, due_in, play_on, renew_exhibitions
 from worker.journal import write_answers
 from worker.match import Stopping, Tools, play_bots, play_match
+from worker.situations import claim_runs, renew_runs, run_situations, runs_due_in
 from worker.storing import Ended, write_games
 
 logger = logging.getLogger(__name__)
+Subject = Match | Agent | Exhibition | SituationRun
 
 MATCHES_AT_ONCE: dict[str, int] = {Match.Lane.COMPUTING: 48, Match.Lane.WAITING: 500}
 PLAYING_AT_ONCE = 24
@@ -45,7 +47,8 @@ LAST_WRITE_SECONDS = 1
 
 def has_work(lane: str) -> bool:
     contacts = lane == Match.Lane.WAITING and due_agents().exists()
-    return contacts or claims.claimable(lane).exists() or due_in(lane).exists()
+    queues = (claims.claimable, due_in, runs_due_in)
+    return contacts or any(queue(lane).exists() for queue in queues)
 
 
 async def run_lane(lane: str, guard: Guard, should_stop: Callable[[float], bool]) -> None:
@@ -80,7 +83,7 @@ class _Lane:
         self, lane: str, simulator: Simulator, session: aiohttp.ClientSession, database: Database
     ) -> None:
         self._lane = lane
-        self._tasks: dict[asyncio.Task[None], Match | Agent | Exhibition] = {}
+        self._tasks: dict[asyncio.Task[None], Subject] = {}
         # Matches between bots that have been played, and only wait to be stored.
         self._storing = 0
         self._renewed_at = time.monotonic()
@@ -137,6 +140,8 @@ class _Lane:
         database = self._tools.database
         for exhibition in await database(claim_exhibitions, self._lane):
             self._start(exhibition, play_on(self._tools, exhibition))
+        for run in await database(claim_runs, self._lane):
+            self._start(run, run_situations(self._tools, run))
         room = MATCHES_AT_ONCE[self._lane] - len(self._matches()) + self._storing
         # Bots have matches in hand, and can wait until a whole claim fits.
         if room >= (MOST_A_CLAIM if self._lane == Match.Lane.COMPUTING else 1):
@@ -153,6 +158,8 @@ class _Lane:
         await self._tools.database(renew_contacts, self._agent_ids())
         visited = [subject for subject in self._tasks.values() if isinstance(subject, Exhibition)]
         await self._tools.database(renew_exhibitions, visited)
+        runs = [subject for subject in self._tasks.values() if isinstance(subject, SituationRun)]
+        await self._tools.database(renew_runs, runs)
         lost = await self._tools.database(claims.renew, self._matches())
         for task, subject in self._tasks.items():
             if any(subject is match for match in lost):
@@ -164,9 +171,7 @@ class _Lane:
     def _agent_ids(self) -> list[int]:
         return [subject.pk for subject in self._tasks.values() if isinstance(subject, Agent)]
 
-    def _start(
-        self, subject: Match | Agent | Exhibition, work: Coroutine[None, None, None]
-    ) -> None:
+    def _start(self, subject: Subject, work: Coroutine[None, None, None]) -> None:
         task = asyncio.create_task(work)
         self._tasks[task] = subject
         task.add_done_callback(self._finished)

@@ -129,7 +129,7 @@ def until_stopping(tools: Tools, player: Player) -> Player:
     return player if player.is_instant else replace(player, agent=decide)
 
 
-def _bot(agent: Agent, format_id: str) -> Player:
+def bot_player(agent: Agent, format_id: str) -> Player:
     if agent.bot in REFERENCE_BOTS:
         return reference_player(agent.bot, agent.name)
     return baseline_player(agent.bot, format_id, agent.name)
@@ -141,7 +141,7 @@ async def _greet(tools: Tools, match: Match, entrant: Entrant) -> tuple[Player, 
 
     async def seat(agent: Agent, backend: Backend | None, version: str) -> Player:
         if agent.bot:
-            return _bot(agent, match.ladder.format)
+            return bot_player(agent, match.ladder.format)
         if match.given_up_by_id == entrant.pk:
             return replace(absent_player(entrant), name=agent.name, version=version or None)
         server = await open_server(tools, agent, backend)
@@ -179,7 +179,7 @@ async def player_for(tools: Tools, entrant: Entrant) -> Player:
     """With no greeting."""
     agent = entrant.agent
     if agent.bot:
-        return _bot(agent, entrant.ladder.format)
+        return bot_player(agent, entrant.ladder.format)
     server = await open_server(tools, agent, entrant.backend)
     return server.player(agent.name, entrant.version or None)
 

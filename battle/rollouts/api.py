@@ -123,13 +123,21 @@ class Rollouts:
             raise UserError(
                 f"{action!r} is not the id of a legal action, such as {self._legal[0]!r}."
             )
-        step, side = TURNS_A_CALL // turns, self._request["side"]["id"]
+        step = TURNS_A_CALL // turns
         rollouts = (
-            Rollout(**told | {"log": tuple(channel(told["log"], side))})
+            rollout
             for first in range(0, count, step)
-            for told in self._call("tell", [action], range(count)[first : first + step], turns)[0]
+            for rollout in self._told([action], range(count)[first : first + step], turns)[0]
         )
         return Consequences(action, tuple(rollouts))
+
+    def _told(self, actions: list[str], numbers: range, turns: int) -> list[list[Rollout]]:
+        """For each action, these of its rollouts."""
+        side = self._request["side"]["id"]
+        return [
+            [Rollout(**told | {"log": tuple(channel(told["log"], side))}) for told in each]
+            for each in self._call("tell", actions, numbers, turns)
+        ]
 
     def _values(self, actions: list[str], numbers: range, turns: int) -> list[list[float]]:
         """For each action, the `value` of these of its rollouts, and nothing that costs more."""

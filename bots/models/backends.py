@@ -9,6 +9,7 @@ from battle.agent import AgentFault
 from bots.models.problem import Choice, Problem
 from bots.models.provider import at
 from bots.models.reading import read_answer
+from bots.models.shortlists import read_shortlist
 from bots.models.spec import ModelSpec
 
 LONGEST_NOTES = 300
@@ -25,6 +26,11 @@ Reply with one JSON object and nothing else. It holds, in this order:
 - "thought": your reasoning, in one or two sentences;
 - for each question, its key with the label of the option that you choose;
 - "notes": what to remember next turn, in under 40 words. They replace your earlier notes."""
+LISTING = f"""{GOAL}
+You are given the position and labelled options. Do not choose yet: make a shortlist.
+Reply with one JSON object and nothing else. It holds, in this order:
+- "thought": your reasoning, in one or two sentences;
+- for each question, its key with a list of labels, the best first."""
 TALK = (
     'You may send your partner a short message in "say", or leave it empty. '
     "It is sent whichever option you choose."
@@ -54,7 +60,7 @@ class Chat:
         request = {
             "model": spec.model,
             "messages": [
-                {"role": "system", "content": INSTRUCTIONS},
+                {"role": "system", "content": LISTING if problem.keeps > 1 else INSTRUCTIONS},
                 {"role": "user", "content": _prompt(problem)},
             ],
             spec.preset.limit_field: spec.max_tokens,
@@ -70,6 +76,8 @@ class Chat:
         content = message.get("content")
         if isinstance(content, list):
             content = "".join(t for part in content if isinstance(t := at(part, "text"), str))
+        if problem.keeps > 1:
+            return read_shortlist(content if isinstance(content, str) else "", problem)
         cut_off = at(reply, "choices", 0, "finish_reason") == "length"
         choice = read_answer(
             content if isinstance(content, str) else "", _with_talk(problem), cut_off
@@ -96,12 +104,19 @@ def _prompt(problem: Problem) -> str:
     for options, alike in groupby(problem.questions, lambda question: question.options):
         asked = ", ".join(f'{question.text} ("{question.key}")' for question in alike)
         sections.append("\n".join([f"{asked}:", *(f"{a}: {b}" for a, b in options.items())]))
-    answers = "".join(f'"{question.key}": "<label>", ' for question in problem.questions)
-    answers = '"say": "...", ' * problem.can_say + answers
-    sections += [problem.rule, f'Reply: {{"thought": "...", {answers}"notes": "..."}}']
+    sections += [problem.rule, f"Reply: {_form(problem)}"]
     if problem.error:
         sections.append(f"Your last reply was not accepted. {problem.error}")
     return "\n\n".join(filter(None, sections))
+
+
+def _form(problem: Problem) -> str:
+    if problem.keeps > 1:
+        lists = (f'"{q.key}": [up to {problem.labels_kept} labels]' for q in problem.questions)
+        return f'{{"thought": "...", {", ".join(lists)}}}'
+    answers = "".join(f'"{question.key}": "<label>", ' for question in problem.questions)
+    answers = '"say": "...", ' * problem.can_say + answers
+    return f'{{"thought": "...", {answers}"notes": "..."}}'
 
 
 def _response_format(problem: Problem) -> dict[str, Any]:
@@ -113,6 +128,9 @@ def _response_format(problem: Problem) -> dict[str, Any]:
         **labels,
         "notes": text,
     }
+    if problem.keeps > 1:
+        listed = {"type": "array", "minItems": 1, "maxItems": problem.labels_kept}
+        fields = {"thought": text} | {key: listed | {"items": one} for key, one in labels.items()}
     schema = {
         "type": "object",
         "properties": fields,

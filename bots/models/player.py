@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from dataclasses import replace
 from typing import Any, Self
 
 import aiohttp
@@ -16,11 +17,13 @@ from bots.models.pricing import is_priced
 from bots.models.problem import Problem, every_action, shortlist
 from bots.models.provider import Provider, SchemaRejected, at, error_in, read_document
 from bots.models.spec import ModelSpec
+from bots.models.trainer.pipeline import Deliberation
 from bots.protocol import LONGEST_MODEL_NAME, LONGEST_THOUGHT, Hello
 from bots.reference import seen_by
 
 # We give up this much before the deadline does, so that the abandoned call can be accounted for.
 EARLY_SECONDS = 0.05
+MOST_UNFINISHED = 64
 
 
 class Model:
@@ -30,6 +33,8 @@ class Model:
         self._provider = provider
         self._backend = backend(spec)
         self._dearest_call = 0.0
+        self.call_seconds: float | None = None
+        self._unfinished: dict[str, Deliberation] = {}
 
     @classmethod
     async def open(cls, session: aiohttp.ClientSession, spec: ModelSpec, key: str) -> Self:
@@ -46,6 +51,8 @@ class Model:
 
     async def decide(self, observation: Observation) -> Answer:
         due = time.monotonic() + observation.deadline_ms / 1000
+        if self.spec.harness == "trainer":
+            return await self._deliberate(observation)
         if self.spec.harness == "plain" or observation.phase == "preview":
             return await self.choose(every_action(observation), due - time.monotonic())
         # Off the event loop, where it would count as other agents' latency.
@@ -56,13 +63,36 @@ class Model:
         else:
             unsure = ranking.chance_of_best() < threshold
         if not unsure or len(ranking.shortlist) == 1:
-            nothing = Usage(None, 0, 0, cost_usd=0 if self.priced else None, calls=0)
-            return Answer(ranking.shortlist[0].id, usage=nothing)
+            return Answer(ranking.shortlist[0].id, usage=self._no_call())
         asked = "Your action, from a one-turn calculator's shortlist with its favourite first"
         problem = shortlist(observation, ranking.shortlist, asked)
         return await self.choose(problem, due - time.monotonic())
 
+    async def _deliberate(self, observation: Observation) -> Answer:
+        key = observation.decision_id
+        deliberation = self._unfinished.pop(key, None) or Deliberation(self, observation)
+        try:
+            answer = await deliberation.answer(observation)
+        except (AgentFault, Unreachable):
+            self._unfinished[key] = deliberation
+            if len(self._unfinished) > MOST_UNFINISHED:
+                del self._unfinished[next(iter(self._unfinished))]
+            raise
+        return replace(answer, usage=answer.usage or self._no_call())
+
+    def _no_call(self) -> Usage:
+        return Usage(None, 0, 0, cost_usd=0 if self.priced else None, calls=0)
+
     async def choose(self, problem: Problem, seconds: float) -> Answer:
+        started = time.monotonic()
+        try:
+            return await self._choose(problem, seconds)
+        finally:
+            # It rises at once and falls slowly, since a late answer costs more than a short stage.
+            took = time.monotonic() - started
+            self.call_seconds = max(took, 0.75 * (self.call_seconds or took) + 0.25 * took)
+
+    async def _choose(self, problem: Problem, seconds: float) -> Answer:
         due, request = time.monotonic() + seconds, self._backend.request(problem)
         usage: Usage | None = Usage(calls=1)
         try:
@@ -81,7 +111,7 @@ class Model:
         except (AgentFault, Unreachable) as error:
             if isinstance(error, SchemaRejected) and "response_format" in request:
                 self._backend = backend(self.spec.model_copy(update={"json_schema": False}))
-                return await self.choose(problem, due - time.monotonic())
+                return await self._choose(problem, due - time.monotonic())
             # With usage of its own, it was broken off after the request had gone.
             error.usage = self._unreported(request, error.usage) if error.usage else usage
             raise

@@ -8,6 +8,7 @@ from battle.observation import Observation
 
 # One species has a colon of its own.
 HALF = re.compile(r": (?!Null)")
+MOST_KEPT = 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +32,13 @@ class Problem:
     can_say: bool = False
     # Whether the partner has yet to choose, and so could reply.
     can_confer: bool = False
+    # Above 1, it asks for a shortlist of up to this many, which come as weights, the best first.
+    keeps: int = 1
+
+    @property
+    def labels_kept(self) -> int:
+        """For each question."""
+        return self.keeps if len(self.questions) == 1 else 2
 
 
 @dataclass(frozen=True, slots=True)

@@ -48,8 +48,12 @@ class _Object(list[tuple[str, Any]]):
     """A JSON object as pairs, since a key may come twice."""
 
 
+def without_thinking(reply: str) -> str:
+    return THINKING.split(END_OF_THINKING.split(reply)[-1])[0].strip()[-LONGEST_READ:]
+
+
 def read_answer(reply: str, problem: Problem, cut_off: bool) -> Choice:
-    text = THINKING.split(END_OF_THINKING.split(reply)[-1])[0].strip()[-LONGEST_READ:]
+    text = without_thinking(reply)
     readings, fields, end = set[Labels](), dict[str, Any](), 0
     for pairs, object_end in _objects(text):
         if found := _in_object(pairs, problem):

@@ -5,7 +5,7 @@ import json
 import re
 from collections.abc import Mapping
 from difflib import get_close_matches
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 from yarl import URL
@@ -16,13 +16,19 @@ from bots.models.presets import PRESETS, Preset
 from bots.protocol import LONGEST_MODEL_NAME
 
 # Any change to what a harness sends, or to how it reads or gates, takes a new number.
-HARNESS_VERSIONS = {"plain": 1, "hybrid": 1}
+HARNESS_VERSIONS = {"plain": 1, "hybrid": 1, "trainer": 1}
+TrainerStage = Literal["recall", "brief", "rank", "shortlist", "simulate", "choose", "second_look"]
+STAGES: tuple[TrainerStage, ...] = get_args(TrainerStage)
+TRAINER_DEFAULTS = {"without": None, "rollouts": 32, "close_gap": 0.1}
 DEFAULT_THRESHOLDS = {"calibrated": 0.65, "gap": 0.05}
 DEFAULT_MAX_TOKENS = 2048
 LONGEST_KEY = 2000
 PRICES = ("input_price", "output_price", "cached_price")
 
 Lowered = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
+Listed = BeforeValidator(
+    lambda value: re.findall(r"[^\s,]+", value.lower()) if isinstance(value, str) else value
+)
 # Dollars for a million tokens.
 Price = Annotated[float, Field(ge=0, le=10_000)]
 
@@ -43,9 +49,12 @@ class ModelSpec(BaseModel):
     provider: Annotated[str, Lowered] = "custom"
     base_url: Annotated[str, Field(max_length=LONGEST_URL)] = ""
     model: Annotated[str, Field(min_length=1, max_length=LONGEST_MODEL_NAME)]
-    harness: Annotated[Literal["plain", "hybrid"], Lowered] = "plain"
+    harness: Annotated[Literal["plain", "hybrid", "trainer"], Lowered] = "plain"
     gate: Annotated[Literal["calibrated", "gap"] | None, Lowered] = None
     gate_threshold: Annotated[float, Field(ge=0, le=10)] | None = None
+    without: Annotated[tuple[TrainerStage, ...] | None, Listed] = None
+    rollouts: Annotated[int, Field(ge=1, le=512)] | None = None
+    close_gap: Annotated[float, Field(ge=0, le=10)] | None = None
     max_tokens: Annotated[int, Field(ge=16, le=200_000)] = DEFAULT_MAX_TOKENS
     temperature: Annotated[float, Field(ge=0, le=2)] | None = None
     reasoning_effort: Annotated[Annotated[str, Field(pattern="^[a-z]{1,16}$")] | None, Lowered] = (
@@ -73,7 +82,8 @@ class ModelSpec(BaseModel):
     @property
     def public_settings(self) -> dict[str, Any]:
         apart = {"provider", "base_url", "model", "harness", *PRICES}
-        return self.model_dump(exclude=apart, exclude_none=True)
+        settings = self.model_dump(exclude=apart, exclude_none=True)
+        return settings | ({"without": ", ".join(self.without)} if self.without else {})
 
     @property
     def harness_label(self) -> str:
@@ -101,7 +111,7 @@ def parse_spec(settings: Mapping[str, Any]) -> ModelSpec:
         spec.input_price is None and spec.cached_price is not None
     ):
         raise SettingError("input_price", "Give the input and the output price, or no price.")
-    spec = spec.model_copy(update=_address(spec) | _gate(spec))
+    spec = spec.model_copy(update=_address(spec) | _gate(spec) | _trainer(spec))
     # A schema that changes with each position would defeat a hosted provider's prompt cache.
     by_default = not spec.preset.key_variable
     schema = by_default if spec.json_schema is None else spec.json_schema
@@ -147,6 +157,17 @@ def _gate(spec: ModelSpec) -> dict[str, Any]:
     if gate == "calibrated" and threshold > 1:
         raise SettingError("gate_threshold", "For the calibrated gate it is a probability.")
     return {"gate": gate, "gate_threshold": threshold}
+
+
+def _trainer(spec: ModelSpec) -> dict[str, Any]:
+    given = spec.model_dump(include={"rollouts", "close_gap"}, exclude_none=True)
+    # In one order, so that the same stages make the same version.
+    without = tuple(stage for stage in STAGES if stage in (spec.without or ()))
+    if spec.harness != "trainer":
+        if given or without:
+            raise SettingError(next(iter(given), "without"), "Only the trainer harness has this.")
+        return {"without": None}
+    return TRAINER_DEFAULTS | given | {"without": without or None}
 
 
 def check_key(spec: ModelSpec, typed: str) -> str:

@@ -67,6 +67,11 @@ def plain(name: str) -> str:
 
 
 @register.filter
+def words(name: str) -> str:
+    return name.replace("_", " ").replace("-", " ")
+
+
+@register.filter
 def cause(name: str) -> str:
     return CAUSES.get(name, name)
 

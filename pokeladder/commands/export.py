@@ -19,8 +19,8 @@ from bots.protocol import clean_text, decide_message
 from pokeladder.archives import read_logs
 from pokeladder.console import add_json_argument, note, progress, report
 
-# A log does not hold the first three, and the rest stand beside the observation.
-NOT_OBSERVED = ("deadline_ms", "memory", "error", "game_id", "actions")
+# A log does not hold the first four, and the rest stand beside the observation.
+NOT_OBSERVED = ("deadline_ms", "bank_ms", "memory", "error", "game_id", "actions")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -1,0 +1,65 @@
+"""Puts one position to an agent as an ordinary decision, outside any game."""
+
+import json
+from dataclasses import replace
+
+from battle.agent import Ending, Player
+from battle.asking import Outcome, ask, ask_builtin, ask_repeatable
+from battle.deal import derive
+from battle.formats import simulator_format
+from battle.observation import Observation
+from battle.rules import Rules
+from battle.seats import SIDES
+from battle.simulator import Simulator
+from battle.situations.suite import Sheets, Situation
+from battle.standpoint import Standpoint
+
+
+async def observe(
+    simulator: Simulator, situation: Situation, sheets: Sheets
+) -> dict[str, Observation]:
+    """By side. Its history is played again, so each sees just what it would have in the game."""
+    rules = Rules(situation.format, open_sheets=sheets == "shown")
+    start = {"formatid": await simulator_format(simulator, rules), "seed": situation.seed}
+    opening = [f">start {json.dumps(start)}"] + [
+        f">player {side} {json.dumps({'name': side.upper(), 'team': team})}"
+        for side, team in zip(SIDES, situation.teams, strict=True)
+    ]
+    turns = [[f">p1 {first}", f">p2 {second}"] for first, second in situation.history]
+    # Its own id would give the answer away.
+    secret, dex = derive("situation", situation.id, sheets), await simulator.dex(rules.format)
+    players = [Standpoint(side, f"situation-{secret[:16]}", secret, rules, dex) for side in SIDES]
+    with simulator.table() as table:
+        for lines in [opening, *turns]:
+            update = await simulator.write(table, lines)
+            for player in players:
+                player.see(update)
+                player.decisions += 1
+    return {player.side: player.observe(update.turn) for player in players}
+
+
+async def pose(player: Player, observation: Observation, seconds: float) -> Outcome:
+    """With the second asking and the autopilot of a real game."""
+    observation = replace(observation, deadline_ms=round(1000 * seconds), bank_ms=None)
+    if player.is_instant:
+        return await (ask_builtin if player.builtin else ask_repeatable)(player.agent, observation)
+    if player.prepare:
+        player.prepare(observation)
+    return await ask(player.agent, observation)
+
+
+async def dismiss(player: Player, seen: Observation) -> None:
+    """Lets an agent free what it keeps for a game."""
+    if player.on_end:
+        await player.on_end(
+            Ending(
+                seen.game_id,
+                seen.format,
+                seen.side,
+                "draw",
+                None,
+                "unfinished",
+                seen.turn,
+                seen.log,
+            )
+        )

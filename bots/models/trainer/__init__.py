@@ -1,0 +1,1 @@
+"""The `trainer` harness: recall, shortlist, simulate, choose."""

@@ -1,0 +1,122 @@
+"""Puts the situations to an entrant, one at a time, and stores each answer as it comes."""
+
+from django.db.models import F, QuerySet
+from django.utils import timezone
+
+from battle.agent import Player, Unreachable, Usage
+from battle.asking import Decision
+from battle.situations.posing import dismiss, observe, pose
+from battle.situations.suite import Sheets, Situation, select
+from ladder import situations
+from ladder.budget import record_unrated
+from ladder.models import Entrant, Match, SituationAnswer, SituationRun
+from worker.claims import lease_end, matches_running
+from worker.match import Tools, bot_player, open_server, until_stopping
+
+FAILURES_TO_STOP = 3
+UNANSWERED_TO_STOP = 10
+
+
+def runs_due_in(lane: str) -> QuerySet[SituationRun]:
+    due = situations.due()
+    is_outside = lane == Match.Lane.WAITING
+    return due.filter(entrant__agent__bot="") if is_outside else due.exclude(entrant__agent__bot="")
+
+
+def claim_runs(lane: str) -> list[SituationRun]:
+    related = ("entrant__agent", "entrant__backend", "entrant__ladder")
+    due, claimed = list(runs_due_in(lane).select_related(*related)), []
+    running = matches_running() if due else {}
+    for run in due:
+        # Its place has been kept since it began, but matches begun before that may still fill it.
+        agent = run.entrant.agent
+        if running.get(agent.pk, 0) < agent.games_at_once or agent.bot:
+            unclaimed = situations.due().filter(pk=run.pk, attempt=run.attempt)
+            run.attempt += 1
+            if unclaimed.update(
+                attempt=run.attempt, failures=F("failures") + 1, held_until=lease_end()
+            ):
+                claimed.append(run)
+    return claimed
+
+
+def renew_runs(held: list[SituationRun]) -> None:
+    for run in held:
+        _held(run).update(held_until=lease_end())
+
+
+def _held(run: SituationRun) -> QuerySet[SituationRun]:
+    return SituationRun.objects.filter(pk=run.pk, attempt=run.attempt)
+
+
+async def run_situations(tools: Tools, run: SituationRun) -> None:
+    try:
+        problem = await _ask_the_rest(tools, run)
+    except Unreachable as error:
+        await tools.database(_record_spending, run.entrant, error.usage)
+        problem = "The agent could not be reached."
+    await tools.database(_end, run, problem)
+
+
+async def _ask_the_rest(tools: Tools, run: SituationRun) -> str | None:
+    """Gives the reason, if it stops short."""
+    if run.failures >= FAILURES_TO_STOP:
+        return "The ladder failed, through no fault of the agent."
+    entrant, unanswered = run.entrant, 0
+    answered = await tools.database(situations.answers_of, run)
+    agent, seconds = entrant.agent, entrant.ladder.rules.deadline_seconds
+    server = None if agent.bot else await open_server(tools, agent, entrant.backend)
+    for situation in (each for each in select() if each.id not in answered):
+        if problem := await tools.database(_hindrance, run):
+            return problem
+        # Its owner may deploy another version meanwhile, whose answers are not this entrant's.
+        if (
+            server
+            and not entrant.backend
+            and (await server.hello()).version not in (None, entrant.version)
+        ):
+            return "The agent now runs another version."
+        player = server.player(agent.name, None) if server else bot_player(agent, situation.format)
+        decision = await _ask(tools, run, until_stopping(tools, player), situation, seconds)
+        unanswered = 0 if decision.source == "agent" else unanswered + 1
+        if unanswered >= UNANSWERED_TO_STOP:
+            return f"It gave no usable answer {UNANSWERED_TO_STOP} times in a row."
+    return None
+
+
+async def _ask(
+    tools: Tools, run: SituationRun, player: Player, situation: Situation, seconds: float
+) -> Decision:
+    sheets: Sheets = "shown" if run.sheets == "shown" else "hidden"
+    seen = (await observe(tools.simulator, situation, sheets))[situation.side]
+    decision = (await pose(player, seen, seconds)).decision
+    await tools.database(_record_spending, run.entrant, decision.usage)
+    await tools.database(_store, run, situation, decision)
+    await dismiss(player, seen)
+    return decision
+
+
+def _hindrance(run: SituationRun) -> str | None:
+    is_ours = _held(run).filter(state=SituationRun.State.RUNNING).exists()
+    return situations.obstacle(run.entrant) if is_ours else "It was stopped."
+
+
+def _record_spending(entrant: Entrant, usage: Usage | None) -> None:
+    if usage and usage.dollars_at_most:
+        record_unrated(entrant.agent_id, usage.dollars_at_most)
+
+
+def _store(run: SituationRun, situation: Situation, decision: Decision) -> None:
+    """Even if another attempt has the run now: this answer was paid for, and the first stands."""
+    stored = situations.DECISION.dump_json(decision, exclude_none=True).decode()
+    answer = SituationAnswer(run_id=run.pk, situation=situation.id, decision=stored)
+    SituationAnswer.objects.bulk_create([answer], ignore_conflicts=True)
+    _held(run).update(failures=0)
+
+
+def _end(run: SituationRun, problem: str | None) -> None:
+    if problem:
+        situations.stop(_held(run), problem)
+    else:
+        _held(run).update(state=SituationRun.State.FINISHED, problem="")
+    _held(run).update(held_until=timezone.now())
