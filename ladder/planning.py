@@ -52,7 +52,8 @@ def plan_ladder(ladder: Ladder) -> None:
         return
     if fitted := current_fit(ladder):
         moving = scheduled_matches().filter(ladder=ladder).exclude(state=Match.State.WAITING)
-        unplayed = tuple(moving.order_by("pk").values_list("first", "second"))
+        # Sorted here: to sort them itself, SQLite would read every match that was ever played.
+        unplayed = tuple(sorted(moving.values_list("first", "second")))
         pairs = _plan(
             fitted, tuple(seats.items()), unplayed, ladder.target_margin, _references(entrants)
         )

@@ -9,7 +9,13 @@ from tests.truth import wrong_actions
 IDLE = pokemon("Blissey", "splash"), pokemon("Chansey", "splash")
 
 
-@pytest.mark.parametrize("format_id", [*MAIN_FORMATS, "gen8randombattle", "gen1randombattle"])
+SLOW = ("gen9randomdoublesbattle", "gen9vgc2025regi")
+FORMATS = [*MAIN_FORMATS, "gen8randombattle", "gen1randombattle"]
+
+
+@pytest.mark.parametrize(
+    "format_id", [pytest.param(f, marks=[pytest.mark.stack] * (f in SLOW)) for f in FORMATS]
+)
 async def test_the_list_is_exactly_what_the_simulator_accepts(simulator, format_id):
     wrong, checked = await wrong_actions(simulator, range(2), format=format_id, turn_cap=15)
     assert wrong == []

@@ -14,6 +14,7 @@ from ladder.planning import FIRST_FRESH_DEAL, plan_ladder, plan_ladders
 from ladder.progress import progress
 from tests.lanes import enter, fresh, set_rules
 from worker import claims
+from worker.upkeep import upkeep
 
 WAITING = Match.Lane.WAITING
 
@@ -247,3 +248,25 @@ def test_a_database_from_before_scheduling_gets_its_totals(transactional_db, lad
         pytest.approx(before[1]),
         *before[2:],
     )
+
+
+def test_upkeep_reads_no_more_for_the_matches_that_are_over(ladder, placed):
+    entrant = placed("agent")
+
+    def steps():
+        counted = []
+        Match.objects.filter(state="queued").delete()
+        connection.connection.set_progress_handler(lambda: counted.append(1), 100)
+        upkeep()
+        connection.connection.set_progress_handler(None, 0)
+        assert waiting(entrant)
+        return len(counted)
+
+    def add(deals):
+        played = {"first": entrant, "second": ladder.anchor, "state": "finished"}
+        Match.objects.bulk_create(Match(ladder=ladder, deal=deal, **played) for deal in deals)
+
+    add(range(100, 110))
+    few = steps()
+    add(range(110, 3000))
+    assert steps() < 1.2 * few

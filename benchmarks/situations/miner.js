@@ -18,7 +18,6 @@ const MOST_ACCEPTED = 0.5;
 const movesIn = (side, choice) =>
   choice.split(', ').map((part, place) => side.active[place].moveSlots[part.split(' ')[1] - 1]?.id);
 
-const S={tried:0,long:0,ms:0};
 class Game {
   constructor(template, dice) {
     const places = template.own.length;
@@ -118,7 +117,7 @@ class Game {
       if (terrain) return battle.field.isTerrain(terrain);
       if (pseudoWeather) return battle.field.pseudoWeather[pseudoWeather];
       if (sideCondition) return pokemon.side.sideConditions[sideCondition];
-      return pokemon.boosts.spe > 0 || pokemon.status === 'slp' || Object.keys(pokemon.volatiles).some(id => id !== 'focusenergy');
+      return pokemon.boosts.spe > 0 || Object.keys(pokemon.volatiles).some(id => id !== 'focusenergy');
     };
     return battle.sides.every(side =>
       casts[side.n].every(({ opening, closing }, at) => [opening, closing].every(id => !id || holds(side.pokemon[at], id))),
@@ -143,9 +142,6 @@ class Game {
 
   situation() {
     if (!this.isSet() || !this.isPromising() || !this.isLegal()) return null;
-    S.tried++;const t0=Date.now();try{return this.proved()}catch(e){S.long++;throw e}finally{S.ms+=Date.now()-t0}
-  }
-  proved() {
     const position = { ...this.start, history: [...this.history] };
     const meant = new Set(choicesOf(this.battle.sides[this.own]).filter(play => this.makesThePoint(play)));
     const prover = new Prover(replayed(position), this.own, PATIENCE.proof);
@@ -169,10 +165,9 @@ class Game {
 
 /** Up to `count` of them, no two with the same Pokémon on the player's side and the foe's. */
 function mine(name, variants, count, games) {
-  const T=Date.now();let G=0;
   const dice = new Dice(seedOf(name));
   const found = new Map();
-  for (let played = 0; played < games && Date.now()-T<(+process.env.LIM||1e9) && ++G && found.size < count; played++) {
+  for (let played = 0; played < games && found.size < count; played++) {
     const game = new Game(variants[played % variants.length], dice);
     try {
       const situation = game.search();
@@ -181,7 +176,6 @@ function mine(name, variants, count, games) {
       if (!(error instanceof TooLong)) throw error;
     }
   }
-  console.error(name,G,'games',JSON.stringify(S));for(const k in S)S[k]=0;
   return [...found.values()];
 }
 

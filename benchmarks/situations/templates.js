@@ -268,11 +268,6 @@ module.exports = {
         fast({ right: 'facade', wrong: physical, attacks: physical, ...sure }),
         slow({ opening: 'willowisp' }),
       ),
-      'paralyse-first': doubles(
-        'Paralysis halves Speed at once, so the partner moves before the foe.',
-        [fast({ right: 'nuzzle glare', ...helper }), sluggish],
-        [rival],
-      ),
     },
     held_out: {
       hex: singles(
@@ -284,11 +279,6 @@ module.exports = {
         'A burn halves the damage of physical moves, and leaves special ones alone.',
         fast({ right: special, wrong: physical, ...sure }),
         slow({ opening: 'willowisp' }),
-      ),
-      'sleeping-foe': singles(
-        'After Rest the foe sleeps for two turns, which leaves time for the slow, strong attack.',
-        slow({ right: own, wrong: FIRST, ...sure }),
-        fast({ closing: 'rest', moves: 2, idle: 0 }),
       ),
     },
   },
