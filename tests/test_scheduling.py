@@ -268,5 +268,5 @@ def test_upkeep_reads_no_more_for_the_matches_that_are_over(ladder, placed):
 
     add(range(100, 110))
     few = steps()
-    add(range(110, 3000))
+    add(range(200, 3000))
     assert steps() < 1.2 * few

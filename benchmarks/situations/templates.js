@@ -160,6 +160,19 @@ module.exports = {
         fast({ right: 'protect', wrong: own }),
         { speed: 'middle', opening: 'tailwind', attacks: strong, moves: 3, idle: 0 },
       ) },
+      'foe-sped-up': singles(
+        'The foe has raised its Speed past yours, but priority still goes first.',
+        fast({ right: FIRST, wrong: own, idle: 0 }),
+        { speed: 'middle', opening: 'agility rockpolish', idle: 0 },
+      ),
+      'outlast-trick-room': {
+        ...singles(
+          'Trick Room ends with this turn. Wait it out, and you are the faster again.',
+          fast({ right: 'protect', wrong: own, idle: 0.4 }),
+          slow({ opening: 'trickroom', attacks: strong, moves: 3, idle: 0 }),
+        ),
+        turns: 2,
+      },
       'slow-it-down': doubles(
         'Lowering the Speed of the foe lets the partner move before it, in the same turn.',
         [fast({ right: 'scaryface cottonspore', ...helper }), sluggish],
@@ -179,6 +192,11 @@ module.exports = {
         'Without sun, Solar Beam spends a turn charging.',
         fast({ right: () => true, wrong: 'solarbeam solarblade', ...sure }),
         slow({ opening: 'raindance' }),
+      ),
+      'let-sand-finish': singles(
+        'Behind Protect, the sandstorm finishes the foe and leaves you alone.',
+        slow({ type: 'Rock Ground Steel', opening: 'sandstorm', right: 'protect', wrong: own }),
+        fast({ idle: 0 }),
       ),
       'blizzard-in-snow': doubles(
         'In snow Blizzard cannot miss, and it hits both foes.',
@@ -218,6 +236,11 @@ module.exports = {
         ['Dragon', 'Fairy'],
         ['Poison', 'Steel'],
       ].map(([attack, type]) => singles("The foe's type is immune to one of your attacks.", ...immune(attack, { type }))),
+      'which-priority-move': singles(
+        'Only priority goes first, and a Ghost is immune to Normal and Fighting moves.',
+        slow({ right: 'aquajet bulletpunch iceshard shadowsneak', wrong: 'quickattack machpunch vacuumwave', idle: 0 }),
+        fast({ type: 'Ghost' }),
+      ),
       scrappy: singles(
         'With Scrappy, Normal and Fighting moves hit a Ghost.',
         { ability: 'scrappy', right: move => ['Normal', 'Fighting'].includes(move.type) && strong(move), ...sure },
@@ -262,6 +285,11 @@ module.exports = {
         'Paralysis halves Speed, so you move first and can afford the strong attack.',
         { speed: 'brisk', opening: 'thunderwave glare stunspore', right: own, wrong: FIRST, ...sure },
         fast({}),
+      ),
+      'let-the-burn-finish': singles(
+        'Behind Protect, the burn finishes the foe at the end of the turn.',
+        slow({ right: 'protect', opening: 'willowisp', wrong: own, idle: 0 }),
+        fast({ idle: 0 }),
       ),
       facade: singles(
         "A burn halves physical damage, but not Facade's, whose power doubles.",
@@ -337,6 +365,14 @@ module.exports = {
       ].map(([attack, tera]) =>
         singles('The foe has Terastallized, and its new type is immune to one of your attacks.', ...immune(attack, { tera })),
       ),
+      'in-the-air': {
+        ...singles(
+          'The foe is out of reach and strikes this turn. Protect, and finish it once it has landed.',
+          fast({ right: 'protect', wrong: own, idle: 0 }),
+          slow({ closing: 'fly', moves: 3, idle: 0 }),
+        ),
+        turns: 2,
+      },
       'must-recharge': singles(
         'The foe must recharge, so the slow, strong attack lands.',
         slow({ right: own, wrong: FIRST, ...sure }),
