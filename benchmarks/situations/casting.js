@@ -17,7 +17,9 @@ const QUIET_ABILITIES = ids(
     'magmaarmor rivalry friendguard heatproof analytic hydration sandforce shielddust whitesmoke sharpness ' +
     'symbiosis cheekpouch liquidooze magnetpull download stakeout ripen mirrorarmor cutecharm honeygather plus minus',
 );
-const IDLE_MOVES = ids('swordsdance nastyplot roar stealthrock spikes workup metalsound leer growl tailwhip focusenergy sleeptalk');
+const IDLE_MOVES = ids(
+  'swordsdance nastyplot roar stealthrock spikes workup metalsound leer growl tailwhip focusenergy sleeptalk',
+);
 const PLAIN_ATTACKS = ids(
   'bodyslam doubleedge hypervoice takedown swift slash strength flamethrower flareblitz firepunch ember surf ' +
     'liquidation aquacutter waterpulse watergun thunderbolt wildcharge thunderpunch energyball seedbomb leafblade ' +
@@ -26,7 +28,15 @@ const PLAIN_ATTACKS = ids(
     'shadowball shadowclaw dragonpulse dragonclaw crunch throatchop flashcannon smartstrike moonblast ' +
     'dazzlinggleam disarmingvoice tackle',
 ).filter(id => [true, 100].includes(dex.moves.get(id).accuracy));
-const QUIET_ITEMS = ['', 'Heavy-Duty Boots', 'Clear Amulet', 'Expert Belt', 'Shed Shell', 'Protective Pads', 'Muscle Band'];
+const QUIET_ITEMS = [
+  '',
+  'Heavy-Duty Boots',
+  'Clear Amulet',
+  'Expert Belt',
+  'Shed Shell',
+  'Protective Pads',
+  'Muscle Band',
+];
 const SPEEDS = { fast: [95, 135], middle: [70, 90], sluggish: [55, 68], slow: [20, 85], brisk: [50, 75] };
 
 const SPECIES = dex.species
@@ -47,14 +57,16 @@ function learnable(species) {
 
 /** A role names a move as ids, or as a test that a plain attack must pass. */
 const candidates = (wanted, species) =>
-  (typeof wanted === 'string' ? ids(wanted) : PLAIN_ATTACKS.filter(id => wanted(dex.moves.get(id), species))).filter(id =>
-    learnable(species).has(id),
+  (typeof wanted === 'string' ? ids(wanted) : PLAIN_ATTACKS.filter(id => wanted(dex.moves.get(id), species))).filter(
+    id => learnable(species).has(id),
   );
 
 const namedMoves = role => [role.right, role.wrong, role.opening, role.closing, role.knows].filter(Boolean);
 
 const abilitiesOf = (role, species) =>
-  Object.values(species.abilities).filter(name => (role.ability ? ids(role.ability) : QUIET_ABILITIES).includes(toID(name)));
+  Object.values(species.abilities).filter(name =>
+    (role.ability ? ids(role.ability) : QUIET_ABILITIES).includes(toID(name)),
+  );
 
 function fits(role, species) {
   const [least, most] = SPEEDS[role.speed] ?? [0, 255];

@@ -27,4 +27,6 @@ function answer(question) {
   return mine(question.mine, variants, question.count, question.games);
 }
 
-readline.createInterface({ input: process.stdin }).on('line', line => console.log(JSON.stringify(answer(JSON.parse(line)))));
+readline
+  .createInterface({ input: process.stdin })
+  .on('line', line => console.log(JSON.stringify(answer(JSON.parse(line)))));

@@ -39,7 +39,10 @@ class Game {
   isLegal() {
     const validator = TeamValidator.get(this.start.format);
     const species = this.casts.flat().map(({ set }) => set.name);
-    return new Set(species).size === species.length && this.start.teams.every(team => !validator.validateTeam(Teams.unpack(team)));
+    return (
+      new Set(species).size === species.length &&
+      this.start.teams.every(team => !validator.validateTeam(Teams.unpack(team)))
+    );
   }
 
   /** Gives the function that takes the game back to here, dice and all. */
@@ -63,7 +66,9 @@ class Game {
         const member = members[place];
         if (member[scripted] && !side.active[place].fainted) return move === member[scripted];
         const isStatus = side.battle.dex.moves.get(move).category === 'Status';
-        const isKeptBack = [member.opening, member.closing].includes(move) || (isStatus && [member.right, member.wrong, member.knows].includes(move));
+        const isKeptBack =
+          [member.opening, member.closing].includes(move) ||
+          (isStatus && [member.right, member.wrong, member.knows].includes(move));
         return !move || !isKeptBack;
       });
       return isAsScripted && !parts.some(part => part.includes('-')) && choice.includes('tera') === isOpening;
@@ -73,7 +78,9 @@ class Game {
 
   /** Of the healthy Pokémon above all; or Infinity, if one has fainted that was not meant to. */
   health() {
-    const members = this.battle.sides.flatMap(side => side.pokemon.map((one, at) => [one, this.casts[side.n][at].role]));
+    const members = this.battle.sides.flatMap(side =>
+      side.pokemon.map((one, at) => [one, this.casts[side.n][at].role]),
+    );
     const weigh = ([{ hp, maxhp }, { falls }]) => (falls ? Math.sign(hp) : hp ? (hp / maxhp) ** 2 : Infinity);
     return members.reduce((sum, member) => sum + weigh(member), 0);
   }
@@ -120,14 +127,17 @@ class Game {
       return pokemon.boosts.spe > 0 || Object.keys(pokemon.volatiles).some(id => id !== 'focusenergy');
     };
     return battle.sides.every(side =>
-      casts[side.n].every(({ opening, closing }, at) => [opening, closing].every(id => !id || holds(side.pokemon[at], id))),
+      casts[side.n].every(({ opening, closing }, at) =>
+        [opening, closing].every(id => !id || holds(side.pokemon[at], id)),
+      ),
     );
   }
 
   /** One die for each of a few plays: most positions end here. */
   isPromising() {
     const { battle, casts, own } = this;
-    if (battle.sides.some(side => side.pokemon.some((one, at) => !one.fainted && casts[side.n][at].role.falls))) return false;
+    if (battle.sides.some(side => side.pokemon.some((one, at) => !one.fainted && casts[side.n][at].role.falls)))
+      return false;
     const back = this.mark();
     const plays = distinctChoicesOf(battle.sides[own]);
     const [meant, others] = [true, false].map(is => plays.filter(play => this.makesThePoint(play) === is));
@@ -171,7 +181,14 @@ function mine(name, variants, count, games) {
     const game = new Game(variants[played % variants.length], dice);
     try {
       const situation = game.search();
-      if (situation) found.set(`${game.casts.flat().map(({ set }) => set.name).sort()}`, situation);
+      if (situation)
+        found.set(
+          `${game.casts
+            .flat()
+            .map(({ set }) => set.name)
+            .sort()}`,
+          situation,
+        );
     } catch (error) {
       if (!(error instanceof TooLong)) throw error;
     }

@@ -30,7 +30,12 @@ const sure = { idle: 0.6 };
 const helper = { idle: 1, moves: 2, frail: true };
 
 // Behind a guard that can be kept up, even a wasted turn would not lose. So it has none to waste.
-const unaimed = { knows: 'hypervoice dazzlinggleam', attacks: move => move.target === 'allAdjacentFoes', moves: 2, idle: 0 };
+const unaimed = {
+  knows: 'hypervoice dazzlinggleam',
+  attacks: move => move.target === 'allAdjacentFoes',
+  moves: 2,
+  idle: 0,
+};
 
 // A foe that can pick off either of ours, and one that is just faster than `sluggish`.
 const hunter = { attacks: aimedStrong, idle: 1 };
@@ -38,7 +43,11 @@ const rival = { speed: 'middle', ...hunter };
 const sluggish = { speed: 'sluggish', right: aimedStrong, ...sure };
 
 const singles = (lesson, mine, theirs) => ({ lesson, own: [mine], foe: [theirs] });
-const doubles = (lesson, mine, theirs) => ({ lesson, own: mine, foe: theirs.length > 1 ? theirs : [...theirs, fallen] });
+const doubles = (lesson, mine, theirs) => ({
+  lesson,
+  own: mine,
+  foe: theirs.length > 1 ? theirs : [...theirs, fallen],
+});
 const immune = (attack, foe) => [fast({ right: strong, wrong: typed(attack), ...sure }), slow(foe)];
 
 /** By category and split. A list of templates under one name is drawn from in turn. */
@@ -155,11 +164,14 @@ module.exports = {
         slow({ right: own, wrong: FIRST, ...sure }),
         fast({ opening: 'trickroom' }),
       ),
-      'outlast-tailwind': { turns: 2, ...singles(
-        "The foe's Tailwind ends with this turn. Wait it out, and you are the faster again.",
-        fast({ right: 'protect', wrong: own }),
-        { speed: 'middle', opening: 'tailwind', attacks: strong, moves: 3, idle: 0 },
-      ) },
+      'outlast-tailwind': {
+        turns: 2,
+        ...singles(
+          "The foe's Tailwind ends with this turn. Wait it out, and you are the faster again.",
+          fast({ right: 'protect', wrong: own }),
+          { speed: 'middle', opening: 'tailwind', attacks: strong, moves: 3, idle: 0 },
+        ),
+      },
       'foe-sped-up': singles(
         'The foe has raised its Speed past yours, but priority still goes first.',
         fast({ right: FIRST, wrong: own, idle: 0 }),
@@ -235,7 +247,9 @@ module.exports = {
         ['Psychic', 'Dark'],
         ['Dragon', 'Fairy'],
         ['Poison', 'Steel'],
-      ].map(([attack, type]) => singles("The foe's type is immune to one of your attacks.", ...immune(attack, { type }))),
+      ].map(([attack, type]) =>
+        singles("The foe's type is immune to one of your attacks.", ...immune(attack, { type })),
+      ),
       'which-priority-move': singles(
         'Only priority goes first, and a Ghost is immune to Normal and Fighting moves.',
         slow({ right: 'aquajet bulletpunch iceshard shadowsneak', wrong: 'quickattack machpunch vacuumwave', idle: 0 }),
@@ -269,7 +283,11 @@ module.exports = {
         ['hypervoice boomburst bugbuzz', 'soundproof'],
         ['shadowball aurasphere energyball sludgebomb', 'bulletproof'],
       ].map(([wrong, ability]) =>
-        singles("The foe's ability stops a whole family of moves.", fast({ right: () => true, wrong, ...sure }), slow({ ability })),
+        singles(
+          "The foe's ability stops a whole family of moves.",
+          fast({ right: () => true, wrong, ...sure }),
+          slow({ ability }),
+        ),
       ),
       'the-right-spread-move': doubles(
         'Both foes must fall at once, and one is out of the reach of Earthquake.',
@@ -325,7 +343,10 @@ module.exports = {
       ),
       'partners-lightning-rod': doubles(
         "Your partner's Lightning Rod draws your own Electric move too.",
-        [fast({ right: aimed, wrong: 'thunderbolt wildcharge', moves: 3, idle: 1 }), { ability: 'lightningrod', ...helper }],
+        [
+          fast({ right: aimed, wrong: 'thunderbolt wildcharge', moves: 3, idle: 1 }),
+          { ability: 'lightningrod', ...helper },
+        ],
         [slow({ attacks: spread, idle: 1 })],
       ),
     },
@@ -363,7 +384,10 @@ module.exports = {
         ['Normal', 'Ghost'],
         ['Electric', 'Ground'],
       ].map(([attack, tera]) =>
-        singles('The foe has Terastallized, and its new type is immune to one of your attacks.', ...immune(attack, { tera })),
+        singles(
+          'The foe has Terastallized, and its new type is immune to one of your attacks.',
+          ...immune(attack, { tera }),
+        ),
       ),
       'in-the-air': {
         ...singles(
