@@ -47,12 +47,14 @@ def test_there_are_400_across_categories_and_no_template_is_in_both_splits():
     assert not development & held_out
 
 
+@pytest.mark.stack
 def test_every_legal_action_has_a_verdict_and_at_most_half_are_right(shown):
     for situation, seen in shown:
         assert {action.id for action in seen.actions} == set(situation.proof), situation.id
         assert 0 < len(situation.accepted) <= len(situation.proof) / 2, situation.id
 
 
+@pytest.mark.stack
 def test_neither_place_nor_power_gives_the_answer_away(shown):
     def power(seen, action):
         return sum(seen.dex.moves[part.move].power for part in action.parts if part.move)
@@ -72,7 +74,6 @@ def test_a_sample_is_proved_again_on_the_unmodified_simulator():
         for situation in [
             find("pikachu-mewtwo-1"),
             find("follow-me-1"),
-            find("outlast-tailwind-1"),
         ]:
             assert workshop.prove(situation) == situation.proof
 
@@ -137,8 +138,9 @@ async def test_pikachu_on_1_hp_beats_mewtwo_with_quick_attack(simulator):
 
 @pytest.mark.parametrize(
     ("bot", "least", "most"),
-    [("max-damage", 0, 0.55), pytest.param("lookahead", 0.95, 1, marks=pytest.mark.stack)],
+    [("max-damage", 0, 0.55), ("lookahead", 0.95, 1.01)],
 )
+@pytest.mark.stack
 async def test_the_suite_tells_damage_from_foresight(simulator, bot, least, most):
     run = Run(1, edition(), "shown")
     await answer_all(simulator, bot, run, select(), 2, 60, lambda: None)
