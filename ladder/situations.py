@@ -8,7 +8,7 @@ from pydantic import TypeAdapter
 from battle.asking import Decision
 from battle.errors import UserError
 from battle.situations.suite import Sheets, edition
-from ladder.budget import allowances, lacks_a_cap
+from ladder.budget import allowances, cost_kind
 from ladder.models import Agent, Entrant, SituationRun
 from ladder.schedule import fit_to_start
 
@@ -55,8 +55,8 @@ def start(entrant: Entrant, sheets: Sheets) -> SituationRun:
     agent = Agent.objects.select_for_update(no_key=True).get(pk=entrant.agent_id)
     if problem := obstacle(entrant):
         raise UserError(problem)
-    if lacks_a_cap(entrant):
-        raise UserError(f"{agent} may cost money. Set a cap for it first.")
+    if cost_kind(entrant) == "paid" and agent.dollar_cap is None:
+        raise UserError(f"{agent} costs money. Set a dollar cap for it first.")
     if under_way().filter(entrant__agent=agent).exclude(entrant=entrant, sheets=sheets).exists():
         raise UserError(f"{agent} has another run under way. Wait for that, or stop it.")
     run, _ = SituationRun.objects.get_or_create(entrant=entrant, sheets=sheets, edition=edition())

@@ -30,10 +30,12 @@ class Run:
     version: str | None = None
     finished: bool = False
     answers: dict[str, Decision] = field(default_factory=dict)
+    # What was spent on answers that an outage broke off.
+    broken_off: Usage | None = None
 
     @property
     def usage(self) -> Usage | None:
-        total = None
+        total = self.broken_off
         for decision in self.answers.values():
             total = add_usage(total, decision.usage)
         return total
@@ -80,6 +82,7 @@ async def answer_all(
                 on_answer()
                 await dismiss(player, seen)
             except Unreachable as error:
+                run.broken_off = add_usage(run.broken_off, error.usage)
                 failures.append(UserError(f"{player.name} is unreachable. {error}"))
             except Exception as error:
                 failures.append(error)

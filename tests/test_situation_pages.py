@@ -6,7 +6,7 @@ from battle.situations.suite import select
 from ladder import situations
 from ladder.budget import spent
 from ladder.models import Match, SituationRun
-from tests.cast import HANG_UP, first_action, in_turn
+from tests.cast import HANG_UP, Raw, first_action, in_turn
 from tests.lanes import enter, lane_running
 from worker import claims
 
@@ -58,7 +58,8 @@ def test_only_its_owner_runs_an_entrant_and_within_a_cap(client, ladder, serve, 
     client.force_login(outsider)
     assert client.post(page).status_code == 403
     client.force_login(owner)
-    assert "Set a cap" in client.post(page).content.decode()
+    type(entrant).objects.filter(pk=entrant.pk).update(spent_usd=0.001)
+    assert "Set a dollar cap" in client.post(page).content.decode()
 
     type(agent).objects.filter(pk=agent.pk).update(game_cap=0, dollar_cap=1)
     with lane_running() as until:
@@ -70,7 +71,7 @@ def test_only_its_owner_runs_an_entrant_and_within_a_cap(client, ladder, serve, 
         until(ended)
         client.post(page, {"sheets": "hidden"})
     agent.refresh_from_db()
-    assert (len(server.received("decide")), spent(agent)) == (6, 1.5)
+    assert (len(server.received("decide")), spent(agent)) == (6, 1.501)
     answers = situations.answers_of(SituationRun.objects.get(state="finished"))
     right = sum(answers[one.id].action in one.accepted for one in select(sample=6))
     client.logout()
@@ -102,3 +103,13 @@ def test_anyone_logged_in_may_run_a_reference_bot(client, ladder, outsider):
     with lane_running(Match.Lane.COMPUTING) as until:
         until(ended)
     assert SituationRun.objects.get(state="finished").answers.count() == 6
+
+
+def test_a_run_of_autopilots_is_not_held_against_it(ladder, serve, monkeypatch):
+    monkeypatch.setattr("worker.situations.UNANSWERED_TO_STOP", 3)
+    server = serve(decide=in_turn(first_action, then=Raw(b"?")))
+    situations.start(enter(ladder, "mine", server, matches=0), "shown")
+    with lane_running() as until:
+        until(ended)
+    run = SituationRun.objects.get()
+    assert (run.answers.count(), run.problem) == (1, "It gave no usable answer 3 times in a row.")

@@ -18,6 +18,7 @@ from bots.models.problem import every_action
 from bots.models.shortlists import read_shortlist
 from bots.models.spec import STAGES, SettingError, parse_spec
 from bots.models.trainer.library import pages, recall
+from bots.models.trainer.simulation import Simulation
 from tests.cast import after, in_turn
 from tests.games import asked, play
 from tests.providers import KEY, completion, failure, prompt, sensible
@@ -140,6 +141,21 @@ async def test_a_failed_call_buys_no_earlier_one_again(provider, decide, monkeyp
         4000,
     )
     assert "was not accepted" in prompt(server.calls[-1])
+
+
+async def test_one_play_gets_a_rival_and_a_plain_blunder_no_second_look(provider, decide):
+    replies = in_turn(completion('{"action": ["A1"]}'), then=completion('{"action": "A1"}'))
+    server = provider(replies)
+    decision = await decide(server, without="rank")
+    assert "calculator added: Use Quick Attack" in stages(decision)["shortlist"]
+    assert (decision.action, len(server.calls)) == ("move 1", 2)
+
+
+def test_a_guessed_set_is_not_taken_from_a_namesake(pikachu):
+    paste = (
+        "Mewtwo @ Life Orb\nAbility: Unnerve\n- Psystrike\n\nMew\nAbility: Synchronize\n- Pound\n\n"
+    )
+    assert Simulation(pikachu)._set_of("Mew", paste) == "Mew with no item, Synchronize, Pound"
 
 
 async def test_a_useless_shortlist_is_no_fault(provider, decide):

@@ -1,5 +1,9 @@
 """Puts the situations to an entrant, one at a time, and stores each answer as it comes."""
 
+import asyncio
+
+from django.db import Error as DatabaseError
+from django.db import transaction
 from django.db.models import F, QuerySet
 from django.utils import timezone
 
@@ -62,7 +66,7 @@ async def _ask_the_rest(tools: Tools, run: SituationRun) -> str | None:
     """Gives the reason, if it stops short."""
     if run.failures >= FAILURES_TO_STOP:
         return "The ladder failed, through no fault of the agent."
-    entrant, unanswered = run.entrant, 0
+    entrant, unanswered = run.entrant, list[str]()
     answered = await tools.database(situations.answers_of, run)
     agent, seconds = entrant.agent, entrant.ladder.rules.deadline_seconds
     server = None if agent.bot else await open_server(tools, agent, entrant.backend)
@@ -78,8 +82,10 @@ async def _ask_the_rest(tools: Tools, run: SituationRun) -> str | None:
             return "The agent now runs another version."
         player = server.player(agent.name, None) if server else bot_player(agent, situation.format)
         decision = await _ask(tools, run, until_stopping(tools, player), situation, seconds)
-        unanswered = 0 if decision.source == "agent" else unanswered + 1
-        if unanswered >= UNANSWERED_TO_STOP:
+        unanswered = [] if decision.source == "agent" else [*unanswered, situation.id]
+        if len(unanswered) >= UNANSWERED_TO_STOP:
+            # That is an outage more than an answer, so they are asked again on resuming.
+            await tools.database(run.answers.filter(situation__in=unanswered).delete)
             return f"It gave no usable answer {UNANSWERED_TO_STOP} times in a row."
     return None
 
@@ -90,8 +96,13 @@ async def _ask(
     sheets: Sheets = "shown" if run.sheets == "shown" else "hidden"
     seen = (await observe(tools.simulator, situation, sheets))[situation.side]
     decision = (await pose(player, seen, seconds)).decision
-    await tools.database(_record_spending, run.entrant, decision.usage)
-    await tools.database(_store, run, situation, decision)
+    # It has been paid for, so it waits for the database.
+    while True:
+        try:
+            await tools.database(_store, run, situation, decision)
+            break
+        except DatabaseError:
+            await asyncio.sleep(1)
     await dismiss(player, seen)
     return decision
 
@@ -106,8 +117,10 @@ def _record_spending(entrant: Entrant, usage: Usage | None) -> None:
         record_unrated(entrant.agent_id, usage.dollars_at_most)
 
 
+@transaction.atomic
 def _store(run: SituationRun, situation: Situation, decision: Decision) -> None:
     """Even if another attempt has the run now: this answer was paid for, and the first stands."""
+    _record_spending(run.entrant, decision.usage)
     stored = situations.DECISION.dump_json(decision, exclude_none=True).decode()
     answer = SituationAnswer(run_id=run.pk, situation=situation.id, decision=stored)
     SituationAnswer.objects.bulk_create([answer], ignore_conflicts=True)

@@ -99,6 +99,7 @@ async def _run(arguments: argparse.Namespace) -> tuple[dict[str, Any], str]:
                     lambda: (keep(), bar.update()),
                 )
     except BaseException:
+        keep()
         if this.answers:
             resume = " The same command resumes it." if out else ""
             note(f"Stopped with {score(this.answers)} right.{resume}")

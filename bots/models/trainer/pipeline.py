@@ -3,6 +3,7 @@
 import asyncio
 import time
 from dataclasses import replace
+from math import inf
 from typing import Protocol
 
 from battle.actions import Action
@@ -125,7 +126,13 @@ class Deliberation:
         plays = [actions[each] for each in named] or await asyncio.to_thread(self._calculated)
         why = [stage.text] if (stage := self._stages.get("shortlist")) else []
         kept = f"{'The model' if named else 'A one-turn calculator'} kept, of {len(actions)}:"
-        self._note("shortlist", *why, kept, *(play.label for play in plays))
+        lines = [*why, kept, *(play.label for play in plays)]
+        if len(named) == 1:
+            # With nothing beside it, the model would never see a consequence.
+            rivals = [p for p in await asyncio.to_thread(self._calculated) if p not in plays][:1]
+            plays += rivals
+            lines += [f"A one-turn calculator added: {rival.label}" for rival in rivals]
+        self._note("shortlist", *lines)
         return plays
 
     def _calculated(self) -> list[Action]:
@@ -184,11 +191,12 @@ class Deliberation:
         )
 
     def _close_pair(self, answer: Answer) -> list[Action]:
-        """Its choice and the nearest rival, if that is near. Rollouts stand in for weights."""
+        """Its choice and the best other play, if they are close. Rollouts stand in for weights."""
         values = {play.id: tried.value for play, tried in self._tried.items()}
         weights = answer.weights or values
         rivals = sorted((a for a in weights if a != answer.action), key=lambda a: -weights[a])
-        if not rivals or weights[answer.action] - weights[rivals[0]] >= (self._spec.close_gap or 0):
+        gap = abs(weights[answer.action] - weights[rivals[0]]) if rivals else inf
+        if gap >= (self._spec.close_gap or 0):
             return []
         return [play for play in self._plays if play.id in (answer.action, rivals[0])]
 

@@ -13,6 +13,7 @@ from itertools import cycle, islice
 from typing import TypeVar
 
 from battle.actions import Action
+from battle.dex import to_id
 from battle.errors import SimulatorError, UserError
 from battle.observation import Observation
 from battle.rollouts.api import Consequences, Rollout, Rollouts
@@ -63,12 +64,16 @@ class Simulation:
         return dict(sorted(teams.items(), key=lambda pair: -len(pair[1]))[:MOST_SETS])
 
     def _set_of(self, species: str, paste: str) -> str:
-        family = species.partition("-")[0]
-        text = next((t for t in paste.split("\n\n") if t.startswith(family)), "")
+        sets = {self._family(re.split(r" [(@]|\n", each)[0]): each for each in paste.split("\n\n")}
+        text = sets.get(self._family(species), "")
         item, ability = (re.search(f"{key} (.*\\S)", text) for key in ("@", "Ability:"))
         moves = sorted(re.findall(r"(?m)^- (.*\S)", text))
         held = f"{item[1] if item else 'no item'}, {ability[1] if ability else 'no ability'}"
         return text and f"{species} with {held}, {' / '.join(moves)}"
+
+    def _family(self, name: str) -> str:
+        species = self._observation.dex.species.get(to_id(name))
+        return species.base_species if species else name
 
     def favour(self, ranked: list[list[str]]) -> None:
         """`ranked` holds each set's teams, the likeliest set first."""
