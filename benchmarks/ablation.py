@@ -73,9 +73,9 @@ async def measure(arguments: argparse.Namespace) -> None:
             for name, player in players.items():
                 runs[name][situation.id] = (await pose(player, seen, DEADLINE_SECONDS)).decision
             chance += len(situation.accepted) / len(situation.proof)
-            if count % 8 == 0 or count == len(sample):
-                _report(runs)
-                print(f"By chance: {chance:.1f} of {count}.\n", flush=True)
+            # Each time, since a slow model may be stopped early.
+            _report(runs)
+            print(f"By chance: {chance:.1f} of {count}.\n", flush=True)
 
 
 def main() -> None:
