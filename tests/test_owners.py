@@ -151,7 +151,12 @@ def test_quotas_stop_growth_and_never_a_cut(call, agent, owner, client, settings
 def every_route(agent, entrant):
     """As (method, path). A new route with an unknown kind of argument fails here."""
     game = Game.objects.earliest("number").pk
-    values = {"slug": entrant.ladder.slug, "cause": "timeout", "name": "protocol", "kind": "json"}
+    values = {"number": 1} | {
+        "slug": entrant.ladder.slug,
+        "cause": "timeout",
+        "name": "protocol",
+        "kind": "json",
+    }
     values |= dict.fromkeys(("key", "uidb64", "token"), "none") | {"action": "retire"}
 
     def filled(route, pattern):
