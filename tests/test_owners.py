@@ -151,13 +151,8 @@ def test_quotas_stop_growth_and_never_a_cut(call, agent, owner, client, settings
 def every_route(agent, entrant):
     """As (method, path). A new route with an unknown kind of argument fails here."""
     game = Game.objects.earliest("number").pk
-    values = {"number": 1} | {
-        "slug": entrant.ladder.slug,
-        "cause": "timeout",
-        "name": "protocol",
-        "kind": "json",
-    }
-    values |= dict.fromkeys(("key", "uidb64", "token"), "none") | {"action": "retire"}
+    values = {"slug": entrant.ladder.slug, "cause": "timeout", "name": "protocol", "kind": "json"}
+    values |= dict.fromkeys(("key", "uidb64", "token"), "none") | {"action": "retire", "number": 1}
 
     def filled(route, pattern):
         row = game if "games/" in route else entrant.pk if "entrants/" in route else agent.pk

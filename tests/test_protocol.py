@@ -27,17 +27,8 @@ async def test_messages_have_the_documented_fields_and_are_signed(simulator, ser
     assert hello == {"protocol": 1, "type": "hello"}
     assert decide.keys() == {
         *("protocol", "type", "game_id", "decision_id", "format", "side", "turn", "phase"),
-        *(
-            "deadline_ms",
-            "bank_ms",
-            "actions",
-            "state",
-            "text",
-            "log",
-            "request",
-            "memory",
-            "error",
-        ),
+        *("deadline_ms", "actions", "state", "text", "log", "request", "memory", "error"),
+        "bank_ms",
     }
     assert decide["actions"][0].keys() == {"id", "label", "parts"}
     assert (end["type"], end["result"], end["log"][-1]) == ("end", "draw", "|tie")
