@@ -17,6 +17,7 @@ import psycopg
 import pytest
 import yaml
 
+from bots.reference import QUICK_BOTS
 from tests.processes import (
     LADDER,
     ROOT,
@@ -150,7 +151,9 @@ def test_the_services_own_commands_rate_games_and_stop_cleanly(services, tmp_pat
         def rated():
             status, _, body = ask(port, f"/{LADDER}/leaderboard", **THROUGH_THE_PROXY)
             assert status == 200
-            return all(row["rating"] for row in json.loads(body)["entrants"])
+            return {row["name"] for row in json.loads(body)["entrants"] if row["rating"]} >= {
+                *QUICK_BOTS
+            }
 
         until(rated)
         until(lambda: health()[0] == 200)

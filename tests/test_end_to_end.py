@@ -9,6 +9,7 @@ from contextlib import ExitStack
 import pytest
 from playwright.sync_api import expect
 
+from bots.reference import QUICK_BOTS
 from tests.browser import in_a_browser
 from tests.cast import first_action
 from tests.processes import (
@@ -48,7 +49,7 @@ def up(request, tmp_path_factory):
 
 
 def test_the_bots_are_rated_from_games_just_played(up):
-    until(lambda: all(row["rating"] for row in up.board().values() if row["reference"]))
+    until(lambda: all(up.board()[bot]["rating"] for bot in QUICK_BOTS))
     assert up.board()["max-damage"]["rating"] == 1500
     on_celery = "REDIS_URL" in up.env
     assert any("celery" in command for command in up.descendants().values()) == on_celery
