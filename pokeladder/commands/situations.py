@@ -89,15 +89,17 @@ async def _run(arguments: argparse.Namespace) -> tuple[dict[str, Any], str]:
         if out:
             save(out, json.dumps(this.document()).encode())
 
+    def on_answer() -> None:
+        keep()
+        bar.update()
+
     keep()
     seconds = arguments.deadline or CLOCKS["standard"].deadline_seconds
     try:
         with progress(len(wanted) - len(this.answers), "situation") as bar:
             async with aclosing(await Simulator.start()) as simulator:
-                await answer_all(
-                    *(simulator, arguments.agent, this, wanted, arguments.at_once, seconds),
-                    lambda: (keep(), bar.update()),
-                )
+                agent, at_once = arguments.agent, arguments.at_once
+                await answer_all(simulator, agent, this, wanted, at_once, seconds, on_answer)
     except BaseException:
         keep()
         if this.answers:

@@ -105,7 +105,9 @@ class Deliberation:
         elif len(sets) > 1:
             labelled = {f"A{number}": words for number, words in enumerate(sets, 1)}
             question = Question("sets", "These are guesses. The foe's likeliest sets", labelled)
-            legal = {(label,): words for label, words in labelled.items()}
+            legal: dict[tuple[str, ...], str] = {
+                (label,): words for label, words in labelled.items()
+            }
             named = await self._ranking("rank", Problem("", [question], legal, keeps=MOST_KEPT), 2)
             if named:
                 ranked = [*named, *(words for words in sets if words not in named)]
