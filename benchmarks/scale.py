@@ -3,12 +3,15 @@
 python -m benchmarks.scale [--games SMALL LARGE]
 
 Fifty entrants and the four bots share the games. The stored rows are copies of one real game, log
-included, so the larger database takes about 5 GB.
+included, so the larger database takes about 5 GB. A copy of the smaller one is kept, and the two are
+timed in turns, since a machine's speed drifts.
 """
 
 import argparse
 import time
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from itertools import combinations, cycle, islice
 from statistics import median
 from typing import TYPE_CHECKING, Any
@@ -25,7 +28,8 @@ if TYPE_CHECKING:
     from ladder.models import Entrant
 
 ENTRANTS = 50
-REPEATS = 15
+TURNS = 9
+TIMINGS_A_TURN = 3
 
 
 def _copy_row(model: Any, where: str, count: int, start: int, **changes: str) -> None:
@@ -78,16 +82,42 @@ def scheduling_step() -> None:
         transaction.set_rollback(True)
 
 
-def measure(work: Callable[[], object]) -> tuple[float, int]:
-    """The median milliseconds, and the queries."""
-    times = []
-    for _ in range(REPEATS):
-        started = time.perf_counter()
-        work()
-        times.append(1000 * (time.perf_counter() - started))
-    with CaptureQueriesContext(connection) as queries:
-        work()
-    return median(times), len(queries)
+@contextmanager
+def copy_of_the_database() -> Iterator[str]:
+    copy = f"{connection.settings_dict['NAME']}_smaller"
+    if connection.vendor == "sqlite":
+        connection.cursor().execute("VACUUM INTO %s", [copy])
+        yield copy
+        return
+    original = connection.settings_dict["NAME"]
+    quoted, template = map(connection.ops.quote_name, (copy, original))
+    connection.cursor().execute(f"CREATE DATABASE {quoted} TEMPLATE {template}")
+    try:
+        yield copy
+    finally:
+        use(original)
+        connection.cursor().execute(f"DROP DATABASE {quoted}")
+
+
+def use(database: str) -> None:
+    connection.close()
+    connection.settings_dict["NAME"] = database
+
+
+def measure(work: Callable[[], object], databases: list[str]) -> list[tuple[float, int]]:
+    """On each database, the median milliseconds and the queries."""
+    times, counts = defaultdict(list), {}
+    for database in databases * TURNS:
+        use(database)
+        # This one also warms the new connection.
+        with CaptureQueriesContext(connection) as queries:
+            work()
+        counts[database] = len(queries)
+        for _ in range(TIMINGS_A_TURN):
+            started = time.perf_counter()
+            work()
+            times[database].append(1000 * (time.perf_counter() - started))
+    return [(median(times[database]), counts[database]) for database in databases]
 
 
 def page(path: str) -> Callable[[], None]:
@@ -126,8 +156,8 @@ def main() -> None:
             "that entrant's page": page(f"/entrants/{early.pk}/"),
             "scheduling step": scheduling_step,
         }
-        results = []
-        for size in sizes:
+
+        def grow_to(size: int) -> None:
             each = -((games_stored() - size) // (2 * len(pairs)))
             for first, second in cycle(pairs):
                 if (left := (size - games_stored()) // 2) < 1:
@@ -137,11 +167,15 @@ def main() -> None:
                 # As autovacuum would have, while the games came in.
                 connection.cursor().execute("VACUUM ANALYZE")
             refit_stale_ladders()
-            results.append({name: measure(work) for name, work in works.items()})
+
+        grow_to(sizes[0])
+        with copy_of_the_database() as smaller:
+            grow_to(sizes[1])
+            databases = [smaller, connection.settings_dict["NAME"]]
+            results = {name: measure(work, databases) for name, work in works.items()}
     print(f"| {connection.vendor} | {sizes[0]:,}, ms | {sizes[1]:,}, ms | ratio | queries |")
     print("| --- | ---: | ---: | ---: | ---: |")
-    for name in works:
-        (small, before), (large, after) = (result[name] for result in results)
+    for name, ((small, before), (large, after)) in results.items():
         print(f"| {name} | {small:.0f} | {large:.0f} | {large / small:.2f} | {before}, {after} |")
 
 

@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import islice
+from itertools import count, islice
 from math import inf
 
 from django.db import transaction
-from django.db.models import F, Max, Q
+from django.db.models import F, IntegerField, Max, OuterRef, Q, Subquery
+from django.db.models.functions import Coalesce
 
 from battle.game import GAMES_IN_A_MATCH
 from ladder.budget import cost_kind
@@ -111,19 +112,38 @@ def _queue(ladder: Ladder, pairs: list[tuple[Entrant, Entrant]]) -> None:
         unplanned = Ladder.objects.filter(pk=ladder.pk, plans=ladder.plans)
         if not unplanned.update(plans=F("plans") + 1):
             return
-        for first, second in pairs:
-            lane = Match.Lane.of(first.agent, second.agent)
-            deal = _next_deal(ladder, first, second)
-            ladder.matches.create(first=first, second=second, deal=deal, lane=lane, planned=True)
+        Match.objects.bulk_create(
+            Match(
+                ladder=ladder,
+                first=first,
+                second=second,
+                deal=deal,
+                lane=Match.Lane.of(first.agent, second.agent),
+                planned=True,
+            )
+            for (first, second), deal in zip(pairs, _next_deals(ladder, pairs), strict=True)
+        )
 
 
-def _next_deal(ladder: Ladder, first: Entrant, second: Entrant) -> int:
-    if second.agent.is_reference:
-        used, start = Match.objects.filter(first=first, second=second), 0
-    else:
-        used, start = ladder.matches.filter(deal__gte=FIRST_FRESH_DEAL), FIRST_FRESH_DEAL
-    last: int = used.aggregate(last=Max("deal", default=start - 1))["last"]
-    return last + 1
+def _next_deals(ladder: Ladder, pairs: list[tuple[Entrant, Entrant]]) -> list[int]:
+    """Against a bot, the pair's next deal; between two entrants, a fresh one."""
+
+    def last_deal(**which: object) -> Coalesce:
+        deals = Match.objects.filter(**which).order_by("-deal").values("deal")
+        return Coalesce(Subquery(deals[:1]), -1, output_field=IntegerField())
+
+    bots = sorted({second.pk for _, second in pairs if second.agent.is_reference})
+    rows = Entrant.objects.filter(pk__in={first.pk for first, _ in pairs}).values_list(
+        "pk", *(last_deal(first=OuterRef("pk"), second=bot) for bot in bots)
+    )
+    against_bots = {
+        (pk, bot): count(last + 1)
+        for pk, *lasts in rows
+        for bot, last in zip(bots, lasts, strict=True)
+    }
+    seen = ladder.matches.filter(deal__gte=FIRST_FRESH_DEAL)
+    fresh = count(seen.aggregate(last=Max("deal", default=FIRST_FRESH_DEAL - 1))["last"] + 1)
+    return [next(against_bots.get((first.pk, second.pk), fresh)) for first, second in pairs]
 
 
 @dataclass(frozen=True, slots=True)

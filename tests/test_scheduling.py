@@ -5,6 +5,7 @@ from collections import Counter
 import pytest
 from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
+from django.test.utils import CaptureQueriesContext
 
 from ladder import agents
 from ladder.budget import allowances, record_spending, spent
@@ -270,3 +271,18 @@ def test_upkeep_reads_no_more_for_the_matches_that_are_over(ladder, placed):
     few = steps()
     add(range(200, 3000))
     assert steps() < 1.2 * few
+
+
+def test_a_plan_takes_the_same_queries_whatever_it_queues(ladder, placed):
+    def queries_and_matches():
+        Match.objects.filter(state="queued").delete()
+        with CaptureQueriesContext(connection) as queries:
+            plan_ladders()
+        return len(queries), Match.objects.filter(state="queued").count()
+
+    placed("first")
+    queries, few = queries_and_matches()
+    for number in range(4):
+        placed(f"agent {number}")
+    queries_now, many = queries_and_matches()
+    assert queries_now == queries and many > 3 * few > 0
