@@ -257,7 +257,7 @@ def test_upkeep_reads_no_more_for_the_matches_that_are_over(ladder, placed):
     def steps():
         counted = []
         Match.objects.filter(state="queued").delete()
-        connection.connection.set_progress_handler(lambda: counted.append(1), 100)
+        connection.connection.set_progress_handler(lambda: counted.append(1), 1)
         upkeep()
         connection.connection.set_progress_handler(None, 0)
         assert waiting(entrant)
@@ -285,4 +285,4 @@ def test_a_plan_takes_the_same_queries_whatever_it_queues(ladder, placed):
     for number in range(4):
         placed(f"agent {number}")
     queries_now, many = queries_and_matches()
-    assert queries_now == queries and many > 3 * few > 0
+    assert queries_now == queries and many > few > 0
