@@ -3,8 +3,8 @@
 python -m benchmarks.scale [--games SMALL LARGE]
 
 Fifty entrants and the four bots share the games. The stored rows are copies of one real game, log
-included, so the larger database takes about 5 GB. A copy of the smaller one is kept, and the two are
-timed in turns, since a machine's speed drifts.
+included, so the larger database takes about 5 GB. A copy of the smaller one is kept, and the two
+are timed in turns, since a machine's speed drifts.
 """
 
 import argparse

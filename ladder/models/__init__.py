@@ -1,0 +1,49 @@
+"""The tables. Migrations name the default-making functions here."""
+
+from ladder.models.access import RateCount, Token
+from ladder.models.entrants import (
+    LONGEST_NAME,
+    Agent,
+    Backend,
+    Entrant,
+    Ladder,
+    Pair,
+    RatingPoint,
+    installed_engine,
+    new_secret,
+)
+from ladder.models.matches import (
+    AutopilotTurn,
+    Broadcast,
+    Game,
+    JournalEntry,
+    Match,
+    Wait,
+    new_match_key,
+)
+from ladder.models.unrated import Exhibition, SituationAnswer, SituationRun, new_exhibition_key
+
+__all__ = [
+    "LONGEST_NAME",
+    "Agent",
+    "AutopilotTurn",
+    "Backend",
+    "Broadcast",
+    "Entrant",
+    "Exhibition",
+    "Game",
+    "JournalEntry",
+    "Ladder",
+    "Match",
+    "Pair",
+    "RateCount",
+    "RatingPoint",
+    "SituationAnswer",
+    "SituationRun",
+    "Token",
+    "Wait",
+    "installed_engine",
+    "new_exhibition_key",
+    "new_match_key",
+    "new_secret",
+]

@@ -1,0 +1,168 @@
+"""The queue of matches, what is kept while one is played, and its games."""
+
+import secrets
+import zlib
+
+from django.db import models
+from django.urls import reverse
+from django.utils import timezone
+
+from ladder.models.entrants import Agent, Entrant, Ladder, new_secret
+
+
+def new_match_key() -> str:
+    # The letter keeps a spreadsheet from reading a key such as 12e4 as a number.
+    return "m" + secrets.token_hex(8)[1:]
+
+
+class Match(models.Model):
+    """Two games on one deal, the entrants changing seats. This table is the queue."""
+
+    class State(models.TextChoices):
+        QUEUED = "queued"
+        RUNNING = "running"
+        WAITING = "waiting"
+        FINISHED = "finished"
+        VOID = "void"
+
+    class Lane(models.TextChoices):
+        """Kept in separate processes, since a busy event loop inflates measured latency."""
+
+        COMPUTING = "computing"
+        WAITING = "waiting"
+
+        @classmethod
+        def of(cls, *agents: Agent) -> "Match.Lane":
+            return cls.COMPUTING if all(agent.bot for agent in agents) else cls.WAITING
+
+    UNPLAYED = (State.QUEUED, State.RUNNING, State.WAITING)
+
+    key = models.CharField(max_length=16, default=new_match_key, unique=True)
+    ladder = models.ForeignKey(Ladder, models.PROTECT, related_name="matches")
+    first = models.ForeignKey(Entrant, models.PROTECT, related_name="+")
+    second = models.ForeignKey(Entrant, models.PROTECT, related_name="+")
+    # A place in the ladder's list of teams.
+    deal = models.PositiveIntegerField()
+    # Yields the dice, and every random choice of ours.
+    secret = models.CharField(max_length=64, default=new_secret, editable=False)
+    lane = models.CharField(max_length=10, choices=Lane)
+    state = models.CharField(max_length=10, choices=State, default=State.QUEUED)
+    # Chosen after placement, for what it would tell. Until it begins, it may be withdrawn.
+    planned = models.BooleanField(default=False)
+    # Once a match has begun it is played out or forfeited, never dropped.
+    begun = models.BooleanField(default=False)
+    attempt = models.PositiveIntegerField(default=0)
+    failures_in_a_row = models.PositiveSmallIntegerField(default=0)
+    # While running, the end of the lease; while queued, the earliest time to claim it.
+    held_until = models.DateTimeField(default=timezone.now)
+    given_up_by = models.ForeignKey(
+        Entrant, models.PROTECT, null=True, blank=True, related_name="+"
+    )
+    last_failure = models.TextField(blank=True)
+
+    class Meta:
+        verbose_name_plural = "matches"
+        constraints = [models.UniqueConstraint("first", "second", "deal", name="one_match_a_deal")]
+        indexes = [
+            models.Index(fields=["state", "lane", "deal"], name="match_queue"),
+            models.Index(fields=["ladder", "deal"], name="match_deals"),
+            models.Index(fields=["ladder", "state"], name="match_states"),
+        ]
+
+    def __str__(self) -> str:
+        return self.key
+
+    @property
+    def entrants(self) -> tuple[Entrant, Entrant]:
+        return self.first, self.second
+
+
+class Game(models.Model):
+    id = models.CharField(max_length=20, primary_key=True)
+    match = models.ForeignKey(Match, models.PROTECT, related_name="games")
+    ladder = models.ForeignKey(Ladder, models.PROTECT, related_name="+", db_index=False)
+    # Its place among the ladder's games. Null, and so secret, until its whole match has ended.
+    number = models.PositiveBigIntegerField(null=True, blank=True)
+    p1 = models.ForeignKey(Entrant, models.PROTECT, related_name="+", db_index=False)
+    p2 = models.ForeignKey(Entrant, models.PROTECT, related_name="+", db_index=False)
+    winner = models.CharField(max_length=2, blank=True)
+    end = models.CharField(max_length=10)
+    turns = models.PositiveSmallIntegerField()
+    ended_at = models.DateTimeField(default=timezone.now)
+    compressed_log = models.BinaryField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint("ladder", "number", name="one_game_a_number")]
+        indexes = [
+            models.Index(fields=["p1", "number"], name="games_as_p1"),
+            models.Index(fields=["p2", "number"], name="games_as_p2"),
+            models.Index(fields=["p1", "p2", "number"], name="games_of_a_pair"),
+        ]
+
+    def __str__(self) -> str:
+        return self.id
+
+    def get_absolute_url(self) -> str:
+        return reverse("game", args=[self.id])
+
+    @property
+    def log_json(self) -> bytes:
+        return zlib.decompress(self.compressed_log)
+
+
+class JournalEntry(models.Model):
+    """An outside agent's answer in a game that is under way."""
+
+    match = models.ForeignKey(Match, models.CASCADE, related_name="journal")
+    game_id = models.CharField(max_length=20)
+    side = models.CharField(max_length=2)
+    number = models.PositiveIntegerField()
+    # ASCII JSON in a text column: an agent's memory may hold what PostgreSQL's JSON refuses.
+    outcome = models.TextField()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint("game_id", "side", "number", name="one_answer_a_decision")
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.game_id} {self.side} #{self.number}"
+
+
+class Wait(models.Model):
+    """A spell for which a match stood still because one entrant could not be reached."""
+
+    match = models.ForeignKey(Match, models.CASCADE, related_name="waits")
+    entrant = models.ForeignKey(Entrant, models.PROTECT, related_name="+")
+    game_id = models.CharField(max_length=20)
+    began_at = models.DateTimeField(default=timezone.now)
+    seconds = models.FloatField(default=0)
+    # A known provider's outage, which never leads to a forfeit.
+    excused = models.BooleanField(default=False)
+    # When `seconds` was last brought up to date; null once the wait is over.
+    counted_at = models.DateTimeField(null=True, default=timezone.now, db_index=True)
+
+    def __str__(self) -> str:
+        return f"{self.game_id} waiting for {self.entrant}"
+
+
+class AutopilotTurn(models.Model):
+    entrant = models.ForeignKey(Entrant, models.CASCADE, related_name="autopilot_turns")
+    game = models.ForeignKey(Game, models.CASCADE, related_name="+", db_index=False)
+    turn = models.PositiveSmallIntegerField()
+    cause = models.CharField(max_length=20)
+
+    def __str__(self) -> str:
+        return f"{self.game_id} turn {self.turn}"
+
+
+class Broadcast(models.Model):
+    """What a spectator may see of a match's game in progress."""
+
+    match = models.OneToOneField(Match, models.CASCADE, related_name="+")
+    number = models.PositiveSmallIntegerField()
+    turn = models.PositiveSmallIntegerField()
+    log = models.TextField()
+
+    def __str__(self) -> str:
+        return f"{self.match} game {self.number}"
