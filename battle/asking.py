@@ -67,9 +67,10 @@ class Outcome:
     decision: Decision
     memory: JsonValue = None
     fault: str | None = None
-    # Set if the agent went out of reach first. Then only `decision.usage` holds anything.
+    # Set if it has not been made yet. Then only `decision.usage` and `draft` hold anything.
     interrupted: bool = False
     say: str | None = None
+    draft: dict[str, Any] | None = None
 
 
 def parse_outcome(stored: dict[str, Any]) -> Outcome:

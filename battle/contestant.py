@@ -1,7 +1,7 @@
 """One player during one game: how it is asked, and how near it is to a forfeit."""
 
 from battle.agent import Ending, GaveUp, Player, Unreachable
-from battle.asking import Decision, Outcome, ask, ask_builtin, ask_repeatable
+from battle.asking import Decision, Outcome, ask_builtin, ask_repeatable
 from battle.dex import Dex
 from battle.errors import SimulatorError
 from battle.journal import Journal
@@ -82,21 +82,11 @@ class Contestant(Standpoint):
             )
 
     async def _recall_or_ask(self, observation: Observation, journal: Journal) -> Outcome:
-        place, turn = (self.side, observation.number), observation.turn
-        outcome = journal.recall(*place)
+        outcome = journal.recall(self.side, observation.number)
         if outcome is None or outcome.interrupted:
-            spent = outcome.decision.usage if outcome else None
-            if self.player.prepare:
-                self.player.prepare(observation)
-            try:
-                outcome = await ask(self.player.agent, observation, spent)
-            except Unreachable as error:
-                if error.usage:
-                    paid = Decision(self.side, turn, "", "agent", 0.0, usage=error.usage)
-                    await journal.record(*place, Outcome(paid, interrupted=True))
-                raise
-            await journal.record(*place, outcome)
-        elif not _fits(outcome.decision, observation):
+            return await journal.ask(self.player, observation)
+        if not _fits(outcome.decision, observation):
+            turn = observation.turn
             raise SimulatorError(f"the journal does not fit game {self._game_id} at turn {turn}")
         return outcome
 

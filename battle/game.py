@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import count
 
@@ -93,6 +93,17 @@ async def play_game(
     return log
 
 
+async def opening_lines(
+    simulator: Simulator, rules: Rules, seed: str, teams: Sequence[str]
+) -> list[str]:
+    options = {"formatid": await simulator_format(simulator, rules), "seed": seed}
+    # Fixed names: an agent's own would reach its opponent's prompt.
+    return [f">start {json.dumps(options)}"] + [
+        f">player {side} {json.dumps({'name': side.upper(), 'team': team})}"
+        for side, team in zip(rules.seats, teams, strict=True)
+    ]
+
+
 def _seated(fixture: Fixture) -> list[Player]:
     partners = [player.partner or player for player in fixture.players if fixture.rules.is_2v2]
     return [*fixture.players, *partners]
@@ -141,12 +152,8 @@ class _Game:
         self._log: list[str] = []
 
     async def start(self, fixture: Fixture) -> Update:
-        format_id = await simulator_format(self._simulator, fixture.rules)
-        options = {"formatid": format_id, "seed": fixture.deal.seed}
-        lines = [f">start {json.dumps(options)}"]
-        for side, team in zip(fixture.rules.seats, fixture.deal.teams, strict=True):
-            # Fixed names: an agent's own would reach its opponent's prompt.
-            lines.append(f">player {side} {json.dumps({'name': side.upper(), 'team': team})}")
+        deal = fixture.deal
+        lines = await opening_lines(self._simulator, fixture.rules, deal.seed, deal.teams)
         return await self._write(lines, {})
 
     async def choose(self, decisions: list[Decision]) -> Update:

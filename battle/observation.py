@@ -4,6 +4,7 @@ import hashlib
 import json
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from pydantic import JsonValue
 
@@ -15,6 +16,9 @@ from battle.state import State
 from battle.talk import Talk
 from battle.text import describe_position
 from battle.tracker import Tracker
+
+if TYPE_CHECKING:
+    from battle.draft import Draft
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,8 @@ class Observation:
     talk: Talk | None = None
     # What is left of the time bank, if the clock has one.
     bank_ms: int | None = None
+    # Set where a journal can keep a part of a decision.
+    draft: "Draft | None" = field(default=None, repr=False, compare=False)
 
     @property
     def dex(self) -> Dex:

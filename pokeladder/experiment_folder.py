@@ -5,9 +5,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from pydantic import TypeAdapter
-
-from battle.asking import Outcome
+from battle.asking import Outcome, parse_outcome
 from battle.errors import UserError
 from battle.journal import Journal
 from battle.log import GameLog, dump_log, parse_log
@@ -15,7 +13,6 @@ from pokeladder.log_folder import require_writable, save
 
 SETTINGS = "settings.json"
 FINDINGS = "findings.json"
-_OUTCOME = TypeAdapter(Outcome)
 
 
 class FileJournal(Journal):
@@ -28,7 +25,7 @@ class FileJournal(Journal):
             except ValueError:
                 # Cut short by a crash. That one is asked again.
                 continue
-            self.outcomes[side, number] = _OUTCOME.validate_python(outcome)
+            self.outcomes[side, number] = parse_outcome(outcome)
 
     async def record(self, side: str, number: int, outcome: Outcome) -> None:
         self._path.parent.mkdir(exist_ok=True)

@@ -6,6 +6,7 @@ The long run is: pytest tests/test_chaos.py -s --chaos-games 2000
 import gc
 import io
 import json
+import signal
 import subprocess
 import time
 import zipfile
@@ -16,7 +17,7 @@ import pytest
 
 from tests.cast import first_action
 from tests.chaos import DEADLINE_SECONDS, Stack
-from tests.processes import COMMAND, LADDER, until
+from tests.processes import COMMAND, LADDER, environment, running, until
 
 pytestmark = pytest.mark.stack
 
@@ -145,3 +146,27 @@ def test_nothing_is_lost_and_nobody_blamed(serve, tmp_path, request):
         f"{repeats} of {sum(map(len, asked.values()))} decisions asked again; "
         f"stopped in {max(stack.stop_seconds):.1f} s at most"
     )
+
+
+FROZEN_IN_A_TRANSACTION = """
+import os, signal
+import worker.tasks
+from django.db import connection, transaction
+connection.close()
+with transaction.atomic():
+    Ladder.objects.update(name="frozen")
+    print("locked", flush=True)
+    os.kill(os.getpid(), signal.SIGSTOP)
+"""
+
+
+def test_a_worker_frozen_inside_a_transaction_loses_its_locks(tmp_path):
+    with Stack(tmp_path / "home", set()) as stack:
+        stack.shell("from pokeladder.site import open_site; open_site()")
+        command = [*COMMAND, "shell", "-v0", "-c", FROZEN_IN_A_TRANSACTION]
+        options = {"env": environment(stack.env), "stdout": subprocess.PIPE}
+        with running(command, signal.SIGKILL, **options) as worker:
+            assert worker.stdout.readline() == "locked\n"
+            unlocked = "SELECT name FROM ladder_ladder FOR UPDATE SKIP LOCKED"
+            assert until(lambda: stack.rows(unlocked)) == [("Gen 9 Random Battle",)]
+            assert worker.poll() is None

@@ -13,17 +13,18 @@ from django.utils import timezone
 
 from battle import asking
 from battle.agent import Refused
+from bots.checkup import Checkup
 from bots.models.spec import HARNESS_VERSIONS
-from ladder import schedule
+from ladder import agents, schedule
 from ladder.budget import spent
 from ladder.bundle import stream_bundle
 from ladder.keys import seal, unseal
 from ladder.model_agents import adopt_new_harnesses
-from ladder.models import Agent, Backend, Match, Token, Wait
+from ladder.models import Agent, Backend, JournalEntry, Match, Token, Wait
 from ladder.standings import standings
 from ladder.tokens import issue_token
 from tests.cast import in_turn
-from tests.lanes import fresh, lane_running, set_rules
+from tests.lanes import all_finished, fresh, lane_running, set_rules
 from tests.processes import pokeladder
 from tests.providers import KEY, failure, sensible
 from worker.waits import LONGEST_WAIT_SECONDS, count_waits
@@ -141,6 +142,37 @@ def test_a_new_version_of_a_harness_makes_a_new_entrant(enter_model, monkeypatch
     monkeypatch.setitem(HARNESS_VERSIONS, "plain", 2)
     adopt_new_harnesses()
     assert [b.harness for b in (agent.backend, fresh(agent).backend)] == ["plain-1", "plain-2"]
+
+
+def test_a_trainers_calls_are_counted_and_kept_when_its_worker_stops(
+    ladder, provider, enter_model, monkeypatch
+):
+    monkeypatch.setattr("worker.loop.DRAIN_SECONDS", 0)
+    stopped = threading.Event()
+
+    def shortlisted():
+        return JournalEntry.objects.filter(outcome__contains='"draft": {"shortlist"').exists()
+
+    def answer(request):
+        if len(server.calls) == 2:
+            stopped.wait()
+        return sensible(request)
+
+    server = provider(answer, hosted_as="openai")
+    agent = enter_model(harness="trainer", without="rank, simulate, second_look", dollar_cap=1)
+    agents.record_checkup(agent.pk, agent.address, Checkup([], agent.backend.version))
+    Match.objects.exclude(pk=Match.objects.earliest("pk").pk).delete()
+    set_rules(ladder, game_cap=0)
+    with lane_running() as until:
+        until(lambda: len(server.calls) == 2 and shortlisted())
+    stopped.set()
+    assert spent(fresh(agent)) == pytest.approx(CALL_USD)
+    with lane_running() as until:
+        until(all_finished)
+    assert server.calls[2] == server.calls[1] != server.calls[0]
+    # The call that was in the air is the only one that goes uncounted.
+    paid = pytest.approx(CALL_USD * (len(server.calls) - 1))
+    assert spent(fresh(agent)) == paid == agent.entrants.get().cost_usd
 
 
 def test_a_dollar_cap_holds_across_workers(ladder, provider, enter_model):

@@ -1,10 +1,11 @@
 """On a public site nobody's server is used without their say, and a secret rotates in mid-game."""
 
+import asyncio
 from datetime import timedelta
 from urllib.parse import quote
 
 import pytest
-from django.db import connection
+from django.db import OperationalError, connection
 from django.db.migrations.executor import MigrationExecutor
 from django.utils import timezone
 from standardwebhooks import Webhook, WebhookVerificationError
@@ -16,7 +17,7 @@ from ladder import agents, owners, schedule, signing
 from ladder.models import Agent, Match, Wait
 from ladder.proof import proof_token
 from tests.cast import Raw, first_action, in_turn
-from tests.games import play
+from tests.games import asked, play
 from tests.lanes import all_finished, enter, fresh, lane_running, set_rules
 from tests.processes import example_agent, pokeladder
 from tests.providers import KEY, failure, sensible
@@ -174,3 +175,27 @@ def test_a_secret_rotated_in_mid_game_costs_no_decision(public, serve):
     assert all(signed_with(secret, server.requests[-1]) for secret in trusted)
     Agent.objects.filter(pk=agent.pk).update(old_secret_until=timezone.now())
     assert fresh(agent).signing_secrets == trusted[1:]
+
+
+def test_an_account_that_takes_a_former_ones_id_gets_another_token(owner, django_user_model):
+    former_id, token = owner.pk, proof_token(owner)
+    assert proof_token(fresh(owner)) == token
+    owner.delete()
+    later = owner.date_joined + timedelta(days=1)
+    heir = django_user_model.objects.create_user("misty", pk=former_id, date_joined=later)
+    assert proof_token(heir) != token
+
+
+@pytest.mark.parametrize("trouble", ["hangs", "fails"])
+async def test_our_trouble_in_reloading_a_secret_costs_no_decision(
+    simulator, session, serve, trouble
+):
+    async def reload_secrets():
+        await asyncio.sleep(3600 if trouble == "hangs" else 0)
+        raise OperationalError
+
+    server = serve(decide=in_turn(Raw(status=401)))
+    endpoint = Endpoint(session, server.url, new_signing_secret(), reload_secrets=reload_secrets)
+    log = await play(simulator, endpoint.player("agent", None), "random", turn_cap=2)
+    assert [decision.source for decision in asked(log)] == ["agent"]
+    assert len(server.received("decide")) == 2

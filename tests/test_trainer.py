@@ -1,12 +1,15 @@
 """The trainer harness, against a provider on loopback and the real simulator."""
 
+import asyncio
 import json
 import re
 from dataclasses import asdict, replace
+from threading import Event
 
 import pytest
 
 from battle import asking
+from battle.agent import Answer, Player
 from battle.asking import ask, parse_outcome
 from battle.log import dump_log, parse_log
 from battle.rules import CLOCKS
@@ -17,8 +20,10 @@ from bots.models.player import Model
 from bots.models.problem import every_action
 from bots.models.shortlists import read_shortlist
 from bots.models.spec import STAGES, SettingError, parse_spec
+from bots.models.trainer.entries import move_entry, species_entry
 from bots.models.trainer.library import pages, recall
 from bots.models.trainer.simulation import Simulation
+from pokeladder.experiment_folder import FileJournal
 from tests.cast import after, in_turn
 from tests.games import asked, play
 from tests.providers import KEY, completion, failure, prompt, sensible
@@ -222,6 +227,60 @@ async def test_the_rule_that_matters_is_among_the_few_recalled(simulator, templa
     recalled = recall((await observe(simulator, situation, "shown"))[situation.side])
     titles = {each.title for each in pages()} & {line.partition(":")[0] for line in recalled}
     assert page in titles and len(titles) <= 4
+
+
+async def test_the_library_has_entries_for_what_the_position_leaves_out(simulator):
+    recalled = []
+
+    async def note(observation):
+        recalled.append("\n".join(recall(observation)))
+        return Answer(observation.actions[0].id)
+
+    rules = {"format": "gen9vgc2025regi", "open_sheets": True, "turn_cap": 2}
+    await play(simulator, Player("reader", None, note), "random", **rules)
+    preview, first_turn = recalled[:2]
+    assert len(re.findall(r"(?m)^The foe's .*: base HP \d+, .*; has ", preview)) >= 5
+    assert len(re.findall(r"(?m)^Your [^.]+\. .+: .+\. .+: ", preview)) == 6
+    assert re.search(r"(?m)^[\w -]+: \w+, status\. \w", preview)
+    assert "By type alone, against your " in first_turn
+
+
+def test_entries_are_the_simulators_facts(pikachu):
+    dex = pikachu.dex
+    assert species_entry(dex.species["garchomp"], dex) == (
+        "Garchomp: base HP 108, Atk 130, Def 95, SpA 80, SpD 85, Spe 102; "
+        "weak to Dragon, Fairy, Ice (4 times); immune to Electric; has Sand Veil or Rough Skin."
+    )
+    assert move_entry(dex.moves["aquajet"]).startswith("Aqua Jet: Water, physical, power 40. ")
+
+
+@pytest.mark.parametrize("answered", [1, 2, 3])
+async def test_a_decision_that_is_cut_off_keeps_the_calls_that_were_answered(
+    session, provider, pikachu, tmp_path, answered
+):
+    asked_next, released = Event(), Event()
+
+    def hang(request):
+        asked_next.set()
+        released.wait()
+        return reader(request)
+
+    server = provider(in_turn(*[reader] * answered, hang, then=reader))
+
+    async def attempt():
+        spec = server.spec(harness="trainer", rollouts=8, close_gap=10)
+        player = (await Model.open(session, spec, KEY)).player("trainer", None)
+        return await FileJournal(tmp_path / "journal").ask(player, pikachu)
+
+    first = asyncio.create_task(attempt())
+    assert await asyncio.to_thread(asked_next.wait, 60)
+    first.cancel()
+    released.set()
+    (part,) = FileJournal(tmp_path / "journal").outcomes.values()
+    assert (part.interrupted, part.decision.usage.calls) == (True, answered)
+    decision = (await attempt()).decision
+    assert (decision.action, decision.usage.calls, len(server.calls)) == (QUICK_ATTACK, 4, 5)
+    assert {"rank", "shortlist", "choose", "second_look"} <= set(stages(decision))
 
 
 def test_every_cue_is_something_that_the_simulator_knows(pikachu):

@@ -7,7 +7,7 @@ import json
 import zlib
 from dataclasses import asdict, replace
 
-from django.db.models import F, QuerySet
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from battle.agent import Answer, GaveUp, Player, Unreachable
@@ -21,8 +21,8 @@ from bots.models.problem import every_action
 from bots.protocol import STATE
 from ladder import exhibitions
 from ladder.budget import allowances, record_unrated
-from ladder.models import Agent, Entrant, Exhibition, Match
-from worker.claims import LeaseLost, lease_end, matches_running
+from ladder.models import Agent, Entrant, Exhibition
+from worker.claims import LeaseLost, lease_end
 from worker.database import Database
 from worker.journal import dollars_added
 from worker.match import Tools, absent_player, player_for, until_stopping
@@ -33,29 +33,6 @@ FAILURES_TO_END = 3
 class _YourTurn(Exception):
     def __init__(self, observation: Observation) -> None:
         self.observation = observation.detached()
-
-
-def due_in(lane: str) -> QuerySet[Exhibition]:
-    outside = exhibitions.due().filter(entrant__agent__bot="")
-    return (
-        outside if lane == Match.Lane.WAITING else exhibitions.due().exclude(entrant__agent__bot="")
-    )
-
-
-def claim_exhibitions(lane: str) -> list[Exhibition]:
-    due = list(due_in(lane).select_related("entrant__agent", "entrant__backend", "entrant__ladder"))
-    running, claimed = matches_running() if due else {}, []
-    for exhibition in due:
-        agent = exhibition.entrant.agent
-        # Its place has been kept since it began, but matches begun before that may still fill it.
-        if running.get(agent.pk, 0) < agent.games_at_once or agent.bot:
-            unclaimed = exhibitions.due().filter(pk=exhibition.pk, attempt=exhibition.attempt)
-            exhibition.attempt += 1
-            if unclaimed.update(
-                attempt=exhibition.attempt, failures=F("failures") + 1, held_until=lease_end()
-            ):
-                claimed.append(exhibition)
-    return claimed
 
 
 def renew_exhibitions(held: list[Exhibition]) -> None:

@@ -43,6 +43,8 @@ class StoredJournal(Journal):
 
     async def record(self, side: str, number: int, outcome: Outcome) -> None:
         dollars = dollars_added(outcome, self.recall(side, number))
+        # First, so that these dollars are not counted again if the write is refused.
+        await super().record(side, number, outcome)
         await self._batches.add(
             Answered(
                 self._match,
@@ -54,7 +56,6 @@ class StoredJournal(Journal):
                 dollars,
             )
         )
-        await super().record(side, number, outcome)
 
 
 def write_answers(answers: list[Answered]) -> list[Answered]:

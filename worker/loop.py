@@ -16,17 +16,19 @@ from battle.garbage import collect_in_slices, settle
 from battle.simulator import Simulator
 from bots.guard import Guard
 from bots.protocol import clean_text
+from ladder import exhibitions, situations
 from ladder.models import Agent, Exhibition, Match, SituationRun
 from worker import claims
 from worker.batches import Batches
 from worker.broadcast import Broadcaster
 from worker.contact import claim_contacts, contact, due_agents, renew_contacts
 from worker.database import Database
-from worker.exhibition import claim_exhibitions, due_in, play_on, renew_exhibitions
+from worker.exhibition import play_on, renew_exhibitions
 from worker.journal import write_answers
 from worker.match import Stopping, Tools, play_bots, play_match
-from worker.situations import claim_runs, renew_runs, run_situations, runs_due_in
+from worker.situations import renew_runs, run_situations
 from worker.storing import Ended, write_games
+from worker.unrated import claim_unrated, in_lane
 
 logger = logging.getLogger(__name__)
 Subject = Match | Agent | Exhibition | SituationRun
@@ -47,8 +49,12 @@ LAST_WRITE_SECONDS = 1
 
 def has_work(lane: str) -> bool:
     contacts = lane == Match.Lane.WAITING and due_agents().exists()
-    queues = (claims.claimable, due_in, runs_due_in)
-    return contacts or any(queue(lane).exists() for queue in queues)
+    queues = (
+        claims.claimable(lane),
+        in_lane(exhibitions.due(), lane),
+        in_lane(situations.due(), lane),
+    )
+    return contacts or any(queue.exists() for queue in queues)
 
 
 async def run_lane(lane: str, guard: Guard, should_stop: Callable[[float], bool]) -> None:
@@ -138,9 +144,9 @@ class _Lane:
             await self._tools.simulator.aclose()
             self._tools = replace(self._tools, simulator=await Simulator.start())
         database = self._tools.database
-        for exhibition in await database(claim_exhibitions, self._lane):
+        for exhibition in await database(lambda: claim_unrated(exhibitions.due(), self._lane)):
             self._start(exhibition, play_on(self._tools, exhibition))
-        for run in await database(claim_runs, self._lane):
+        for run in await database(lambda: claim_unrated(situations.due(), self._lane)):
             self._start(run, run_situations(self._tools, run))
         room = MATCHES_AT_ONCE[self._lane] - len(self._matches()) + self._storing
         # Bots have matches in hand, and can wait until a whole claim fits.

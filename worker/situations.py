@@ -1,47 +1,28 @@
 """Puts the situations to an entrant, one at a time, and stores each answer as it comes."""
 
 import asyncio
+from collections.abc import Callable
+from functools import partial
 
 from django.db import Error as DatabaseError
 from django.db import transaction
-from django.db.models import F, QuerySet
+from django.db.models import QuerySet
 from django.utils import timezone
 
-from battle.agent import Player, Unreachable, Usage
-from battle.asking import Decision
+from battle.agent import Player, Unreachable
+from battle.asking import Decision, Outcome
+from battle.journal import Journal
 from battle.situations.posing import dismiss, observe, pose
 from battle.situations.suite import Sheets, Situation, select
 from ladder import situations
 from ladder.budget import record_unrated
-from ladder.models import Entrant, Match, SituationAnswer, SituationRun
-from worker.claims import lease_end, matches_running
+from ladder.models import Entrant, SituationAnswer, SituationRun
+from worker.claims import lease_end
+from worker.journal import dollars_added
 from worker.match import Tools, bot_player, open_server, until_stopping
 
 FAILURES_TO_STOP = 3
 UNANSWERED_TO_STOP = 10
-
-
-def runs_due_in(lane: str) -> QuerySet[SituationRun]:
-    due = situations.due()
-    is_outside = lane == Match.Lane.WAITING
-    return due.filter(entrant__agent__bot="") if is_outside else due.exclude(entrant__agent__bot="")
-
-
-def claim_runs(lane: str) -> list[SituationRun]:
-    related = ("entrant__agent", "entrant__backend", "entrant__ladder")
-    due, claimed = list(runs_due_in(lane).select_related(*related)), []
-    running = matches_running() if due else {}
-    for run in due:
-        # Its place has been kept since it began, but matches begun before that may still fill it.
-        agent = run.entrant.agent
-        if running.get(agent.pk, 0) < agent.games_at_once or agent.bot:
-            unclaimed = situations.due().filter(pk=run.pk, attempt=run.attempt)
-            run.attempt += 1
-            if unclaimed.update(
-                attempt=run.attempt, failures=F("failures") + 1, held_until=lease_end()
-            ):
-                claimed.append(run)
-    return claimed
 
 
 def renew_runs(held: list[SituationRun]) -> None:
@@ -56,8 +37,7 @@ def _held(run: SituationRun) -> QuerySet[SituationRun]:
 async def run_situations(tools: Tools, run: SituationRun) -> None:
     try:
         problem = await _ask_the_rest(tools, run)
-    except Unreachable as error:
-        await tools.database(_record_spending, run.entrant, error.usage)
+    except Unreachable:
         problem = "The agent could not be reached."
     await tools.database(_end, run, problem)
 
@@ -95,14 +75,8 @@ async def _ask(
 ) -> Decision:
     sheets: Sheets = "shown" if run.sheets == "shown" else "hidden"
     seen = (await observe(tools.simulator, situation, sheets))[situation.side]
-    decision = (await pose(player, seen, seconds)).decision
-    # It has been paid for, so it waits for the database.
-    while True:
-        try:
-            await tools.database(_store, run, situation, decision)
-            break
-        except DatabaseError:
-            await asyncio.sleep(1)
+    decision = (await pose(player, seen, seconds, _Bill(tools, run.entrant))).decision
+    await _patiently(tools, partial(_store, run, situation, decision))
     await dismiss(player, seen)
     return decision
 
@@ -112,15 +86,31 @@ def _hindrance(run: SituationRun) -> str | None:
     return situations.obstacle(run.entrant) if is_ours else "It was stopped."
 
 
-def _record_spending(entrant: Entrant, usage: Usage | None) -> None:
-    if usage and usage.dollars_at_most:
-        record_unrated(entrant.agent_id, usage.dollars_at_most)
+async def _patiently(tools: Tools, write: Callable[[], None]) -> None:
+    """What has been paid for waits for the database."""
+    while True:
+        try:
+            return await tools.database(write)
+        except DatabaseError:
+            await asyncio.sleep(1)
+
+
+class _Bill(Journal):
+    """Counts one answer's cost against the cap, call by call."""
+
+    def __init__(self, tools: Tools, entrant: Entrant) -> None:
+        super().__init__()
+        self._tools, self._agent_id = tools, entrant.agent_id
+
+    async def record(self, side: str, number: int, outcome: Outcome) -> None:
+        if dollars := dollars_added(outcome, self.recall(side, number)):
+            await _patiently(self._tools, partial(record_unrated, self._agent_id, dollars))
+        await super().record(side, number, outcome)
 
 
 @transaction.atomic
 def _store(run: SituationRun, situation: Situation, decision: Decision) -> None:
     """Even if another attempt has the run now: this answer was paid for, and the first stands."""
-    _record_spending(run.entrant, decision.usage)
     stored = situations.DECISION.dump_json(decision, exclude_none=True).decode()
     answer = SituationAnswer(run_id=run.pk, situation=situation.id, decision=stored)
     SituationAnswer.objects.bulk_create([answer], ignore_conflicts=True)

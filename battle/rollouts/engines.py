@@ -1,13 +1,16 @@
 """The Node processes that play rollouts. None of them is ever told of a real battle."""
 
+import asyncio
 import atexit
 import json
 import os
 import subprocess
 import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic import TypeAdapter
 
@@ -15,6 +18,8 @@ from battle.dex import Dex
 from battle.errors import SimulatorError, UserError
 from battle.install import ENGINE_SOURCE, find_node, install_engine
 from battle.simulator import NODE_FLAGS, fast_formats
+
+Result = TypeVar("Result")
 
 # Each takes about 400 MB.
 MOST_ENGINES = min(os.cpu_count() or 1, 4)
@@ -111,6 +116,20 @@ def call(op: str, **arguments: object) -> Any:
     if "error" in reply:
         raise RolloutError(reply["error"])
     return reply["result"]
+
+
+async def in_a_thread(work: Callable[[], Result]) -> Result:
+    """For work that calls the engines. The default threads must not all wait for one."""
+    return await asyncio.get_running_loop().run_in_executor(_threads(os.getpid()), work)
+
+
+@cache
+def _threads(process_id: int) -> ThreadPoolExecutor:
+    """One for each engine, so that a decision stays with the one that has built its position.
+
+    A forked child needs its own.
+    """
+    return ThreadPoolExecutor(MOST_ENGINES, "rollouts")
 
 
 @cache

@@ -1,12 +1,12 @@
 """Puts one position to an agent as an ordinary decision, outside any game."""
 
-import json
 from dataclasses import replace
 
 from battle.agent import Ending, Player
-from battle.asking import Outcome, ask, ask_builtin, ask_repeatable
+from battle.asking import Outcome, ask_builtin, ask_repeatable
 from battle.deal import derive
-from battle.formats import simulator_format
+from battle.game import opening_lines
+from battle.journal import Journal
 from battle.observation import Observation
 from battle.rules import Rules
 from battle.seats import SIDES
@@ -20,11 +20,7 @@ async def observe(
 ) -> dict[str, Observation]:
     """By side. Its history is played again, so each sees just what it would have in the game."""
     rules = Rules(situation.format, open_sheets=sheets == "shown")
-    start = {"formatid": await simulator_format(simulator, rules), "seed": situation.seed}
-    opening = [f">start {json.dumps(start)}"] + [
-        f">player {side} {json.dumps({'name': side.upper(), 'team': team})}"
-        for side, team in zip(SIDES, situation.teams, strict=True)
-    ]
+    opening = await opening_lines(simulator, rules, situation.seed, situation.teams)
     turns = [[f">p1 {first}", f">p2 {second}"] for first, second in situation.history]
     # Its own id would give the answer away.
     secret, dex = derive("situation", situation.id, sheets), await simulator.dex(rules.format)
@@ -38,14 +34,14 @@ async def observe(
     return {player.side: player.observe(update.turn) for player in players}
 
 
-async def pose(player: Player, observation: Observation, seconds: float) -> Outcome:
+async def pose(
+    player: Player, observation: Observation, seconds: float, journal: Journal | None = None
+) -> Outcome:
     """With the second asking and the autopilot of a real game."""
     observation = replace(observation, deadline_ms=round(1000 * seconds), bank_ms=None)
     if player.is_instant:
         return await (ask_builtin if player.builtin else ask_repeatable)(player.agent, observation)
-    if player.prepare:
-        player.prepare(observation)
-    return await ask(player.agent, observation)
+    return await (journal or Journal()).ask(player, observation)
 
 
 async def dismiss(player: Player, seen: Observation) -> None:

@@ -3,12 +3,9 @@
 Its effort is a count of rollouts, so it plays the same on any machine.
 """
 
-import asyncio
 import logging
-import os
 from collections import defaultdict
-from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from functools import partial
 from math import sqrt
 from statistics import fmean
 
@@ -16,7 +13,7 @@ from battle.actions import MEGAS, Action, Part
 from battle.agent import Answer
 from battle.observation import Observation
 from battle.rollouts.api import Rollouts
-from battle.rollouts.engines import MOST_ENGINES, RolloutError
+from battle.rollouts.engines import RolloutError, in_a_thread
 from bots.reference import minimax
 
 logger = logging.getLogger(__name__)
@@ -36,18 +33,8 @@ KEPT_A_SLOT = 3
 HOPELESS = 1.2
 
 
-@cache
-def _threads(process_id: int) -> ThreadPoolExecutor:
-    """One for each simulator, so that a decision stays with the one that has built its position.
-
-    A forked child needs its own.
-    """
-    return ThreadPoolExecutor(MOST_ENGINES, "lookahead")
-
-
 async def agent(observation: Observation) -> Answer:
-    loop, threads = asyncio.get_running_loop(), _threads(os.getpid())
-    return Answer((await loop.run_in_executor(threads, choose, observation.detached())).id)
+    return Answer((await in_a_thread(partial(choose, observation.detached()))).id)
 
 
 def choose(observation: Observation) -> Action:

@@ -8,12 +8,19 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from battle.dex import Dex, MoveData, to_id
+from battle.dex import MoveData, to_id
 from battle.observation import Observation
 from battle.state import Pokemon
+from bots.models.trainer.entries import (
+    ability_entry,
+    item_entry,
+    matchup_entry,
+    move_entry,
+    species_entry,
+)
 
 MOST_PAGES = 4
-MOST_ENTRIES = 8
+MOST_ENTRIES_OF_A_KIND = 6
 SPREAD = ("allAdjacent", "allAdjacentFoes")
 
 
@@ -36,12 +43,17 @@ def recall(observation: Observation) -> list[str]:
     cues = _cues(observation) if "|gen|9" in observation.log else set()
     fitting = [page for page in pages() if page.cues & cues and (page.needs or cues) & cues]
     rules = [f"{page.title}: {page.text}" for page in fitting[:MOST_PAGES]]
-    return rules + list(dict.fromkeys(_entries(observation)))[:MOST_ENTRIES]
+    return [*rules, *_entries(observation)]
 
 
 def _standing(observation: Observation, *relations: str) -> list[Pokemon]:
     seats = [seat for seat in observation.state.seats if seat.relation in relations]
     return [pokemon for seat in seats for pokemon in seat.active if not pokemon.fainted]
+
+
+def _waiting(observation: Observation, relation: str) -> list[Pokemon]:
+    seats = [seat for seat in observation.state.seats if seat.relation == relation]
+    return [pokemon for seat in seats for pokemon in seat.bench if not pokemon.fainted]
 
 
 def _cues(observation: Observation) -> set[str]:
@@ -78,36 +90,46 @@ def _move_cues(move: MoveData) -> list[str]:
 
 
 def _entries(observation: Observation) -> Iterator[str]:
-    """Only what the position's own text leaves out."""
-    dex, own = observation.dex, _standing(observation, "self")
-    foes = _standing(observation, "foe")
-    for foe in foes:
-        yield from _matchups(own, foe, dex)
-    for foe in foes:
-        species = dex.species.get(to_id(foe.species))
-        if foe.ability is None and species:
-            described = [f"{name} ({_effect(dex, name)})" for name in species.abilities]
-            yield f"{foe.species} has one of: {'; '.join(described)}."
-    for pokemon in observation.state.own.bench:
-        if not pokemon.fainted and pokemon.ability:
-            item = dex.items.get(to_id(pokemon.item or ""))
-            held = f" {item.name}: {item.description}" if item else ""
-            effect = _effect(dex, pokemon.ability)
-            yield f"Your {pokemon.species}. {pokemon.ability}: {effect}.{held}"
+    """A few of each kind, and only what the position's own text leaves out."""
+    kinds = (_matchups, _possible_abilities, _foes_to_come, _reserves, _reserves_moves)
+    for kind in kinds:
+        yield from list(dict.fromkeys(filter(None, kind(observation))))[:MOST_ENTRIES_OF_A_KIND]
 
 
-def _effect(dex: Dex, ability: str) -> str:
-    entry = dex.abilities.get(to_id(ability))
-    return entry.description.rstrip(".") if entry else "no effect"
+def _matchups(observation: Observation) -> Iterator[str]:
+    own, foes = _standing(observation, "self"), _standing(observation, "foe")
+    for attackers, targets, whose in ((own, foes, "the foe's"), (foes, own, "your")):
+        moves = [move for attacker in attackers for move in attacker.moves]
+        yield from (matchup_entry(moves, target, whose, observation.dex) for target in targets)
 
 
-def _matchups(own: list[Pokemon], foe: Pokemon, dex: Dex) -> Iterator[str]:
-    attacks = {move.name: move for one in own for move in one.moves if move.category != "Status"}
-    times = {name: dex.effectiveness(move.type, foe.types) for name, move in attacks.items()}
-    notable = [
-        f"{name} {f'does {factor:g} times the damage' if factor else 'does nothing'}"
-        for name, factor in times.items()
-        if factor != 1 and not attacks[name].type_varies
-    ]
-    if notable:
-        yield f"By type alone, against {foe.species} ({'/'.join(foe.types)}): {'; '.join(notable)}."
+def _possible_abilities(observation: Observation) -> Iterator[str]:
+    dex = observation.dex
+    for foe in _standing(observation, "foe"):
+        if foe.ability is None and (species := dex.species.get(to_id(foe.species))):
+            described = (ability_entry(name, dex) for name in species.abilities)
+            yield f"The foe's {foe.species} has one of these. {' '.join(described)}"
+
+
+def _foes_to_come(observation: Observation) -> Iterator[str]:
+    for foe in _waiting(observation, "foe"):
+        # With no types, team preview hides its forme.
+        if foe.types and (species := observation.dex.species.get(to_id(foe.species))):
+            yield f"The foe's {species_entry(species, observation.dex)}"
+
+
+def _reserves(observation: Observation) -> Iterator[str]:
+    dex = observation.dex
+    for own in _waiting(observation, "self"):
+        if own.ability:
+            known = f"{ability_entry(own.ability, dex)} {item_entry(own.item or '', dex)}"
+            yield f"Your {own.species}. {known.rstrip()}"
+
+
+def _reserves_moves(observation: Observation) -> Iterator[str]:
+    """The foe's first. A plain attack needs no entry."""
+    shown = {move.id for one in _standing(observation, "self", "foe") for move in one.moves}
+    for pokemon in _waiting(observation, "foe") + _waiting(observation, "self"):
+        for move in (observation.dex.moves[m.id] for m in pokemon.moves if m.id not in shown):
+            if move.category == "Status" or move.priority or move.power_varies:
+                yield move_entry(move)

@@ -2,12 +2,13 @@
 
 import asyncio
 import time
-from dataclasses import replace
+from dataclasses import asdict, replace
 from math import inf
 from typing import Protocol
 
 from battle.actions import Action
 from battle.agent import AgentFault, Answer, Stage, Unreachable, Usage, add_usage
+from battle.draft import Draft
 from battle.observation import Observation
 from battle.rollouts.api import Consequences
 from bots.models.gates import rank
@@ -54,6 +55,7 @@ class Deliberation:
         self._plays: list[Action] = []
         self._tried: dict[Action, Consequences] = {}
         self._usage: Usage | None = None
+        self._draft = Draft()
         self._due = self._aim = self._lap = 0.0
 
     async def answer(self, observation: Observation) -> Answer:
@@ -61,7 +63,7 @@ class Deliberation:
         self._lap, seconds = time.monotonic(), observation.deadline_ms / 1000
         banked = seconds if observation.bank_ms is None else BANK_SHARE * observation.bank_ms / 1000
         self._due, self._aim = self._lap + seconds, self._lap + min(seconds, banked)
-        self._usage = None
+        self._usage, self._draft = None, observation.draft or self._draft
         try:
             answer = await self._deliberate(observation.error)
         except (AgentFault, Unreachable) as error:
@@ -82,7 +84,8 @@ class Deliberation:
             await self._simulate()
         if len(self._plays) == 1 or not self._is_on("choose"):
             return self._unasked()
-        answer = await self._choose(replace(self._offer(self._plays, self._tried), error=error))
+        offer = replace(self._offer(self._plays, self._tried), error=error)
+        answer = self._earlier_choice() or await self._choose(offer)
         return await self._look_again(answer) if self._is_on("second_look") else answer
 
     def _study(self) -> str:
@@ -168,6 +171,15 @@ class Deliberation:
         self._note("choose", f"The model chose: {self._label(answer.action)}.")
         return answer
 
+    def _earlier_choice(self) -> Answer | None:
+        """One that was made among the same plays, before its second look was cut off."""
+        kept = self._draft.replies.get("choose")
+        if not kept or kept["plays"] != [play.id for play in self._plays]:
+            return None
+        answer = Answer(**kept["answer"])
+        self._note("choose", f"The model chose: {self._label(answer.action)}.")
+        return answer
+
     async def _look_again(self, first: Answer) -> Answer:
         pair = self._close_pair(first)
         if not pair:
@@ -175,6 +187,9 @@ class Deliberation:
         if not self._has_time_for(1):
             self._note("second_look", NO_TIME)
             return first
+        if first.usage:
+            plays, answer = [play.id for play in self._plays], replace(first, usage=None)
+            self._draft.keep("choose", {"plays": plays, "answer": asdict(answer)}, first.usage)
         tried, count = dict[Action, Consequences](), self._spec.rollouts or 0
         if self._can_simulate:
             fresh = range(count, 2 * count)
@@ -218,14 +233,20 @@ class Deliberation:
 
     async def _ranking(self, stage: TrainerStage, problem: Problem, calls_after: int) -> list[str]:
         """Empty if the model gave none. That is no fault: the decision can go on without."""
-        # A model of unknown speed must be left most of the time, for its choice.
-        due = self._before_calls(calls_after if self._model.call_seconds else 3)
-        try:
-            answer = await self._call(problem, due)
-        except AgentFault as fault:
-            self._note(stage, f"The model gave no usable answer ({fault.cause}).")
-            return []
-        return list(answer.weights or ())[: problem.keeps]
+        if stage not in self._draft.replies:
+            # A model of unknown speed must be left most of the time, for its choice.
+            due = self._before_calls(calls_after if self._model.call_seconds else 3)
+            try:
+                answer = await self._call(problem, due)
+            except AgentFault as fault:
+                self._draft.keep(stage, {"named": [], "fault": fault.cause}, fault.usage)
+            else:
+                named = list(answer.weights or ())[: problem.keeps]
+                self._draft.keep(stage, {"named": named, "fault": None}, answer.usage)
+        reply = self._draft.replies[stage]
+        if reply["fault"]:
+            self._note(stage, f"The model gave no usable answer ({reply['fault']}).")
+        return [name for name in reply["named"] if name in problem.legal.values()]
 
     async def _call(self, problem: Problem, due: float) -> Answer:
         problem = replace(problem, position=self._position)

@@ -2,13 +2,11 @@
 
 import asyncio
 import logging
-import os
 import re
 import time
 from collections import defaultdict
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from functools import cache, partial
+from functools import partial
 from itertools import cycle, islice
 from typing import TypeVar
 
@@ -17,7 +15,7 @@ from battle.dex import to_id
 from battle.errors import SimulatorError, UserError
 from battle.observation import Observation
 from battle.rollouts.api import Consequences, Rollout, Rollouts
-from battle.rollouts.engines import MOST_ENGINES
+from battle.rollouts.engines import in_a_thread
 
 logger = logging.getLogger(__name__)
 Result = TypeVar("Result")
@@ -29,19 +27,13 @@ MOST_SETS = 4
 SHARES = (4, 2)
 
 
-@cache
-def _threads(process_id: int) -> ThreadPoolExecutor:
-    """Apart from the default ones, which must not all wait for a simulator."""
-    return ThreadPoolExecutor(MOST_ENGINES, "trainer")
-
-
 async def _by(due: float, work: Callable[[], Result]) -> Result | None:
     """None if it is late or fails: the model can choose without."""
     if time.monotonic() >= due:
         return None
     try:
         async with asyncio.timeout(due - time.monotonic()):
-            return await asyncio.get_running_loop().run_in_executor(_threads(os.getpid()), work)
+            return await in_a_thread(work)
     except TimeoutError:
         return None
     except (SimulatorError, UserError):
