@@ -135,6 +135,8 @@ async def _ask_on_the_clock(
                     _require_legal(answer, observation)
                 except (AgentFault, Unreachable) as error:
                     usage = add_usage(usage, error.usage)
+                    if error.usage and observation.draft:
+                        observation.draft.has_cost(usage)
                     if clock.stalled == stalled or instant or not _may_be_ours(error):
                         if isinstance(error, Unreachable):
                             error.seconds, error.usage = clock.seconds, usage

@@ -1,39 +1,24 @@
-"""What a harness of several calls has bought toward one decision, kept in case it is cut off."""
+"""What has been bought toward one decision, kept in case the decision is cut off."""
 
-import asyncio
-from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import Any
 
 from battle.agent import Usage, add_usage
 
 
+@dataclass(slots=True)
 class Draft:
-    def __init__(
-        self,
-        replies: dict[str, Any] | None = None,
-        usage: Usage | None = None,
-        write: Callable[["Draft"], Awaitable[None]] | None = None,
-    ) -> None:
-        # By stage, as JSON.
-        self.replies = dict(replies or {})
-        self.usage = usage
-        self._write = write
-        self._writing: asyncio.Task[None] | None = None
+    # By a harness's stage, as JSON.
+    replies: dict[str, Any] = field(default_factory=dict)
+    usage: Usage | None = None
+    # It must return at once: a slow database is not on the agent's clock.
+    on_change: Callable[[], object] = lambda: None
 
     def keep(self, stage: str, reply: object, usage: Usage | None) -> None:
-        """Returns at once: a slow database must not be on the agent's clock."""
-        self.replies[stage], self.usage = reply, add_usage(self.usage, usage)
-        self._writing = asyncio.create_task(self._write_after(self._writing))
+        self.replies[stage] = reply
+        self.has_cost(add_usage(self.usage, usage))
 
-    async def written(self) -> None:
-        if self._writing:
-            await asyncio.shield(self._writing)
-
-    async def _write_after(self, earlier: asyncio.Task[None] | None) -> None:
-        if earlier:
-            await earlier
-        # The decision's own write comes next, and reports any trouble that lasts.
-        with suppress(Exception):
-            if self._write:
-                await self._write(self)
+    def has_cost(self, in_all: Usage | None) -> None:
+        self.usage = in_all
+        self.on_change()

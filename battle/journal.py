@@ -1,8 +1,10 @@
 """Outside agents' answers, kept so that an interrupted game resumes without asking again."""
 
+import asyncio
+from contextlib import suppress
 from dataclasses import replace
 
-from battle.agent import Player, Unreachable, Usage
+from battle.agent import Player, Unreachable
 from battle.asking import Decision, Outcome, ask
 from battle.draft import Draft
 from battle.observation import Observation
@@ -14,40 +16,51 @@ class Journal:
 
     def __init__(self, outcomes: dict[tuple[str, int], Outcome] | None = None) -> None:
         self.outcomes = outcomes or {}
+        self._recording: set[asyncio.Task[None]] = set()
 
     def recall(self, side: str, number: int) -> Outcome | None:
         return self.outcomes.get((side, number))
 
     async def record(self, side: str, number: int, outcome: Outcome) -> None:
+        """A decision may be recorded again before this returns. The later record stands."""
         self.outcomes[side, number] = outcome
 
     async def ask(self, player: Player, observation: Observation) -> Outcome:
         """Goes on from any part of this decision that it holds, and records what comes of it."""
-        place = observation.side, observation.number
+        side, number, is_over = observation.side, observation.number, False
 
-        async def record_part(draft: Draft) -> None:
-            paid = Decision(observation.side, observation.turn, "", "agent", 0.0, usage=draft.usage)
-            await self.record(*place, Outcome(paid, interrupted=True, draft=dict(draft.replies)))
+        def part() -> Outcome:
+            paid = Decision(side, observation.turn, "", "agent", 0.0, usage=draft.usage)
+            return Outcome(paid, interrupted=True, draft=dict(draft.replies))
 
-        part = self.recall(*place)
-        draft = Draft(
-            part.draft if part else None, part.decision.usage if part else None, record_part
-        )
+        async def record_part() -> None:
+            # The decision's own record makes up for one that fails, and must be the last.
+            with suppress(Exception):
+                if not is_over:
+                    await self.record(side, number, part())
+
+        def on_change() -> None:
+            self._recording.add(task := asyncio.create_task(record_part()))
+            task.add_done_callback(self._recording.discard)
+
+        draft = Draft(on_change=on_change)
+        if earlier := self.recall(side, number):
+            draft.replies, draft.usage = dict(earlier.draft or {}), earlier.decision.usage
         observation = replace(observation, draft=draft)
         if player.prepare:
             player.prepare(observation)
         try:
             outcome = await ask(player.agent, observation, draft.usage)
-        except Unreachable as error:
-            await draft.written()
-            if error.usage:
-                await record_part(Draft(draft.replies, error.usage))
+        except Unreachable:
+            is_over = True
+            if draft.usage:
+                await self.record(side, number, part())
             raise
-        await draft.written()
-        # An agent that the deadline cuts off does not say what it had spent.
-        if _calls(draft.usage) > _calls(outcome.decision.usage):
+        is_over = True
+        if outcome.decision.source == "autopilot":
+            # An agent that the deadline cuts off does not say what it had spent.
             outcome = replace(outcome, decision=replace(outcome.decision, usage=draft.usage))
-        await self.record(*place, outcome)
+        await self.record(side, number, outcome)
         return outcome
 
     def last_faults(self) -> dict[str, str]:
@@ -57,7 +70,3 @@ class Journal:
             for (side, _), outcome in self.outcomes.items()
             if outcome.fault
         }
-
-
-def _calls(usage: Usage | None) -> int:
-    return (usage.calls or 0) if usage else 0

@@ -56,6 +56,7 @@ def test_the_bots_are_rated_from_games_just_played(up):
     assert (up.env["POKELADDER_HOME"] / "ladder.db").exists() != on_celery
     # The rest of their games would only slow the tests below.
     drop = "Match.objects.filter(lane='computing', state='queued', attempt=0).delete()"
+    drop = f"Entrant.objects.filter(agent__bot='lookahead').update(retired=True); {drop}"
     drop += "; Ladder.objects.update(game_cap=44)"
     assert pokeladder("shell", "-c", drop, env=up.env).returncode == 0
 

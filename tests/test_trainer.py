@@ -3,6 +3,7 @@
 import asyncio
 import json
 import re
+import time
 from dataclasses import asdict, replace
 from threading import Event
 
@@ -20,7 +21,7 @@ from bots.models.player import Model
 from bots.models.problem import every_action
 from bots.models.shortlists import read_shortlist
 from bots.models.spec import STAGES, SettingError, parse_spec
-from bots.models.trainer.entries import move_entry, species_entry
+from bots.models.trainer.entries import matchup_entry, move_entry, species_entry
 from bots.models.trainer.library import pages, recall
 from bots.models.trainer.simulation import Simulation
 from pokeladder.experiment_folder import FileJournal
@@ -246,12 +247,46 @@ async def test_the_library_has_entries_for_what_the_position_leaves_out(simulato
 
 
 def test_entries_are_the_simulators_facts(pikachu):
-    dex = pikachu.dex
-    assert species_entry(dex.species["garchomp"], dex) == (
-        "Garchomp: base HP 108, Atk 130, Def 95, SpA 80, SpD 85, Spe 102; "
-        "weak to Dragon, Fairy, Ice (4 times); immune to Electric; has Sand Veil or Rough Skin."
+    dex, mewtwo = pikachu.dex, pikachu.state.foe.active[0]
+    foe = replace(mewtwo, types=("Dragon", "Ground"), ability=None)
+    assert species_entry(foe, dex, 9) == (
+        "Mewtwo: base HP 106, Atk 110, Def 90, SpA 154, SpD 90, Spe 130; weak by type to Dragon, "
+        "Fairy, Ice (4 times); immune by type to Electric; has Pressure or Unnerve."
     )
+    assert species_entry(replace(foe, ability="Unnerve"), dex, 9).endswith("; has Unnerve.")
+    assert not re.search("Fairy|has", species_entry(foe, dex, 2))
     assert move_entry(dex.moves["aquajet"]).startswith("Aqua Jet: Water, physical, power 40. ")
+
+
+@pytest.mark.parametrize(
+    ("move", "target", "said"),
+    [
+        ("seismictoss", "Normal", ""),
+        ("seismictoss", "Ghost", "does nothing"),
+        ("freezedry", "Water", ""),
+        ("lowkick", "Normal", "does 2 times the damage"),
+    ],
+)
+def test_a_matchup_is_given_only_where_the_type_chart_decides_it(pikachu, move, target, said):
+    data, own = pikachu.dex.moves[move], pikachu.state.own.active[0]
+    facts = {name: getattr(data, name) for name in ("id", "name", "type", "category", "power")}
+    moves, target = [replace(own.moves[0], **facts)], replace(own, types=(target,))
+    entry = matchup_entry(moves, target, "your", pikachu.dex)
+    assert entry.partition(f"{data.name} ")[2].rstrip(".") == said
+
+
+async def test_rollouts_leave_most_of_the_time_to_a_model_that_has_not_been_timed(
+    provider, decide, pikachu, monkeypatch
+):
+    allowed, play_out = [], Simulation.play
+
+    def noting(self, plays, numbers, turns, due):
+        allowed.append(due - time.monotonic())
+        return play_out(self, plays, numbers, turns, due)
+
+    monkeypatch.setattr(Simulation, "play", noting)
+    await decide(provider(reader), without=["rank", "shortlist", "second_look"], rollouts=8)
+    assert len(allowed) == 1 and allowed[0] <= pikachu.deadline_ms / 4000
 
 
 @pytest.mark.parametrize("answered", [1, 2, 3])

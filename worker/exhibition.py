@@ -6,15 +6,15 @@ Like any interrupted game, it is played again from the start, with the answers a
 import json
 import zlib
 from dataclasses import asdict, replace
+from functools import partial
 
-from django.db.models import QuerySet
+from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from battle.agent import Answer, GaveUp, Player, Unreachable
 from battle.asking import Outcome, parse_outcome
 from battle.deal import make_deal
 from battle.game import match_fixtures, play_game
-from battle.journal import Journal
 from battle.log import GameLog, dump_log
 from battle.observation import Observation
 from bots.models.problem import every_action
@@ -24,8 +24,8 @@ from ladder.budget import allowances, record_unrated
 from ladder.models import Agent, Entrant, Exhibition
 from worker.claims import LeaseLost, lease_end
 from worker.database import Database
-from worker.journal import dollars_added
 from worker.match import Tools, absent_player, player_for, until_stopping
+from worker.tabs import BilledJournal, Tab
 
 FAILURES_TO_END = 3
 
@@ -44,23 +44,26 @@ def _held(exhibition: Exhibition) -> QuerySet[Exhibition]:
     return Exhibition.objects.filter(pk=exhibition.pk, attempt=exhibition.attempt)
 
 
-def _save(exhibition: Exhibition, **changes: object) -> None:
-    if not _held(exhibition).update(failures=0, touched_at=timezone.now(), **changes):
+def _save(exhibition: Exhibition, failures: F | int = 0, **changes: object) -> None:
+    if not _held(exhibition).update(failures=failures, touched_at=timezone.now(), **changes):
         raise LeaseLost
 
 
-class _Journal(Journal):
+class _Journal(BilledJournal):
     def __init__(self, database: Database, exhibition: Exhibition) -> None:
         stored = json.loads(exhibition.journal)
         super().__init__({("p2", int(n)): parse_outcome(json.loads(stored[n])) for n in stored})
         self._database, self._exhibition = database, exhibition
 
-    async def record(self, side: str, number: int, outcome: Outcome) -> None:
-        if dollars := dollars_added(outcome, self.recall(side, number)):
-            await self._database(record_unrated, self._exhibition.entrant.agent_id, dollars)
-        await super().record(side, number, outcome)
-        stored = {n: json.dumps(asdict(kept)) for (_, n), kept in self.outcomes.items()}
-        await self._database(_save, self._exhibition, journal=json.dumps(stored))
+    async def _write(self, side: str, number: int, outcome: Outcome, tab: Tab) -> None:
+        stored = json.dumps({n: json.dumps(asdict(kept)) for (_, n), kept in self.outcomes.items()})
+        failures = F("failures") if outcome.interrupted else 0
+
+        def write() -> None:
+            tab.settle(outcome, partial(record_unrated, self._exhibition.entrant.agent_id))
+            _save(self._exhibition, journal=stored, failures=failures)
+
+        await self._database(write)
 
 
 async def play_on(tools: Tools, exhibition: Exhibition) -> None:

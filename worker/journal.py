@@ -4,10 +4,10 @@ import json
 from dataclasses import asdict, dataclass
 
 from django.db import transaction
+from django.db.models import Case, IntegerField, Q, When
 
 from battle.asking import Outcome, parse_outcome
 from battle.game import game_id
-from battle.journal import Journal
 from battle.seats import team_of
 from ladder.agents import record_answer
 from ladder.budget import record_spending
@@ -15,6 +15,7 @@ from ladder.models import Entrant, JournalEntry, Match
 from ladder.results import seating
 from worker.batches import Batches
 from worker.claims import keep, not_taken_over
+from worker.tabs import BilledJournal, Tab
 
 
 @dataclass(slots=True)
@@ -25,11 +26,10 @@ class Answered:
     number: int
     outcome: Outcome
     entrant: Entrant
-    # Cleared once it is counted, since a write may be tried again.
-    dollars: float
+    tab: Tab
 
 
-class StoredJournal(Journal):
+class StoredJournal(BilledJournal):
     def __init__(self, batches: Batches[Answered], match: Match, number: int) -> None:
         super().__init__()
         self._batches = batches
@@ -41,36 +41,33 @@ class StoredJournal(Journal):
         for entry in JournalEntry.objects.filter(game_id=self._game_id).order_by("pk"):
             self.outcomes[entry.side, entry.number] = parse_outcome(json.loads(entry.outcome))
 
-    async def record(self, side: str, number: int, outcome: Outcome) -> None:
-        dollars = dollars_added(outcome, self.recall(side, number))
-        # First, so that these dollars are not counted again if the write is refused.
-        await super().record(side, number, outcome)
+    async def _write(self, side: str, number: int, outcome: Outcome, tab: Tab) -> None:
+        entrant = self._seats[team_of(side)]
         await self._batches.add(
-            Answered(
-                self._match,
-                self._game_id,
-                side,
-                number,
-                outcome,
-                self._seats[team_of(side)],
-                dollars,
-            )
+            Answered(self._match, self._game_id, side, number, outcome, entrant, tab)
         )
 
 
-def write_answers(answers: list[Answered]) -> list[Answered]:
+def write_answers(batch: list[Answered]) -> list[Answered]:
+    # Of one decision's records, the last.
+    answers = list({answer.tab: answer for answer in batch}.values())
     # Outside the lease: the money is gone even if another worker now has the match.
-    for entrant in {answer.entrant for answer in answers if answer.dollars}:
-        own = [answer for answer in answers if answer.entrant == entrant]
-        record_spending(entrant.pk, sum(answer.dollars for answer in own))
-        for answer in own:
-            answer.dollars = 0
+    for entrant in {answer.entrant for answer in answers if answer.tab.owed(answer.outcome)}:
+        owed = {a.tab: a.tab.owed(a.outcome) for a in answers if a.entrant == entrant}
+        record_spending(entrant.pk, sum(owed.values()))
+        for tab, dollars in owed.items():
+            tab.counted += dollars
     for backend in {a.entrant.backend for a in answers if _reached_a_model(a.outcome)}:
         if backend:
             record_answer(backend)
     with transaction.atomic():
-        is_ours = keep((answer.match for answer in answers), failures_in_a_row=0)
-        kept = [answer for answer in answers if is_ours(answer.match)]
+        # A part is no progress, or a decision that always fails could be bought for ever.
+        stuck = ~Q(pk__in=[answer.match.pk for answer in answers if not answer.outcome.interrupted])
+        failures = Case(
+            When(stuck, then="failures_in_a_row"), default=0, output_field=IntegerField()
+        )
+        is_ours = keep((answer.match for answer in answers), failures_in_a_row=failures)
+        kept = [answer for answer in batch if is_ours(answer.match)]
         # The next attempt can still use these, as after an outage of the database.
         lapsed = not_taken_over([a.match for a in answers if not is_ours(a.match)])
         JournalEntry.objects.bulk_create(
@@ -96,13 +93,3 @@ def _entry(answer: Answered) -> JournalEntry:
         number=answer.number,
         outcome=json.dumps(asdict(answer.outcome)),
     )
-
-
-def dollars_added(outcome: Outcome, interrupted: Outcome | None) -> float:
-    """An outcome's usage includes that of the interrupted one that it replaces."""
-    return _cost(outcome) - _cost(interrupted)
-
-
-def _cost(outcome: Outcome | None) -> float:
-    usage = outcome.decision.usage if outcome else None
-    return usage.dollars_at_most if usage else 0

@@ -1,7 +1,6 @@
 """Puts the situations to an entrant, one at a time, and stores each answer as it comes."""
 
 import asyncio
-from collections.abc import Callable
 from functools import partial
 
 from django.db import Error as DatabaseError
@@ -11,15 +10,14 @@ from django.utils import timezone
 
 from battle.agent import Player, Unreachable
 from battle.asking import Decision, Outcome
-from battle.journal import Journal
 from battle.situations.posing import dismiss, observe, pose
 from battle.situations.suite import Sheets, Situation, select
 from ladder import situations
 from ladder.budget import record_unrated
-from ladder.models import Entrant, SituationAnswer, SituationRun
+from ladder.models import SituationAnswer, SituationRun
 from worker.claims import lease_end
-from worker.journal import dollars_added
 from worker.match import Tools, bot_player, open_server, until_stopping
+from worker.tabs import BilledJournal, Tab
 
 FAILURES_TO_STOP = 3
 UNANSWERED_TO_STOP = 10
@@ -75,10 +73,12 @@ async def _ask(
 ) -> Decision:
     sheets: Sheets = "shown" if run.sheets == "shown" else "hidden"
     seen = (await observe(tools.simulator, situation, sheets))[situation.side]
-    decision = (await pose(player, seen, seconds, _Bill(tools, run.entrant))).decision
-    await _patiently(tools, partial(_store, run, situation, decision))
+    journal = _Journal(tools, run, situation)
+    outcome = await pose(player, seen, seconds, journal)
+    if player.is_instant:
+        await journal.record(seen.side, seen.number, outcome)
     await dismiss(player, seen)
-    return decision
+    return outcome.decision
 
 
 def _hindrance(run: SituationRun) -> str | None:
@@ -86,26 +86,25 @@ def _hindrance(run: SituationRun) -> str | None:
     return situations.obstacle(run.entrant) if is_ours else "It was stopped."
 
 
-async def _patiently(tools: Tools, write: Callable[[], None]) -> None:
-    """What has been paid for waits for the database."""
-    while True:
-        try:
-            return await tools.database(write)
-        except DatabaseError:
-            await asyncio.sleep(1)
+class _Journal(BilledJournal):
+    """Counts one answer's cost call by call, and stores it when it is whole."""
 
-
-class _Bill(Journal):
-    """Counts one answer's cost against the cap, call by call."""
-
-    def __init__(self, tools: Tools, entrant: Entrant) -> None:
+    def __init__(self, tools: Tools, run: SituationRun, situation: Situation) -> None:
         super().__init__()
-        self._tools, self._agent_id = tools, entrant.agent_id
+        self._database, self._run, self._situation = tools.database, run, situation
 
-    async def record(self, side: str, number: int, outcome: Outcome) -> None:
-        if dollars := dollars_added(outcome, self.recall(side, number)):
-            await _patiently(self._tools, partial(record_unrated, self._agent_id, dollars))
-        await super().record(side, number, outcome)
+    async def _write(self, side: str, number: int, outcome: Outcome, tab: Tab) -> None:
+        def write() -> None:
+            tab.settle(outcome, partial(record_unrated, self._run.entrant.agent_id))
+            if not outcome.interrupted:
+                _store(self._run, self._situation, outcome.decision)
+
+        # It has been paid for, so it waits for the database.
+        while True:
+            try:
+                return await self._database(write)
+            except DatabaseError:
+                await asyncio.sleep(1)
 
 
 @transaction.atomic

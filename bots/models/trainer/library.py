@@ -16,6 +16,7 @@ from bots.models.trainer.entries import (
     item_entry,
     matchup_entry,
     move_entry,
+    possible_abilities,
     species_entry,
 )
 
@@ -40,10 +41,14 @@ def pages() -> list[Page]:
 
 def recall(observation: Observation) -> list[str]:
     # The pages would mislead in another generation. The entries are from the format's own data.
-    cues = _cues(observation) if "|gen|9" in observation.log else set()
+    cues = _cues(observation) if _generation(observation) == 9 else set()
     fitting = [page for page in pages() if page.cues & cues and (page.needs or cues) & cues]
     rules = [f"{page.title}: {page.text}" for page in fitting[:MOST_PAGES]]
     return [*rules, *_entries(observation)]
+
+
+def _generation(observation: Observation) -> int:
+    return next(int(line[5:]) for line in observation.log if line.startswith("|gen|"))
 
 
 def _standing(observation: Observation, *relations: str) -> list[Pokemon]:
@@ -106,24 +111,26 @@ def _matchups(observation: Observation) -> Iterator[str]:
 def _possible_abilities(observation: Observation) -> Iterator[str]:
     dex = observation.dex
     for foe in _standing(observation, "foe"):
-        if foe.ability is None and (species := dex.species.get(to_id(foe.species))):
-            described = (ability_entry(name, dex) for name in species.abilities)
+        possible = possible_abilities(foe, dex, _generation(observation))
+        if foe.ability is None and possible:
+            described = (ability_entry(name, dex) for name in possible)
             yield f"The foe's {foe.species} has one of these. {' '.join(described)}"
 
 
 def _foes_to_come(observation: Observation) -> Iterator[str]:
     for foe in _waiting(observation, "foe"):
         # With no types, team preview hides its forme.
-        if foe.types and (species := observation.dex.species.get(to_id(foe.species))):
-            yield f"The foe's {species_entry(species, observation.dex)}"
+        if foe.types:
+            yield f"The foe's {species_entry(foe, observation.dex, _generation(observation))}"
 
 
 def _reserves(observation: Observation) -> Iterator[str]:
     dex = observation.dex
     for own in _waiting(observation, "self"):
-        if own.ability:
-            known = f"{ability_entry(own.ability, dex)} {item_entry(own.item or '', dex)}"
-            yield f"Your {own.species}. {known.rstrip()}"
+        abilities = possible_abilities(own, dex, _generation(observation))
+        known = [*(ability_entry(name, dex) for name in abilities), item_entry(own.item or "", dex)]
+        if any(known):
+            yield f"Your {own.species}. {' '.join(known).strip()}"
 
 
 def _reserves_moves(observation: Observation) -> Iterator[str]:

@@ -154,7 +154,7 @@ class Deliberation:
 
     async def _simulate(self) -> None:
         wanted = self._spec.rollouts or 0
-        due = self._before_calls(self._is_on("choose"))
+        due = self._before_the_choice(1) if self._is_on("choose") else self._before_calls(0)
         self._tried = await self._simulator().play(self._plays, range(wanted), 1, due)
         played = min((len(each.rollouts) for each in self._tried.values()), default=0)
         cut = [f"Cut from {wanted} rollouts to {played}."] * (played < wanted)
@@ -234,10 +234,8 @@ class Deliberation:
     async def _ranking(self, stage: TrainerStage, problem: Problem, calls_after: int) -> list[str]:
         """Empty if the model gave none. That is no fault: the decision can go on without."""
         if stage not in self._draft.replies:
-            # A model of unknown speed must be left most of the time, for its choice.
-            due = self._before_calls(calls_after if self._model.call_seconds else 3)
             try:
-                answer = await self._call(problem, due)
+                answer = await self._call(problem, self._before_the_choice(calls_after))
             except AgentFault as fault:
                 self._draft.keep(stage, {"named": [], "fault": fault.cause}, fault.usage)
             else:
@@ -263,6 +261,10 @@ class Deliberation:
         timed = self._model.call_seconds
         each = CALL_MARGIN * timed if timed else UNTIMED_CALL_SHARE * (self._aim - time.monotonic())
         return self._aim - calls * each - SPARE_SECONDS
+
+    def _before_the_choice(self, calls: int) -> float:
+        """A model of unknown speed must be left most of the time."""
+        return self._before_calls(calls if self._model.call_seconds else 3)
 
     def _has_time_for(self, calls: int) -> bool:
         return time.monotonic() < self._before_calls(calls)
