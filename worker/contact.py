@@ -14,7 +14,8 @@ from ladder.budget import record_unrated
 from ladder.models import Agent
 from ladder.proof import required_proof
 from worker.claims import lease_end
-from worker.match import Tools, blamed_on, open_endpoint, open_model, open_server
+from worker.players import blamed_on, open_endpoint, open_model, open_server
+from worker.tools import Tools
 
 
 def due_agents() -> QuerySet[Agent]:

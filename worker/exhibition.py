@@ -24,8 +24,9 @@ from ladder.budget import allowances, record_unrated
 from ladder.models import Agent, Entrant, Exhibition
 from worker.claims import LeaseLost, lease_end
 from worker.database import Database
-from worker.match import Tools, absent_player, player_for, until_stopping
+from worker.players import absent_player, player_for, until_stopping
 from worker.tabs import BilledJournal, Tab
+from worker.tools import Tools
 
 FAILURES_TO_END = 3
 

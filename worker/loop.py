@@ -25,9 +25,10 @@ from worker.contact import claim_contacts, contact, due_agents, renew_contacts
 from worker.database import Database
 from worker.exhibition import play_on, renew_exhibitions
 from worker.journal import write_answers
-from worker.match import Stopping, Tools, play_bots, play_match
+from worker.match import play_bots, play_match
 from worker.situations import renew_runs, run_situations
 from worker.storing import Ended, write_games
+from worker.tools import Stopping, Tools
 from worker.unrated import claim_unrated, in_lane
 
 logger = logging.getLogger(__name__)

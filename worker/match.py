@@ -1,67 +1,31 @@
 """Plays one claimed match from wherever it stands, and stores it."""
 
-import asyncio
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
-
-import aiohttp
-
-from battle.agent import Answer, GaveUp, Player, Unreachable
+from battle.agent import Player, Unreachable
 from battle.deal import derive, match_deals
 from battle.game import Fixture, game_id, match_fixtures, play_game
 from battle.journal import Journal
-from battle.observation import Observation
-from battle.simulator import Simulator
 from battle.stalls import Stopwatch
-from bots.endpoint import Endpoint
-from bots.hosting.baselines import baseline_player
-from bots.models.player import Model
-from bots.reference import COSTLY_BOT, QUICK_BOTS, REFERENCE_BOTS, reference_player
+from bots.reference import COSTLY_BOT, QUICK_BOTS
 from ladder.agents import record_hello
-from ladder.keys import unseal
-from ladder.models import Agent, Backend, Entrant, Match
-from ladder.proof import required_proof
+from ladder.models import Entrant, Match
 from ladder.results import seating
 from ladder.schedule import fit_to_start
-from ladder.signing import current_secrets
 from ladder.teams import entrant_version
-from worker.batches import Batches
-from worker.broadcast import Broadcaster
 from worker.claims import holding, release
-from worker.database import Database
-from worker.journal import Answered, StoredJournal
+from worker.journal import StoredJournal
+from worker.players import Versions, greet
 from worker.storing import Ended
+from worker.tools import Tools
 from worker.waits import wait_for
 
 SECONDS_AFTER_A_FALSE_START = 1
-# By agent: the version that its endpoint says that it runs now, if it says.
-Versions = dict[Agent, str | None]
-
-
-class Stopping(Exception):
-    """The lane is stopping, and so asks nothing more."""
-
-
-@dataclass(frozen=True, slots=True)
-class Tools:
-    simulator: Simulator
-    session: aiohttp.ClientSession
-    database: Database
-    answers: Batches[Answered]
-    games: Batches[Ended]
-    broadcaster: Broadcaster
-    stopping: asyncio.Event
-    # A match between bots holds one or the other. Many that think would starve the lane's chores.
-    playing: asyncio.Semaphore
-    thinking: asyncio.Semaphore
 
 
 async def play_bots(tools: Tools, match: Match) -> list[Ended]:
     """The games still to be stored. If it is interrupted, it just starts again."""
     # An earlier release stored each game as it ended.
     played = await tools.database(match.games.count) if match.attempt > 1 else 0
-    players = [(await _greet(tools, match, entrant))[0] for entrant in match.entrants]
+    players = [(await greet(tools, match, entrant))[0] for entrant in match.entrants]
     thinks = any(e.agent.bot in QUICK_BOTS and e.agent.bot != "random" for e in match.entrants)
     # The costly one thinks in another process, and would only keep the others waiting.
     thinks &= not any(e.agent.bot == COSTLY_BOT for e in match.entrants)
@@ -80,7 +44,7 @@ async def play_match(tools: Tools, match: Match) -> None:
     for entrant in match.entrants:
         clock = Stopwatch()
         try:
-            player, versions[entrant] = await _greet(tools, match, entrant)
+            player, versions[entrant] = await greet(tools, match, entrant)
         except Unreachable as error:
             error.seconds = clock.seconds
             if clock.stalled:
@@ -118,96 +82,6 @@ async def _play(
     with tools.broadcaster.showing(match, number) as spectator:
         log = await play_game(tools.simulator, fixture, journal, spectator)
     return Ended(match, number, log, journal.last_faults())
-
-
-def until_stopping(tools: Tools, player: Player) -> Player:
-    async def decide(observation: Observation) -> Answer:
-        if tools.stopping.is_set() and observation.error is None:
-            raise Stopping
-        return await player.agent(observation)
-
-    return player if player.is_instant else replace(player, agent=decide)
-
-
-def bot_player(agent: Agent, format_id: str) -> Player:
-    if agent.bot in REFERENCE_BOTS:
-        return reference_player(agent.bot, agent.name)
-    return baseline_player(agent.bot, format_id, agent.name)
-
-
-async def _greet(tools: Tools, match: Match, entrant: Entrant) -> tuple[Player, Versions]:
-    """The entrant's player, with its partner if it has one."""
-    versions: Versions = {}
-
-    async def seat(agent: Agent, backend: Backend | None, version: str) -> Player:
-        if agent.bot:
-            return bot_player(agent, match.ladder.format)
-        if match.given_up_by_id == entrant.pk:
-            return replace(absent_player(entrant), name=agent.name, version=version or None)
-        server = await open_server(tools, agent, backend)
-        hello = await server.hello()
-        # A model's version is of our making, and cannot change under us.
-        versions[agent] = None if backend else hello.version
-        return until_stopping(tools, server.player(agent.name, version or None))
-
-    agent, backend = entrant.agent, entrant.partner_backend
-    player = replace(await seat(agent, entrant.backend, entrant.version), talk=agent.mode)
-    if partner := agent.partner:
-        version = backend.version if backend else partner.version
-        with blamed_on(partner):
-            second = await seat(partner, backend, version)
-
-        async def decide(observation: Observation) -> Answer:
-            with blamed_on(partner):
-                return await second.agent(observation)
-
-        player = replace(player, partner=replace(second, agent=decide))
-    return player, versions
-
-
-@contextmanager
-def blamed_on(partner: Agent) -> Iterator[None]:
-    """The team is what waits, so its owner has to be told which server to look at."""
-    try:
-        yield
-    except Unreachable as error:
-        error.args = (f"Its partner, {partner}: {error}",)
-        raise
-
-
-async def player_for(tools: Tools, entrant: Entrant) -> Player:
-    """With no greeting."""
-    agent = entrant.agent
-    if agent.bot:
-        return bot_player(agent, entrant.ladder.format)
-    server = await open_server(tools, agent, entrant.backend)
-    return server.player(agent.name, entrant.version or None)
-
-
-async def open_server(tools: Tools, agent: Agent, backend: Backend | None) -> Endpoint | Model:
-    return await open_model(tools, backend) if backend else open_endpoint(tools, agent)
-
-
-def open_endpoint(tools: Tools, agent: Agent) -> Endpoint:
-    return Endpoint(
-        tools.session,
-        agent.url,
-        *agent.signing_secrets,
-        proof=required_proof(agent),
-        reload_secrets=lambda: tools.database(current_secrets, agent.pk),
-    )
-
-
-async def open_model(tools: Tools, backend: Backend) -> Model:
-    spec = backend.spec
-    return await Model.open(tools.session, spec, unseal(backend.sealed_key, spec.base_url))
-
-
-def absent_player(entrant: Entrant) -> Player:
-    async def give_up(observation: Observation) -> Answer:
-        raise GaveUp("unreachable")
-
-    return Player(entrant.agent.name, entrant.version or None, give_up)
 
 
 def _has_changed(entrant: Entrant, now: Versions) -> bool:

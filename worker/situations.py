@@ -16,8 +16,9 @@ from ladder import situations
 from ladder.budget import record_unrated
 from ladder.models import SituationAnswer, SituationRun
 from worker.claims import lease_end
-from worker.match import Tools, bot_player, open_server, until_stopping
+from worker.players import bot_player, open_server, until_stopping
 from worker.tabs import BilledJournal, Tab
+from worker.tools import Tools
 
 FAILURES_TO_STOP = 3
 UNANSWERED_TO_STOP = 10

@@ -79,13 +79,18 @@ def find(name: str) -> Situation:
     return suite()[name]
 
 
+@cache
+def _shuffled() -> list[Situation]:
+    return sorted(suite().values(), key=lambda one: derive("order", one.id))
+
+
 def select(
     split: str | None = None, category: str | None = None, sample: int | None = None
 ) -> list[Situation]:
     """Shuffled, always alike, and from each category in turn: any first few are a fair sample."""
     wanted = [
         situation
-        for situation in sorted(suite().values(), key=lambda one: derive("order", one.id))
+        for situation in _shuffled()
         if split in (None, situation.split) and category in (None, situation.category)
     ]
     piles = [[one for one in wanted if one.category == name] for name in categories()]
