@@ -16,6 +16,7 @@ from tests.games import Script, asked, play, set_up
 from tests.processes import pokeladder
 
 
+@pytest.mark.stack
 def test_a_stronger_agent_passes_early_and_a_limit_leaves_it_undecided(tmp_path):
     options = ["--seed", 1, "--games-at-once", 1, "--json"]
     done = pokeladder("compare", "random", "max-damage", *options, "--out", tmp_path)

@@ -147,6 +147,7 @@ async def test_the_suite_tells_damage_from_foresight(simulator, bot, least, most
     assert least <= score(run.answers).share < most
 
 
+@pytest.mark.stack
 def test_two_runs_are_scored_by_category_and_compared(command, serve, tmp_path):
     server = serve(decide=lambda message: {"action": message["actions"][-1]["id"]})
     old = command("run", "max-damage", "--sample", 24, "--json", "--out", tmp_path / "old")

@@ -47,6 +47,7 @@ def row(ladder, name):
     return next(row for row in standings(fresh(ladder)) if row.name == name)
 
 
+@pytest.mark.stack
 def test_a_registered_endpoint_is_checked_placed_and_rated(ladder, serve):
     usage = {"input_tokens": 90, "output_tokens": 10, "cost_usd": 0.01}
     server = serve(hello={"version": "v1"}, decide=lambda m: first_action(m, usage=usage))
@@ -310,6 +311,7 @@ def test_an_answer_waits_for_a_database_that_is_away(ladder, serve, monkeypatch)
     assert fresh(entrant).spent_usd == fresh(entrant).cost_usd == len(server.received("decide"))
 
 
+@pytest.mark.stack
 def test_a_sealed_ladder_deals_every_game_afresh_and_says_so(ladder, client, tmp_path):
     open_fingerprint = fresh(ladder).rules.fingerprint
     set_rules(ladder, sealed=True, game_cap=0)
