@@ -56,6 +56,9 @@ class Journal:
             if draft.usage:
                 await self.record(side, number, part())
             raise
+        finally:
+            # Or the two would hold each other, and the observation, until a full collection.
+            draft.on_change = lambda: None
         is_over = True
         if outcome.decision.source == "autopilot":
             # An agent that the deadline cuts off does not say what it had spent.

@@ -1,6 +1,8 @@
 """A decision that is bought in parts is counted once and whole, whatever cuts it off."""
 
 import asyncio
+import gc
+import weakref
 from dataclasses import replace
 
 import pytest
@@ -117,3 +119,16 @@ async def test_a_part_is_never_recorded_over_the_answer(seen):
     outcome = await journal.ask(two_calls(at_once), seen)
     await asyncio.sleep(0.01)
     assert list(journal.outcomes.values()) == [outcome]
+
+
+async def test_an_observation_is_freed_without_the_collector(seen, request):
+    asked = []
+
+    async def decide(observation):
+        asked.append(weakref.ref(observation))
+        return Answer("move 1")
+
+    gc.disable()
+    request.addfinalizer(gc.enable)
+    await Journal().ask(Player("agent", None, decide), seen)
+    assert [reference() for reference in asked] == [None]
