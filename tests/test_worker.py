@@ -83,7 +83,7 @@ def test_two_endpoints_play_each_other_after_placement_within_their_caps(ladder,
     assert row(ladder, "paid").stopped == "dollar_cap"
     moves = [message for message in paid.received("decide") if message["phase"] == "move"]
     assert 0.25 < spent(other.agent) == pytest.approx(0.01 * len(moves))
-    assert spent(other.agent) <= 0.35
+    assert round(spent(other.agent), 9) <= 0.35
     assert {"free", "paid"} in [{player.name for player in log.players} for log in logs()]
 
 
