@@ -128,13 +128,13 @@ def _queue(ladder: Ladder, pairs: list[tuple[Entrant, Entrant]]) -> None:
 def _next_deals(ladder: Ladder, pairs: list[tuple[Entrant, Entrant]]) -> list[int]:
     """Against a bot, the pair's next deal; between two entrants, a fresh one."""
 
-    def last_deal(**which: object) -> Coalesce:
-        deals = Match.objects.filter(**which).order_by("-deal").values("deal")
-        return Coalesce(Subquery(deals[:1]), -1, output_field=IntegerField())
+    def last_deal(bot: int) -> Coalesce:
+        deals = Match.objects.filter(first=OuterRef("pk"), second=bot).order_by("-deal")
+        return Coalesce(Subquery(deals.values("deal")[:1]), -1, output_field=IntegerField())
 
     bots = sorted({second.pk for _, second in pairs if second.agent.is_reference})
     rows = Entrant.objects.filter(pk__in={first.pk for first, _ in pairs}).values_list(
-        "pk", *(last_deal(first=OuterRef("pk"), second=bot) for bot in bots)
+        "pk", *map(last_deal, bots)
     )
     against_bots = {
         (pk, bot): count(last + 1)

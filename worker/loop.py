@@ -49,13 +49,12 @@ LAST_WRITE_SECONDS = 1
 
 
 def has_work(lane: str) -> bool:
-    contacts = lane == Match.Lane.WAITING and due_agents().exists()
-    queues = (
-        claims.claimable(lane),
-        in_lane(exhibitions.due(), lane),
-        in_lane(situations.due(), lane),
+    return (
+        (lane == Match.Lane.WAITING and due_agents().exists())
+        or claims.claimable(lane).exists()
+        or in_lane(exhibitions.due(), lane).exists()
+        or in_lane(situations.due(), lane).exists()
     )
-    return contacts or any(queue.exists() for queue in queues)
 
 
 async def run_lane(lane: str, guard: Guard, should_stop: Callable[[float], bool]) -> None:

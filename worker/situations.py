@@ -74,10 +74,7 @@ async def _ask(
 ) -> Decision:
     sheets: Sheets = "shown" if run.sheets == "shown" else "hidden"
     seen = (await observe(tools.simulator, situation, sheets))[situation.side]
-    journal = _Journal(tools, run, situation)
-    outcome = await pose(player, seen, seconds, journal)
-    if player.is_instant:
-        await journal.record(seen.side, seen.number, outcome)
+    outcome = await pose(player, seen, seconds, _Journal(tools, run, situation))
     await dismiss(player, seen)
     return outcome.decision
 

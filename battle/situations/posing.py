@@ -39,9 +39,12 @@ async def pose(
 ) -> Outcome:
     """With the second asking and the autopilot of a real game."""
     observation = replace(observation, deadline_ms=round(1000 * seconds), bank_ms=None)
-    if player.is_instant:
-        return await (ask_builtin if player.builtin else ask_repeatable)(player.agent, observation)
-    return await (journal or Journal()).ask(player, observation)
+    journal = journal or Journal()
+    if not player.is_instant:
+        return await journal.ask(player, observation)
+    outcome = await (ask_builtin if player.builtin else ask_repeatable)(player.agent, observation)
+    await journal.record(observation.side, observation.number, outcome)
+    return outcome
 
 
 async def dismiss(player: Player, seen: Observation) -> None:

@@ -84,8 +84,7 @@ class Deliberation:
             await self._simulate()
         if len(self._plays) == 1 or not self._is_on("choose"):
             return self._unasked()
-        offer = replace(self._offer(self._plays, self._tried), error=error)
-        answer = self._earlier_choice() or await self._choose(offer)
+        answer = await self._choose(replace(self._offer(self._plays, self._tried), error=error))
         return await self._look_again(answer) if self._is_on("second_look") else answer
 
     def _study(self) -> str:
@@ -167,7 +166,7 @@ class Deliberation:
         return Answer(best.id)
 
     async def _choose(self, problem: Problem) -> Answer:
-        answer = await self._call(problem, self._due)
+        answer = self._earlier_choice() or await self._call(problem, self._due)
         self._note("choose", f"The model chose: {self._label(answer.action)}.")
         return answer
 
@@ -176,9 +175,7 @@ class Deliberation:
         kept = self._draft.replies.get("choose")
         if not kept or kept["plays"] != [play.id for play in self._plays]:
             return None
-        answer = Answer(**kept["answer"])
-        self._note("choose", f"The model chose: {self._label(answer.action)}.")
-        return answer
+        return Answer(**kept["answer"])
 
     async def _look_again(self, first: Answer) -> Answer:
         pair = self._close_pair(first)
