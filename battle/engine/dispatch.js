@@ -8,8 +8,9 @@ const ON = /^on(Ally|Any|Foe|Source)?/;
 // Showdown has about 400 event and handler names. Beyond this many they share bits, which only
 // costs a search.
 const WORDS = 32;
-// There the stock simulator throws.
+// Beyond these the stock simulator throws.
 const DEEPEST_EVENT = 8;
+const MOST_UNSENT_LINES = 1000;
 const HEARD = Symbol('what its ability, item, status and species listen for');
 const LISTENERS = Symbol('its listeners');
 
@@ -111,10 +112,17 @@ const handlersOf = remembered(event => ({
     prefix => [prefix.toLowerCase() || 'own', handler(`on${prefix}${event}`)])),
 }));
 
+/** Whether an effect on it has this counter running. Such a one is found even with no handler. */
+function isCounting({ statusState, abilityState, itemState, volatiles, side, position }, counter) {
+  if (!counter) return false;
+  const conditions = Object.values(volatiles).concat(Object.values(side.slotConditions[position] ?? {}));
+  return [statusState, abilityState, itemState, ...conditions].some(state => state[counter]);
+}
+
 function skipEmptySearches({ Battle, Pokemon }) {
-  const stock = Object.fromEntries(
-    ['initEffectState', 'runEvent', 'findEventHandlers', 'findPokemonEventHandlers', 'findFieldEventHandlers']
-      .map(name => [name, Battle.prototype[name]]));
+  const stock = Object.fromEntries([
+    'initEffectState', 'runEvent', 'singleEvent', 'findEventHandlers', 'findPokemonEventHandlers', 'findFieldEventHandlers',
+  ].map(name => [name, Battle.prototype[name]]));
   const listenersOf = battle => battle[LISTENERS] ??= new Listeners(battle);
   const isOffField = one => one instanceof Pokemon && one.side.active?.[one.position] !== one;
 
@@ -164,6 +172,21 @@ function skipEmptySearches({ Battle, Pokemon }) {
       }
       return stock.runEvent.call(this, event, target, source, effect, relayed, onEffect, fastExit);
     },
+    singleEvent(event, effect, state, target, source, sourceEffect, relayed, callback) {
+      const isUnheard = overlay.enabled && !callback && !this.debugMode && this.eventDepth < DEEPEST_EVENT &&
+        this.log.length - this.sentLogPos <= MOST_UNSENT_LINES && effect[handlersOf(event).own.name] === undefined;
+      if (isUnheard) return relayed === undefined ? true : relayed;
+      return stock.singleEvent.call(this, event, effect, state, target, source, sourceEffect, relayed, callback);
+    },
+    findPokemonEventHandlers(pokemon, name, counter) {
+      const isUnheard = overlay.enabled && !listenersOf(this).onPokemon(pokemon, bitOf(name)) &&
+        !isCounting(pokemon, counter);
+      return isUnheard ? [] : stock.findPokemonEventHandlers.call(this, pokemon, name, counter);
+    },
+    findFieldEventHandlers(field, name, counter, holder) {
+      const isUnheard = overlay.enabled && !counter && !listenersOf(this).onField(bitOf(name));
+      return isUnheard ? [] : stock.findFieldEventHandlers.call(this, field, name, counter, holder);
+    },
     findEventHandlers(target, event, source) {
       return overlay.enabled && !this.events && target instanceof Pokemon && target.isActive ?
         findForActive(this, target, event, source) : stock.findEventHandlers.call(this, target, event, source);
@@ -171,4 +194,22 @@ function skipEmptySearches({ Battle, Pokemon }) {
   });
 }
 
-module.exports = skipEmptySearches;
+/** The stock simulator adds these as they are first needed, in any order, and V8 reads an object
+ * many times slower where it has met more than four shapes. */
+function givePokemonOneShape({ Side }) {
+  const { addPokemon } = Side.prototype;
+  Side.prototype.addPokemon = function (set) {
+    const pokemon = addPokemon.call(this, set);
+    if (overlay.enabled && pokemon) {
+      // Not `terastallized`, which is deleted: that keeps a shape only if it was added last.
+      pokemon.lastMoveTargetLoc = pokemon.pendingStaleness = pokemon.staleness = undefined;
+      pokemon[HEARD] ??= undefined;
+    }
+    return pokemon;
+  };
+}
+
+module.exports = sim => {
+  skipEmptySearches(sim);
+  givePokemonOneShape(sim);
+};

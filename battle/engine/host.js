@@ -64,7 +64,8 @@ class Table extends sim.BattleStream {
       if (isFast && this.battle.started && !this.sent) this.shortenRequests();
     }
     const { ended, turn, winner, sides } = this.battle;
-    const update = { ...this.update, ended, turn, winner: sides.find(s => s?.name === winner)?.id ?? null };
+    const { log, refusals } = this.update;
+    const update = { log, refusals, ended, turn, winner: sides.find(s => s?.name === winner)?.id ?? null };
     const requests = Object.entries(this.requests).map(([side, one]) => `"${side}":${this.requestText(side, one)}`);
     return `{"requests":{${requests}},${JSON.stringify(update).slice(1)}`;
   }

@@ -28,7 +28,7 @@ function moveCopier(dex) {
     if (!pattern) return null;
     if (isOnlyRead && !move.onDisableMove) return pattern.whole;
     const copy = new Copy(pattern.whole);
-    copy.flags = { ...copy.flags };
+    copy.flags = Object.assign({}, copy.flags);
     for (const key of pattern.nested) copy[key] = dex.deepClone(copy[key]);
     return copy;
   };

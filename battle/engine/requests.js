@@ -12,5 +12,9 @@ function isSame(one, other) {
 
 module.exports = function shortened(request, before = []) {
   const pokemon = request.side.pokemon.map((entry, slot) => (isSame(entry, before[slot]) ? 0 : entry));
-  return { ...request, side: { ...request.side, pokemon } };
+  // Not a spread with a key after it, which gives V8 a new shape to learn each time.
+  const copy = Object.assign({}, request);
+  copy.side = Object.assign({}, request.side);
+  copy.side.pokemon = pokemon;
+  return copy;
 };
