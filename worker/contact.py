@@ -24,6 +24,8 @@ def due_agents() -> QuerySet[Agent]:
 
 def claim_contacts(busy: list[int]) -> list[Agent]:
     """Moving `contact_at` on is the lease: if we die, the agent falls due again."""
+    if not due_agents().exists():
+        return []
     due = (
         due_agents()
         .exclude(pk__in=busy)

@@ -16,9 +16,12 @@ def in_lane(due: QuerySet[Work], lane: str) -> QuerySet[Work]:
 
 
 def claim_unrated(due: QuerySet[Work], lane: str) -> list[Work]:
+    # Asked several times a second, and most of the cost is in writing the wide query below.
+    if not due.exists():
+        return []
     related = ("entrant__agent", "entrant__backend", "entrant__ladder")
     candidates, claimed = list(in_lane(due, lane).select_related(*related)), []
-    running = matches_running() if candidates else {}
+    running = matches_running()
     for work in candidates:
         agent = work.entrant.agent
         # Its place has been kept since it began, but matches begun before that may still fill it.
