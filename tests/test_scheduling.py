@@ -1,5 +1,7 @@
 """What is played after placement, and when it stops. Results here are written, not played."""
 
+import subprocess
+import sys
 from collections import Counter
 
 import pytest
@@ -14,6 +16,7 @@ from ladder.models import Agent, Entrant, Ladder, Match, Pair
 from ladder.planning import FIRST_FRESH_DEAL, plan_ladder, plan_ladders
 from ladder.progress import progress
 from tests.lanes import enter, fresh, set_rules
+from tests.processes import ROOT, environment, postgres_server
 from worker import claims
 from worker.upkeep import upkeep
 
@@ -271,6 +274,14 @@ def test_upkeep_reads_no_more_for_the_matches_that_are_over(ladder, placed):
     few = steps()
     add(range(200, 3000))
     assert steps() < 1.2 * few
+
+
+@pytest.mark.stack
+def test_upkeep_reads_no_more_on_postgresql_either():
+    with postgres_server() as url:
+        command, env = [sys.executable, "-m", "tests.rows_read"], environment({"DATABASE_URL": url})
+        few, many = map(int, subprocess.check_output(command, cwd=ROOT, env=env).split())
+    assert few > 0 and many <= few
 
 
 def test_a_plan_takes_the_same_queries_whatever_it_queues(ladder, placed):
