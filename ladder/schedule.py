@@ -95,7 +95,7 @@ def costly_bots_games() -> int:
 def rate_the_costly_bot() -> None:
     """One match at a time, after the other bots' own, so that it holds nobody up."""
     waiting = scheduled_matches().filter(first__agent__is_reference=True).values("ladder")
-    # Without the deal, PostgreSQL would read every match that was ever played against a bot.
+    # Without the deal, PostgreSQL may read every match that was ever played against a bot.
     rated = Match.objects.filter(first__in=_bots(QUICK_BOTS), second__in=_bots(QUICK_BOTS), deal=0)
     due = _bots([COSTLY_BOT]).filter(
         fit_to_start(),

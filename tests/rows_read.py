@@ -1,6 +1,6 @@
-"""Prints how many rows of matches PostgreSQL reads in upkeep, before and after many are played."""
+"""Prints how many rows of matches PostgreSQL reads in upkeep, as more and more are played."""
 
-from itertools import pairwise, product
+from itertools import combinations, pairwise, product
 
 from django.db import connection, transaction
 
@@ -18,8 +18,12 @@ with scratch_site(), connection.cursor() as cursor:
 
     bots = Entrant.objects.filter(agent__name__in=QUICK_BOTS)
     field = [enter(f"agent {number}", bot="random") for number in range(20)]
-    pairs = [*product(field, bots), *pairwise([*field, field[0]])]
-    for deals in (range(1), range(1, 200)):
+    fields_pairs = [*product(field, bots), *pairwise([*field, field[0]])]
+    for pairs, deals in [
+        (fields_pairs, range(1)),
+        (fields_pairs, range(1, 200)),
+        (combinations(bots, 2), range(100)),
+    ]:
         Match.objects.bulk_create(
             Match(ladder_id=one.ladder_id, first=one, second=other, deal=deal, state="finished")
             for one, other in pairs

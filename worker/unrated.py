@@ -21,7 +21,7 @@ def claim_unrated(due: QuerySet[Work], lane: str) -> list[Work]:
         return []
     related = ("entrant__agent", "entrant__backend", "entrant__ladder")
     candidates, claimed = list(in_lane(due, lane).select_related(*related)), []
-    running = matches_running()
+    running = matches_running() if candidates else {}
     for work in candidates:
         agent = work.entrant.agent
         # Its place has been kept since it began, but matches begun before that may still fill it.
