@@ -24,6 +24,7 @@ def due_agents() -> QuerySet[Agent]:
 
 def claim_contacts(busy: list[int]) -> list[Agent]:
     """Moving `contact_at` on is the lease: if we die, the agent falls due again."""
+    # Mostly none is due, and this is much cheaper to write than the wide query below.
     if not due_agents().exists():
         return []
     due = (

@@ -131,6 +131,7 @@ function skipEmptySearches({ Battle, Pokemon }) {
     const listeners = listenersOf(battle);
     const { isPrefixed, own, ally, any, foe, source: fromSource } = handlersOf(event);
     const found = [];
+    // Not through our `findPokemonEventHandlers`, which would look the bit up and make an empty list.
     const askPokemon = (pokemon, { name, bit }) => {
       if (listeners.onPokemon(pokemon, bit)) found.push(...stock.findPokemonEventHandlers.call(battle, pokemon, name));
     };
