@@ -9,7 +9,7 @@ run: install
 
 test: install
 	@# The tests start many processes, which would each compile these if bytecode is not written.
-	@$(BIN)/python -m compileall -q battle bots rating ladder worker pokeladder
+	@$(BIN)/python -m compileall -q src bots rating ladder worker
 	$(BIN)/pytest --numprocesses=2 --dist=loadfile --no-loadscope-reorder -m "not stack"
 
 test-stack: install

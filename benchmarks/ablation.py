@@ -11,17 +11,17 @@ from contextlib import aclosing
 
 import aiohttp
 
-from battle.agent import AgentFault, Answer
-from battle.asking import Decision
-from battle.simulator import Simulator
-from battle.situations.posing import observe, pose
-from battle.situations.scoring import change, score
-from battle.situations.suite import SHEETS, select
-from bots.models.player import Model
-from bots.models.problem import Problem
-from bots.models.provider import Provider
-from bots.models.spec import STAGES, TRAINER_DEFAULTS, ModelSpec, parse_spec
-from pokeladder.agents import local_guard, read_model
+from pokeladder.battle.play.agent import AgentFault, Answer
+from pokeladder.battle.play.asking import Decision
+from pokeladder.battle.showdown.simulator import Simulator
+from pokeladder.battle.situations.posing import observe, pose
+from pokeladder.battle.situations.scoring import change, score
+from pokeladder.battle.situations.suite import SHEETS, select
+from pokeladder.bots.harnesses.player import Model
+from pokeladder.bots.models.problem import Problem
+from pokeladder.bots.models.provider import Provider
+from pokeladder.bots.models.spec import STAGES, TRAINER_DEFAULTS, ModelSpec, parse_spec
+from pokeladder.terminal.agent_arguments import local_guard, read_model
 
 # So long that no stage is cut.
 DEADLINE_SECONDS = 3600

@@ -16,7 +16,7 @@ import time
 from pathlib import Path
 from typing import Any
 
-from battle.install import find_node, install_engine
+from pokeladder.battle.showdown.install import find_node, install_engine
 
 PORT = 8000
 BATTLES_AT_ONCE = 20

@@ -19,7 +19,7 @@ import orjson
 from aiohttp import web
 
 from benchmarks.scratch import enter, lane_megabytes, queue, scratch_site, up
-from bots.reference import QUICK_BOTS
+from pokeladder.bots.reference import QUICK_BOTS
 
 THINKING_SECONDS = 2
 
@@ -43,7 +43,7 @@ def serve(listener: socket.socket) -> None:
 
 def added_milliseconds() -> list[float]:
     """From the games that have ended, and the journals of those that have not."""
-    from ladder.models import Game, JournalEntry
+    from pokeladder.ladder.models import Game, JournalEntry
 
     decisions = [d for game in Game.objects.all() for d in json.loads(game.log_json)["decisions"]]
     decisions += [json.loads(entry.outcome)["decision"] for entry in JournalEntry.objects.all()]
@@ -59,7 +59,7 @@ def main() -> None:
     listener = socket.create_server(("127.0.0.1", 0))
     multiprocessing.get_context("spawn").Process(target=serve, args=[listener], daemon=True).start()
     with scratch_site():
-        from ladder.models import Entrant, Match
+        from pokeladder.ladder.models import Entrant, Match
 
         url = f"http://127.0.0.1:{listener.getsockname()[1]}/"
         slow = enter("slow", url=url, games_at_once=arguments.games)

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from benchmarks.worlds import World, random_rounds, round_robin
-from rating.bradley_terry import fit
-from rating.intervals import ratings
-from rating.ranks import misfits, rank_ranges
+from pokeladder.rating.bradley_terry import fit
+from pokeladder.rating.intervals import ratings
+from pokeladder.rating.ranks import misfits, rank_ranges
 
 PLAYERS = 20
 SPREAD = 1000

@@ -9,8 +9,8 @@ import subprocess
 import sys
 from itertools import combinations
 
-from battle.formats import MAIN_FORMATS
-from bots.reference import QUICK_BOTS
+from pokeladder.battle.rules.formats import MAIN_FORMATS
+from pokeladder.bots.reference import QUICK_BOTS
 
 
 def win_rate(agent: str, opponent: str, format_id: str, games: int) -> float:

@@ -17,9 +17,9 @@ from scipy.optimize import minimize
 from scipy.special import expit, log_expit
 
 from benchmarks.gate_positions import FORMATS, Position, positions
-from bots.models.gates import WEIGHTS
-from bots.models.spec import DEFAULT_THRESHOLDS
-from rating.results import Floats, Indexes
+from pokeladder.bots.harnesses.gates import WEIGHTS
+from pokeladder.bots.models.spec import DEFAULT_THRESHOLDS
+from pokeladder.rating.results import Floats, Indexes
 
 KINDS = ("singles", "doubles")
 GAMES = 520

@@ -7,16 +7,16 @@ from contextlib import aclosing
 from dataclasses import dataclass
 from pathlib import Path
 
-from battle.agent import Answer, Player
-from battle.deal import derive, draw, make_deal
-from battle.game import match_fixtures, play_game
-from battle.install import find_node, install_engine
-from battle.observation import Observation
-from battle.rules import Rules
-from battle.setup import Setup, prepare
-from battle.simulator import Simulator
-from bots.models.gates import Ranking, rank
-from bots.reference import reference_player
+from pokeladder.battle.play.agent import Answer, Player
+from pokeladder.battle.play.game import match_fixtures, play_game
+from pokeladder.battle.rules.deal import derive, draw, make_deal
+from pokeladder.battle.rules.rules import Rules
+from pokeladder.battle.rules.setup import Setup, prepare
+from pokeladder.battle.showdown.install import find_node, install_engine
+from pokeladder.battle.showdown.simulator import Simulator
+from pokeladder.battle.view.observation import Observation
+from pokeladder.bots.harnesses.gates import Ranking, rank
+from pokeladder.bots.reference import reference_player
 
 FORMATS = (
     *("gen9randombattle", "gen9randomdoublesbattle", "gen9ou"),

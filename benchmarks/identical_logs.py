@@ -8,14 +8,14 @@ import asyncio
 import sys
 from contextlib import aclosing
 
-from battle.agent import Answer, Player
-from battle.deal import draw, make_deal
-from battle.game import match_fixtures, play_game
-from battle.observation import Observation
-from battle.rules import Rules
-from battle.setup import prepare
-from battle.simulator import FAST_FORMATS, Simulator
-from battle.verify import verify_log
+from pokeladder.battle.play.agent import Answer, Player
+from pokeladder.battle.play.game import match_fixtures, play_game
+from pokeladder.battle.records.verify import verify_log
+from pokeladder.battle.rules.deal import draw, make_deal
+from pokeladder.battle.rules.rules import Rules
+from pokeladder.battle.rules.setup import prepare
+from pokeladder.battle.showdown.simulator import FAST_FORMATS, Simulator
+from pokeladder.battle.view.observation import Observation
 
 GAMES_AT_ONCE = 12
 

@@ -9,16 +9,16 @@ import sys
 from collections import Counter
 from contextlib import aclosing
 
-from battle.deal import make_deal
-from battle.formats import MAIN_FORMATS
-from battle.game import match_fixtures, play_game
-from battle.log import dump_log, parse_log
-from battle.rules import Rules
-from battle.seats import TWO_AGAINST_TWO
-from battle.setup import prepare
-from battle.simulator import Simulator
-from battle.verify import verify_log
-from bots.reference import reference_player
+from pokeladder.battle.base.seats import TWO_AGAINST_TWO
+from pokeladder.battle.play.game import match_fixtures, play_game
+from pokeladder.battle.play.log import dump_log, parse_log
+from pokeladder.battle.records.verify import verify_log
+from pokeladder.battle.rules.deal import make_deal
+from pokeladder.battle.rules.formats import MAIN_FORMATS
+from pokeladder.battle.rules.rules import Rules
+from pokeladder.battle.rules.setup import prepare
+from pokeladder.battle.showdown.simulator import Simulator
+from pokeladder.bots.reference import reference_player
 
 HANG_SECONDS = 120
 GAMES_AT_ONCE = 8

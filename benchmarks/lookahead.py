@@ -15,16 +15,16 @@ from pathlib import Path
 
 import numpy as np
 
-from battle.agent import Answer
-from battle.deal import make_deal
-from battle.game import match_fixtures, play_game
-from battle.observation import Observation
-from battle.rules import DEFAULT_FORMAT, Rules
-from battle.setup import prepare
-from battle.simulator import Simulator
-from battle.teams import read_team_files
-from bots.reference import lookahead, reference_player
-from pokeladder.agents import contender
+from pokeladder.battle.play.agent import Answer
+from pokeladder.battle.play.game import match_fixtures, play_game
+from pokeladder.battle.rules.deal import make_deal
+from pokeladder.battle.rules.rules import DEFAULT_FORMAT, Rules
+from pokeladder.battle.rules.setup import prepare
+from pokeladder.battle.rules.teams import read_team_files
+from pokeladder.battle.showdown.simulator import Simulator
+from pokeladder.battle.view.observation import Observation
+from pokeladder.bots.reference import lookahead, reference_player
+from pokeladder.terminal.agent_arguments import contender
 
 # These start its simulator and warm it up, and are timed apart.
 FIRST_DECISIONS = 20

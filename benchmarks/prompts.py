@@ -13,17 +13,17 @@ from dataclasses import replace
 import aiohttp
 import numpy as np
 
-from battle.agent import Answer, Player
-from battle.deal import derive, make_deal
-from battle.game import match_fixtures, play_game
-from battle.observation import Observation
-from battle.rules import Rules
-from battle.setup import prepare
-from battle.simulator import Simulator
-from bots.models.backends import LONGEST_NOTES, Chat
-from bots.models.problem import every_action
-from bots.models.spec import parse_spec
-from bots.reference import minimax, reference_player
+from pokeladder.battle.play.agent import Answer, Player
+from pokeladder.battle.play.game import match_fixtures, play_game
+from pokeladder.battle.rules.deal import derive, make_deal
+from pokeladder.battle.rules.rules import Rules
+from pokeladder.battle.rules.setup import prepare
+from pokeladder.battle.showdown.simulator import Simulator
+from pokeladder.battle.view.observation import Observation
+from pokeladder.bots.models.backends import LONGEST_NOTES, Chat
+from pokeladder.bots.models.problem import every_action
+from pokeladder.bots.models.spec import parse_spec
+from pokeladder.bots.reference import minimax, reference_player
 
 GAMES = 20
 RULES = (

@@ -4,10 +4,10 @@
 
 const path = require('node:path');
 const { BattleStream } = require(path.join(process.argv[2], 'node_modules/pokemon-showdown/dist/sim'));
-const { Dice } = require('../battle/engine/rollouts/dice.js');
-const { guessFoe } = require('../battle/engine/rollouts/guess.js');
-const { rebuild } = require('../battle/engine/rollouts/rebuild.js');
-const { Teams } = require('../battle/engine/rollouts/sim.js');
+const { Dice } = require('../src/pokeladder/battle/showdown/engine/rollouts/dice.js');
+const { guessFoe } = require('../src/pokeladder/battle/showdown/engine/rollouts/guess.js');
+const { rebuild } = require('../src/pokeladder/battle/showdown/engine/rollouts/rebuild.js');
+const { Teams } = require('../src/pokeladder/battle/showdown/engine/rollouts/sim.js');
 
 // A player is told the foe's HP to the nearest percent.
 const HP_TOLERANCE = 0.02;

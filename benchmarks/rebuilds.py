@@ -15,18 +15,18 @@ from contextlib import aclosing
 from pathlib import Path
 from typing import Any
 
-from battle.agent import Answer, Player
-from battle.deal import make_deal
-from battle.game import match_fixtures, play_game
-from battle.install import find_node, install_engine
-from battle.observation import Observation
-from battle.rollouts.view import describe_view
-from battle.rules import Rules
-from battle.setup import Setup, prepare
-from battle.simulator import Simulator
-from battle.teams import read_team_files
 from benchmarks.identical_logs import mostly_moves
-from bots.reference import reference_player
+from pokeladder.battle.play.agent import Answer, Player
+from pokeladder.battle.play.game import match_fixtures, play_game
+from pokeladder.battle.rollouts.view import describe_view
+from pokeladder.battle.rules.deal import make_deal
+from pokeladder.battle.rules.rules import Rules
+from pokeladder.battle.rules.setup import Setup, prepare
+from pokeladder.battle.rules.teams import read_team_files
+from pokeladder.battle.showdown.install import find_node, install_engine
+from pokeladder.battle.showdown.simulator import Simulator
+from pokeladder.battle.view.observation import Observation
+from pokeladder.bots.reference import reference_player
 
 FORMATS = ("gen9randombattle", "gen9championsvgc2026regmb")
 Json = dict[str, Any]

@@ -17,9 +17,9 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
-from rating.bradley_terry import POINTS_PER_LOG, fit
-from rating.intervals import ratings
-from rating.results import from_games
+from pokeladder.rating.bradley_terry import POINTS_PER_LOG, fit
+from pokeladder.rating.intervals import ratings
+from pokeladder.rating.results import from_games
 
 # Far too few for a real interval, which only flatters evalica: its default is 1,000.
 RESAMPLES = 10

@@ -22,10 +22,10 @@ from django.test import Client
 from django.test.utils import CaptureQueriesContext
 
 from benchmarks.scratch import enter, games_stored, queue, scratch_site, up
-from bots.reference import QUICK_BOTS
+from pokeladder.bots.reference import QUICK_BOTS
 
 if TYPE_CHECKING:
-    from ladder.models import Entrant
+    from pokeladder.ladder.models import Entrant
 
 ENTRANTS = 50
 TURNS = 9
@@ -49,7 +49,7 @@ def _copy_row(model: Any, where: str, count: int, start: int, **changes: str) ->
 
 @transaction.atomic
 def add_matches(first: "Entrant", second: "Entrant", count: int) -> None:
-    from ladder.models import Entrant, Game, Ladder, Match, Pair
+    from pokeladder.ladder.models import Entrant, Game, Ladder, Match, Pair
 
     start, game = games_stored() // 2 + 1, Game.objects.filter(number=1).values("id", "match").get()
     match_id, key = "i + 100000000", "'x' || i"
@@ -68,10 +68,11 @@ def add_matches(first: "Entrant", second: "Entrant", count: int) -> None:
 
 def scheduling_step() -> None:
     """A refit, a plan and a claim, from cold, and then undone."""
-    from ladder import fitting, planning
-    from ladder.models import Ladder, Match
-    from worker.claims import claim
-    from worker.upkeep import upkeep
+    from pokeladder.ladder.models import Ladder, Match
+    from pokeladder.ladder.results import fitting
+    from pokeladder.ladder.scheduling import planning
+    from pokeladder.worker.queue.claims import claim
+    from pokeladder.worker.upkeep import upkeep
 
     fitting.fit_totals.cache_clear()
     planning._plan.cache_clear()
@@ -132,8 +133,8 @@ def main() -> None:
     parser.add_argument("--games", type=int, nargs=2, default=[100_000, 1_000_000])
     sizes = parser.parse_args().games
     with scratch_site():
-        from ladder.fitting import refit_stale_ladders
-        from ladder.models import Entrant, Ladder
+        from pokeladder.ladder.models import Entrant, Ladder
+        from pokeladder.ladder.results.fitting import refit_stale_ladders
 
         bots = list(Entrant.objects.filter(agent__name__in=QUICK_BOTS).order_by("pk"))
         early = enter("early", bot="random")

@@ -12,10 +12,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from benchmarks.worlds import World, round_robin
-from rating.bradley_terry import POINTS_PER_LOG, Fit, fit
-from rating.intervals import margin, ratings
-from rating.pairing import Seat, plan
-from rating.results import Floats
+from pokeladder.rating.bradley_terry import POINTS_PER_LOG, Fit, fit
+from pokeladder.rating.intervals import margin, ratings
+from pokeladder.rating.pairing import Seat, plan
+from pokeladder.rating.results import Floats
 
 # As measured in gen9randombattle: max-damage, random, minimax and heuristic.
 BOTS = np.array([1500, 830, 1700, 1690])

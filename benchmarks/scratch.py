@@ -13,10 +13,10 @@ from unittest.mock import patch
 import psutil
 from django.db import connection
 
-from pokeladder.site import open_site, set_up_django
+from pokeladder.server.startup import open_site, set_up_django
 
 if TYPE_CHECKING:
-    from ladder.models import Entrant
+    from pokeladder.ladder.models import Entrant
 
 POKELADDER = (sys.executable, "-m", "pokeladder")
 PAIR = ("poke_env:MaxBasePowerPlayer", "poke_env:RandomPlayer")
@@ -30,25 +30,25 @@ def scratch_site() -> Iterator[None]:
         set_up_django()
         if connection.introspection.table_names():
             sys.exit("DATABASE_URL must name an empty database, or be unset.")
-        with patch("ladder.schedule.REFERENCE_MATCHES", 0):
+        with patch("pokeladder.ladder.scheduling.placement.REFERENCE_MATCHES", 0):
             open_site()
         yield
 
 
 def enter(name: str, **options: Any) -> "Entrant":
     """With no placement queued."""
-    from bots.checkup import Checkup
-    from ladder import agents
-    from ladder.models import Ladder
+    from pokeladder.bots.remote.checkup import Checkup
+    from pokeladder.ladder.agents import lifecycle
+    from pokeladder.ladder.models import Ladder
 
-    agent = agents.register(name, Ladder.objects.all(), **options)
-    with patch("ladder.schedule.PLACEMENT_MATCHES", 0):
-        agents.record_checkup(agent.pk, agent.address, Checkup([]))
+    agent = lifecycle.register(name, Ladder.objects.all(), **options)
+    with patch("pokeladder.ladder.scheduling.placement.PLACEMENT_MATCHES", 0):
+        lifecycle.record_checkup(agent.pk, agent.address, Checkup([]))
     return agent.entrants.get()
 
 
 def queue(first: "Entrant", opponents: "list[Entrant]", matches: int) -> None:
-    from ladder.models import Ladder, Match
+    from pokeladder.ladder.models import Ladder, Match
 
     # Nothing is planned beside them.
     Ladder.objects.update(game_cap=0)
@@ -76,7 +76,7 @@ def up() -> Iterator[psutil.Process]:
 
 
 def games_stored() -> int:
-    from ladder.models import Ladder
+    from pokeladder.ladder.models import Ladder
 
     return Ladder.objects.get().games
 

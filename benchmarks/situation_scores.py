@@ -7,11 +7,11 @@ import asyncio
 import sys
 from contextlib import aclosing
 
-from battle.simulator import Simulator
-from battle.situations.scoring import score
-from battle.situations.suite import SHEETS, categories, edition, select
-from bots.reference import REFERENCE_BOTS
-from pokeladder.situation_runs import Run, answer_all
+from pokeladder.battle.showdown.simulator import Simulator
+from pokeladder.battle.situations.scoring import score
+from pokeladder.battle.situations.suite import SHEETS, categories, edition, select
+from pokeladder.bots.reference import REFERENCE_BOTS
+from pokeladder.series.situation_runs import Run, answer_all
 
 
 async def main(bots: list[str]) -> None:

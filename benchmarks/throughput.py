@@ -21,7 +21,7 @@ from benchmarks import chat_server
 from benchmarks.scratch import PAIR, POKELADDER, enter, games_stored, queue, scratch_site, up
 
 if TYPE_CHECKING:
-    from ladder.models import Entrant
+    from pokeladder.ladder.models import Entrant
 
 LAST_GAMES = 50
 OWN_FILE = "from poke_env import MaxBasePowerPlayer, RandomPlayer\n"
@@ -42,7 +42,7 @@ def _entrants() -> "list[Entrant]":
 
 
 def ladder(games: int) -> list[float]:
-    from ladder.models import Game
+    from pokeladder.ladder.models import Game
 
     before, (first, second) = games_stored(), _entrants()
     queue(first, [second], games // 2)

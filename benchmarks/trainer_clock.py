@@ -16,16 +16,16 @@ from statistics import median
 from aiohttp import web
 from aiohttp.test_utils import TestServer
 
-from battle.deal import make_deal
-from battle.game import match_fixtures, play_game
-from battle.log import GameLog
-from battle.rules import CLOCKS, Rules
-from battle.setup import prepare
-from battle.simulator import Simulator
-from bots.models.player import Model
-from bots.models.spec import parse_spec
-from bots.reference import reference_player
-from pokeladder.agents import local_guard
+from pokeladder.battle.play.game import match_fixtures, play_game
+from pokeladder.battle.play.log import GameLog
+from pokeladder.battle.rules.deal import make_deal
+from pokeladder.battle.rules.rules import CLOCKS, Rules
+from pokeladder.battle.rules.setup import prepare
+from pokeladder.battle.showdown.simulator import Simulator
+from pokeladder.bots.harnesses.player import Model
+from pokeladder.bots.models.spec import parse_spec
+from pokeladder.bots.reference import reference_player
+from pokeladder.terminal.agent_arguments import local_guard
 
 RULES = Rules("gen9championsvgc2026regmb", **asdict(CLOCKS["tournament"]))
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from benchmarks.worlds import World
-from rating.sequential import Comparison
+from pokeladder.rating.sequential import Comparison
 
 MARGIN, MOST_GAMES = 50, 2000
 # Above OLD.

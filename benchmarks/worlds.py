@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy.special import expit, ndtri
 
-from rating.bradley_terry import ANCHOR_RATING, POINTS_PER_LOG, fit
-from rating.intervals import ratings
-from rating.results import Floats, Indexes, Results, from_match_totals
+from pokeladder.rating.bradley_terry import ANCHOR_RATING, POINTS_PER_LOG, fit
+from pokeladder.rating.intervals import ratings
+from pokeladder.rating.results import Floats, Indexes, Results, from_match_totals
 
 DEAL_QUANTILES = ndtri((np.arange(200) + 0.5) / 200)
 

@@ -1,1 +1,1 @@
-"""The agents: reference bots, and the client for HTTP endpoints."""
+"""Every kind of agent. `kinds` lists them."""

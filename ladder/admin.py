@@ -8,11 +8,11 @@ from django.db.models import F, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.utils.functional import cached_property
 
-from ladder.agents import request_check, resume
-from ladder.ladder_form import NewLadderForm
-from ladder.models import Agent, Entrant, Game, Ladder, Match
-from ladder.operations import requeue
-from ladder.schedule import create_ladder
+from pokeladder.ladder.agents.lifecycle import request_check, resume
+from pokeladder.ladder.forms.ladder import NewLadderForm
+from pokeladder.ladder.models import Agent, Entrant, Game, Ladder, Match
+from pokeladder.ladder.monitoring.queue_status import requeue
+from pokeladder.ladder.scheduling.placement import create_ladder
 
 FROZEN_FIELDS = [
     *("slug", "format", "engine", "deadline_seconds", "preview_seconds", "bank_seconds"),

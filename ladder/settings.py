@@ -2,8 +2,8 @@ from pathlib import Path
 
 from yarl import URL
 
-from ladder import environment
-from ladder.limits import LONGEST_UPLOAD_BYTES, MOST_UPLOADED_FILES
+from pokeladder.ladder.config import environment
+from pokeladder.ladder.config.limits import LONGEST_UPLOAD_BYTES, MOST_UPLOADED_FILES
 
 HOME = environment.home_folder()
 PUBLIC_URL = environment.public_url()
@@ -16,7 +16,7 @@ LIMITS = environment.limits(public=bool(PUBLIC_URL))
 
 DEBUG = False
 ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]"]
-ROOT_URLCONF = "ladder.urls"
+ROOT_URLCONF = "pokeladder.ladder.urls"
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 TIME_ZONE = "UTC"
 
@@ -39,7 +39,7 @@ EMAIL_USE_TLS, EMAIL_USE_SSL = _mail.scheme == "smtp", _mail.scheme == "smtps"
 EMAIL_TIMEOUT = 10
 DEFAULT_FROM_EMAIL = environment.mail_sender(_site.raw_host or "")
 
-# These are for the admin. `ladder.intake` holds everyone else to far less.
+# These are for the admin. `bounded_requests` holds everyone else to far less.
 DATA_UPLOAD_MAX_MEMORY_SIZE = LONGEST_UPLOAD_BYTES
 DATA_UPLOAD_MAX_NUMBER_FILES = MOST_UPLOADED_FILES
 
@@ -50,17 +50,17 @@ INSTALLED_APPS = [
     "django.contrib.messages",
     "django.contrib.sessions",
     "django.contrib.staticfiles",
-    "ladder",
+    "pokeladder.ladder",
 ]
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
-    "ladder.security.content_security_policy",
+    "pokeladder.ladder.web.middleware.content_security_policy",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
-    "ladder.intake.bounded_requests",
+    "pokeladder.ladder.web.middleware.bounded_requests",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
 ]
@@ -68,14 +68,14 @@ TEMPLATES = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",
         # A wheel carries this folder inside the app, where APP_DIRS finds it.
-        "DIRS": [Path(__file__).parent.parent / "templates"],
+        "DIRS": [Path(__file__).resolve().parent.parent / "templates"],
         "APP_DIRS": True,
         "OPTIONS": {
             "context_processors": [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
-                "ladder.views.accounts.site_policy",
+                "pokeladder.ladder.views.accounts.site_policy",
             ],
         },
     }

@@ -1,20 +1,21 @@
 from django.contrib import admin
 from django.contrib.auth.views import LogoutView
-from django.urls import include, path
+from django.urls import path
 from django.views.generic import RedirectView
 
-from ladder.api import api
-from ladder.views import (
+from pokeladder.ladder.api.public import api
+from pokeladder.ladder.views import (
     accounts,
     agents,
     boards,
     entrants,
     files,
+    operator,
     play,
-    refusals,
     replays,
     situations,
 )
+from pokeladder.ladder.web import refusals
 
 handler400 = refusals.bad_request
 
@@ -54,7 +55,10 @@ urlpatterns = [
     path("accounts/reset/", accounts.ask_for_reset, name="password_reset"),
     path("accounts/reset/<uidb64>/<token>/", accounts.Reset.as_view(), name="password_reset_link"),
     path("api/v1/", api.urls),
-    path("", include("ladder.operator_urls")),
+    path("health", operator.health_report, name="health"),
+    path("operator/", operator.overview, name="operator"),
+    path("operator/requeue/", operator.requeue, name="requeue"),
+    path("operator/resume/", operator.resume_entrant, name="operator_resume"),
     path("admin/login/", accounts.limit_guesses(admin.site.login)),
     path("admin/", admin.site.urls),
 ]

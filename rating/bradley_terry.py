@@ -12,8 +12,8 @@ from typing import Generic
 import numpy as np
 from scipy.special import expit
 
-from rating.graph import Blocks, group_of_each, laplacian
-from rating.results import Floats, Name, Pairs, Results
+from pokeladder.rating.graph import Blocks, group_of_each, laplacian
+from pokeladder.rating.results import Floats, Name, Pairs, Results
 
 ANCHOR_RATING = 1500.0
 POINTS_PER_LOG = 400 / log(10)

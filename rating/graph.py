@@ -4,7 +4,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components, depth_first_order
 
-from rating.results import Floats, Indexes, Pairs
+from pokeladder.rating.results import Floats, Indexes, Pairs
 
 
 def group_of_each(sources: Indexes, targets: Indexes, size: int, *, both_ways: bool) -> Indexes:

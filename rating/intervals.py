@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit, ndtri
 
-from rating.bradley_terry import ANCHOR_RATING, POINTS_PER_LOG, Fit
-from rating.graph import gap_variances
-from rating.results import Floats, Indexes, Name
+from pokeladder.rating.bradley_terry import ANCHOR_RATING, POINTS_PER_LOG, Fit
+from pokeladder.rating.graph import gap_variances
+from pokeladder.rating.results import Floats, Indexes, Name
 
 Z_95 = float(ndtri(0.975))
 PROVISIONAL_MARGIN = 100

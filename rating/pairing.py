@@ -14,10 +14,10 @@ from typing import Generic
 import numpy as np
 from scipy.special import expit
 
-from rating.bradley_terry import POINTS_PER_LOG, Fit
-from rating.graph import gap_variances
-from rating.intervals import Z_95
-from rating.results import Floats, Indexes, Name
+from pokeladder.rating.bradley_terry import POINTS_PER_LOG, Fit
+from pokeladder.rating.graph import gap_variances
+from pokeladder.rating.intervals import Z_95
+from pokeladder.rating.results import Floats, Indexes, Name
 
 GAMES = 2
 ORDERS_DRAWN = 600

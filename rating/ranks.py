@@ -6,10 +6,10 @@ import numpy as np
 from scipy.special import expit, ndtr, xlogy
 from scipy.stats import false_discovery_control
 
-from rating.bradley_terry import Fit
-from rating.graph import gap_variances
-from rating.intervals import Z_95
-from rating.results import Floats, Name
+from pokeladder.rating.bradley_terry import Fit
+from pokeladder.rating.graph import gap_variances
+from pokeladder.rating.intervals import Z_95
+from pokeladder.rating.results import Floats, Name
 
 FALSE_MARKS = 0.05
 # A pair that alone decides its gap has no residual to scale up.

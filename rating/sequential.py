@@ -18,7 +18,7 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import expit, logit
 
-from rating.bradley_terry import POINTS_PER_LOG
+from pokeladder.rating.bradley_terry import POINTS_PER_LOG
 
 ALPHA = 0.05
 # Wealth is the mean over these stakes: small ones find small gaps, and large ones end a rout early.

@@ -8,13 +8,13 @@ from unittest.mock import patch
 import pytest
 from hypothesis import settings
 
-from battle.simulator import Simulator
-from bots.endpoint import Endpoint, new_signing_secret
-from bots.guard import LOOPBACK, Guard
-from bots.models.presets import PRESETS
-from tests.cast import Server
-from tests.games import play
-from tests.providers import Provider
+from pokeladder.battle.showdown.simulator import Simulator
+from pokeladder.bots.models.presets import PRESETS
+from pokeladder.bots.remote.address_guard import LOOPBACK, Guard
+from pokeladder.bots.remote.endpoint import Endpoint, new_signing_secret
+from tests.support.cast import Server
+from tests.support.games import play
+from tests.support.providers import Provider
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -67,7 +67,7 @@ def connect(session):
 @pytest.fixture(autouse=True)
 def tracker_follows_every_line(request, caplog):
     yield
-    lost = [r for r in caplog.get_records("call") if r.name == "battle.tracker"]
+    lost = [r for r in caplog.get_records("call") if r.name == "pokeladder.battle.view.tracker"]
     if "tracker_may_fail" not in request.fixturenames:
         assert not [r.getMessage() for r in lost if r.levelno >= logging.ERROR]
 
@@ -80,9 +80,9 @@ def tracker_may_fail():
 @pytest.fixture
 def ladder(db):
     """The default ladder, less the games between its bots."""
-    from ladder.schedule import open_default_ladder
+    from pokeladder.ladder.scheduling.placement import open_default_ladder
 
-    with patch("ladder.schedule.REFERENCE_MATCHES", 0):
+    with patch("pokeladder.ladder.scheduling.placement.REFERENCE_MATCHES", 0):
         return open_default_ladder()
 
 
@@ -97,7 +97,7 @@ async def real_games(simulator):
 
 @pytest.fixture
 def record(real_games):
-    from tests.records import record_matches
+    from tests.support.records import record_matches
 
     return partial(record_matches, real_games)
 

@@ -12,8 +12,8 @@ os.environ.pop("REDIS_URL", None)
 os.environ["POKELADDER_HOME"] = tempfile.mkdtemp(prefix="pokeladder-tests-")
 atexit.register(shutil.rmtree, os.environ["POKELADDER_HOME"], ignore_errors=True)
 
-from ladder.settings import *  # noqa: E402, F403
-from ladder.settings import DATABASES, HOME  # noqa: E402
+from pokeladder.ladder.settings import *  # noqa: E402, F403
+from pokeladder.ladder.settings import DATABASES, HOME  # noqa: E402
 
 # A file, as in the product: workers use it from another thread.
 DATABASES["default"]["TEST"] = {"NAME": str(HOME / "test.db")}

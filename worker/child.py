@@ -1,4 +1,4 @@
-"""One lane in a process of its own: `python -m worker.child LANE`. It ends when stdin closes."""
+"""One lane in a process of its own, named by the argument. It ends when stdin closes."""
 
 import os
 import signal
@@ -19,11 +19,11 @@ def main(lane: str) -> None:
         stop.set()
 
     threading.Thread(target=stop_with_the_parent, daemon=True).start()
-    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "ladder.settings")
+    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "pokeladder.ladder.settings")
     django.setup()
-    from ladder.models import Match
-    from worker.database import limit_locks
-    from worker.loop import run_lane_process
+    from pokeladder.ladder.models import Match
+    from pokeladder.worker.lane import run_lane_process
+    from pokeladder.worker.queue.database import limit_locks
 
     connection_created.connect(limit_locks)
     if lane == Match.Lane.COMPUTING:

@@ -8,7 +8,7 @@ from celery import signals
 from django.conf import settings
 from redis import RedisError
 
-from ladder.pulse import record_upkeep
+from pokeladder.ladder.monitoring.heartbeat import record_upkeep
 
 PULSE_FILE = "POKELADDER_PULSE_FILE"
 

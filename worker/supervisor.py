@@ -12,22 +12,22 @@ from contextlib import suppress
 from django.conf import settings
 from django.db import connection
 
-from ladder.models import Match
-from worker.upkeep import upkeep
+from pokeladder.ladder.models import Match
+from pokeladder.worker.upkeep import upkeep
 
 logger = logging.getLogger(__name__)
 
 TICK_SECONDS = 0.5
 RESTART_SECONDS = 2
 STOP_SECONDS = 8
-# -P keeps a user's own bots/ or battle.py, in the current folder, from hiding ours.
+# -P keeps a file in the current folder from hiding a library of the same name.
 PYTHON = (sys.executable, "-P", "-m")
-CELERY = (*PYTHON, "celery", "--quiet", "-A", "worker.celery")
+CELERY = (*PYTHON, "celery", "--quiet", "-A", "pokeladder.worker.app")
 
 
 def supervise(stop: threading.Event) -> None:
     commands: list[tuple[str, ...]] = [
-        (*PYTHON, "worker.child", lane) for lane in Match.Lane.values
+        (*PYTHON, "pokeladder.worker.child", lane) for lane in Match.Lane.values
     ]
     if settings.REDIS_URL:
         name = f"--hostname=up-{os.getpid()}@%h"

@@ -8,10 +8,10 @@ from celery import signals
 from django.db.backends.signals import connection_created
 from filelock import FileLock, Timeout
 
-from worker.celery import app
-from worker.database import limit_locks
-from worker.loop import has_work, run_lane_process
-from worker.upkeep import upkeep
+from pokeladder.worker.app import app
+from pokeladder.worker.lane import has_work, run_lane_process
+from pokeladder.worker.queue.database import limit_locks
+from pokeladder.worker.upkeep import upkeep
 
 IDLE_SECONDS = 30
 # A folder that one worker shares with its pool. It holds a lock for each lane, and a file whose
@@ -32,12 +32,12 @@ def _remove_run_folder(**_: object) -> None:
     shutil.rmtree(os.environ[RUN_FOLDER], ignore_errors=True)
 
 
-@app.task
+@app.task(name="worker.tasks.run_upkeep")
 def run_upkeep() -> None:
     upkeep()
 
 
-@app.task
+@app.task(name="worker.tasks.wake_lane")
 def wake_lane(lane: str) -> None:
     """Runs a lane's claim loop, unless this worker already is or there is nothing to do."""
     folder, parent = Path(os.environ[RUN_FOLDER]), os.getppid()

@@ -1,11 +1,11 @@
 """The ladder's chores. Any number of processes may run them, at any time."""
 
-from ladder.exhibitions import end_abandoned
-from ladder.fitting import refit_stale_ladders
-from ladder.planning import plan_ladders
-from ladder.schedule import rate_the_costly_bot
-from worker.claims import recover_expired_leases
-from worker.waits import count_waits
+from pokeladder.ladder.results.fitting import refit_stale_ladders
+from pokeladder.ladder.scheduling.placement import rate_the_costly_bot
+from pokeladder.ladder.scheduling.planning import plan_ladders
+from pokeladder.ladder.unrated.exhibitions import end_abandoned
+from pokeladder.worker.queue.claims import recover_expired_leases
+from pokeladder.worker.queue.waits import count_waits
 
 
 def upkeep() -> None:

@@ -12,8 +12,8 @@ import sys
 import time
 from typing import Any
 
-from battle.situations.suite import SUITE, suite
 from benchmarks.situations.workshop import Workshop
+from pokeladder.battle.situations.suite import SUITE, suite
 
 A_TEMPLATE = 10
 MOST_GAMES = 1500

@@ -1,7 +1,7 @@
 // Draws a legal set for one of a template's roles.
 'use strict';
 
-const { Dex, toID } = require('../../battle/engine/rollouts/sim.js');
+const { Dex, toID } = require('../../src/pokeladder/battle/showdown/engine/rollouts/sim.js');
 
 const dex = Dex.forGen(9);
 const ids = text => text.split(' ');

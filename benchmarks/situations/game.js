@@ -1,8 +1,8 @@
 // A real battle, begun from its input log, that can then be played on and taken back quickly.
 'use strict';
 
-const { Battle } = require('../../battle/engine/rollouts/sim.js');
-const { Stage } = require('../../battle/engine/rollouts/stage.js');
+const { Battle } = require('../../src/pokeladder/battle/showdown/engine/rollouts/sim.js');
+const { Stage } = require('../../src/pokeladder/battle/showdown/engine/rollouts/stage.js');
 
 const AIMED = ['normal', 'any', 'adjacentFoe', 'adjacentAlly', 'adjacentAllyOrSelf'];
 

@@ -3,7 +3,7 @@
 'use strict';
 
 const readline = require('node:readline');
-const { enterFormat } = require('../../battle/engine/rollouts/sim.js');
+const { enterFormat } = require('../../src/pokeladder/battle/showdown/engine/rollouts/sim.js');
 const { replayed } = require('./game.js');
 const { mine } = require('./miner.js');
 const { Prover } = require('./prover.js');

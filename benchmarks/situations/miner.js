@@ -1,9 +1,9 @@
 // Plays games between a template's casts until one reaches a position that makes its point.
 'use strict';
 
-const { Dice, seedOf } = require('../../battle/engine/rollouts/dice.js');
-const { TeamValidator, Teams } = require('../../battle/engine/rollouts/sim.js');
-const { snapshot } = require('../../battle/engine/rollouts/snapshot.js');
+const { Dice, seedOf } = require('../../src/pokeladder/battle/showdown/engine/rollouts/dice.js');
+const { TeamValidator, Teams } = require('../../src/pokeladder/battle/showdown/engine/rollouts/sim.js');
+const { snapshot } = require('../../src/pokeladder/battle/showdown/engine/rollouts/snapshot.js');
 const { cast } = require('./casting.js');
 const { choicesOf, distinctChoicesOf, playTurn, replayed } = require('./game.js');
 const { Prover, TooLong } = require('./prover.js');

@@ -1,8 +1,8 @@
 // Proves each play of a position right or wrong, as docs/situations.md describes.
 'use strict';
 
-const { Dice, mix } = require('../../battle/engine/rollouts/dice.js');
-const { snapshot } = require('../../battle/engine/rollouts/snapshot.js');
+const { Dice, mix } = require('../../src/pokeladder/battle/showdown/engine/rollouts/dice.js');
+const { snapshot } = require('../../src/pokeladder/battle/showdown/engine/rollouts/snapshot.js');
 const { choicesOf, distinctChoicesOf, plainest, playTurn } = require('./game.js');
 
 // A team sheet does not show a spread, so a verdict must hold for the foe's own, for no training

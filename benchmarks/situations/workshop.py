@@ -6,9 +6,9 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any, Self
 
-from battle.install import find_node, install_engine
-from battle.simulator import NODE_FLAGS
-from battle.situations.suite import Situation, Verdict
+from pokeladder.battle.showdown.install import find_node, install_engine
+from pokeladder.battle.showdown.simulator import NODE_FLAGS
+from pokeladder.battle.situations.suite import Situation, Verdict
 
 
 class Workshop:

@@ -10,13 +10,13 @@ from functools import cache
 from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
-from battle.agent import AgentFault, Answer, Player
-from battle.errors import UserError
-from battle.observation import Observation
-from battle.seats import TWO_AGAINST_TWO
-from battle.tracker import Tracker
-from bots.hosting.orders import action_id
-from bots.reference import can_play
+from pokeladder.battle.base.errors import UserError
+from pokeladder.battle.base.seats import TWO_AGAINST_TWO
+from pokeladder.battle.play.agent import AgentFault, Answer, Player
+from pokeladder.battle.view.observation import Observation
+from pokeladder.battle.view.tracker import Tracker
+from pokeladder.bots.hosting.orders import action_id
+from pokeladder.bots.reference import can_play
 
 if TYPE_CHECKING:
     from poke_env.battle import AbstractBattle
@@ -58,7 +58,7 @@ def _instance(class_name: str, format_id: str) -> Any:
 
 
 def baseline_player(agent: str, format_id: str, name: str | None = None) -> Player:
-    from bots.hosting.battles import events_for, follow, new_battle, read_request
+    from pokeladder.bots.hosting.battles import events_for, follow, new_battle, read_request
 
     require_playable(agent, format_id)
     player = _instance(agent.partition(":")[2], format_id)

@@ -10,10 +10,10 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from battle.errors import SimulatorError
-from bots.hosting.lines import LONGEST_LINE_BYTES, Message, to_line
+from pokeladder.battle.base.errors import SimulatorError
+from pokeladder.bots.hosting.messages import LONGEST_LINE_BYTES, Message, to_line
 
-NURSERY = Path(__file__).with_name("nursery.py")
+FORK_SERVER = Path(__file__).with_name("fork_server.py")
 # A game that has been quiet for this long may have been abandoned, and no longer reserves its copy.
 QUIET_SECONDS = 60
 BROKEN: Message = {"error": "Its process died, or its answer was enormous.", "broken": True}
@@ -76,7 +76,7 @@ class Copy(asyncio.Protocol):
             self.reply.set_result(reply)
 
 
-class Nursery:
+class ForkServer:
     """Starts when first needed, and again if it has died."""
 
     def __init__(self, agent: str, format_id: str, seeded: bool) -> None:
@@ -111,7 +111,7 @@ class Nursery:
         self._control, theirs = socket.socketpair()
         with theirs:
             self._process = await asyncio.create_subprocess_exec(
-                *(sys.executable, "-P", "-u", str(NURSERY), *self._arguments),
+                *(sys.executable, "-P", "-u", str(FORK_SERVER), *self._arguments),
                 stdin=theirs.fileno(),
                 env=self._environment,
                 process_group=0,

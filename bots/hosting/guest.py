@@ -1,7 +1,6 @@
-"""One copy of a user's agent, in a process of its own, which the nursery has forked.
+"""One copy of a user's agent, in a process of its own, which the fork server has forked.
 
-It answers protocol messages, one JSON line each way. Our packages are forgotten before the user's
-code is loaded, so that the user's own `bots` or `battle` is the only one there is.
+It answers protocol messages, one JSON line each way.
 """
 
 import asyncio
@@ -15,7 +14,6 @@ import socket
 import sys
 import traceback
 from collections.abc import Awaitable, Callable
-from importlib.machinery import ModuleSpec, PathFinder
 from itertools import takewhile
 from pathlib import Path
 from typing import Any
@@ -23,26 +21,13 @@ from typing import Any
 import numpy as np
 from poke_env.concurrency import POKE_LOOP
 
-from bots.hosting.lines import LONGEST_LINE_BYTES, Message, from_line, to_line
-from bots.hosting.players import HostedPlayer, awaited, is_player, take_players_offline
-
-OUR_PACKAGES = ("battle", "bots", "ladder", "rating", "worker")
-
-
-class UsersPackagesFirst:
-    """Without this, a user's `bots/` that has no __init__.py would lose to our installed one."""
-
-    @staticmethod
-    def find_spec(name: str, path: object = None, target: object = None) -> ModuleSpec | None:
-        return PathFinder.find_spec(name, sys.path[:2]) if name in OUR_PACKAGES else None
+from pokeladder.bots.hosting.messages import LONGEST_LINE_BYTES, Message, from_line, to_line
+from pokeladder.bots.hosting.players import HostedPlayer, awaited, is_player, take_players_offline
 
 
 def load(source: str, name: str) -> Any:
-    for module_name in [name for name in sys.modules if name.partition(".")[0] in OUR_PACKAGES]:
-        del sys.modules[module_name]
-    sys.meta_path.insert(0, UsersPackagesFirst)
     if not source.endswith(".py"):
-        sys.path[:0] = [os.getcwd()] * 2
+        sys.path.insert(0, os.getcwd())
         return getattr(importlib.import_module(source), name)
     path = Path(source).resolve()
     sys.path[:0] = [str(path.parent), os.getcwd()]

@@ -13,14 +13,20 @@ from collections.abc import AsyncIterator, Coroutine
 from contextlib import asynccontextmanager
 from pathlib import Path
 
-from battle.agent import AgentFault, Answer, Ending, Player
-from battle.errors import UserError
-from battle.observation import Observation
-from bots.endpoint import END_SECONDS
-from bots.hosting.copies import Copy, Nursery
-from bots.hosting.lines import Message
-from bots.hosting.orders import action_id
-from bots.protocol import ACTIONS, clean_text, decide_message, end_message, parse_answer
+from pokeladder.battle.base.errors import UserError
+from pokeladder.battle.play.agent import AgentFault, Answer, Ending, Player
+from pokeladder.battle.view.observation import Observation
+from pokeladder.bots.hosting.copies import Copy, ForkServer
+from pokeladder.bots.hosting.messages import Message
+from pokeladder.bots.hosting.orders import action_id
+from pokeladder.bots.remote.endpoint import END_SECONDS
+from pokeladder.bots.remote.protocol import (
+    ACTIONS,
+    clean_text,
+    decide_message,
+    end_message,
+    parse_answer,
+)
 
 logger = logging.getLogger(__name__)
 
@@ -39,7 +45,7 @@ class Host:
     def __init__(self, agent: str, format_id: str, seeded: bool) -> None:
         self.name = agent
         self.omit: list[str] = []
-        self._nursery = Nursery(agent, format_id, seeded)
+        self._fork_server = ForkServer(agent, format_id, seeded)
         self._copies: list[Copy] = []
         self._starting = 0
         self._chores: set[asyncio.Task[None]] = set()
@@ -52,7 +58,7 @@ class Host:
             self._starting -= 1
 
     async def _start(self) -> Copy:
-        copy = await self._nursery.fork()
+        copy = await self._fork_server.fork()
         try:
             greeting = await asyncio.wait_for(copy.reply, START_SECONDS)
         except TimeoutError:
@@ -72,7 +78,7 @@ class Host:
         await asyncio.gather(*self._chores, return_exceptions=True)
         for copy in self._copies:
             copy.kill()
-        await self._nursery.close()
+        await self._fork_server.close()
 
     async def ready(self) -> None:
         """Returns when a new game could start. Raises UserError if the agent no longer loads."""

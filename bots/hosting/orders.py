@@ -5,8 +5,15 @@ from functools import lru_cache
 from itertools import chain
 from typing import Any
 
-from battle.actions import GIMMICK_LABELS, MEGAS, Action, Part, Request, phase_of
-from battle.dex import listed_move_id, to_id
+from pokeladder.battle.showdown.actions import (
+    GIMMICK_LABELS,
+    MEGAS,
+    Action,
+    Part,
+    Request,
+    phase_of,
+)
+from pokeladder.battle.showdown.dex import listed_move_id, to_id
 
 Message = dict[str, Any]
 

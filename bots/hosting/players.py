@@ -12,9 +12,9 @@ from poke_env.battle import AbstractBattle
 from poke_env.player import Player
 from poke_env.ps_client import PSClient
 
-from battle.seats import TWO_AGAINST_TWO
-from bots.hosting.battles import events_for, follow, new_battle, read_request
-from bots.hosting.lines import Message
+from pokeladder.battle.base.seats import TWO_AGAINST_TWO
+from pokeladder.bots.hosting.battles import events_for, follow, new_battle, read_request
+from pokeladder.bots.hosting.messages import Message
 
 MOST_BATTLES = 200
 NEEDING_A_SERVER = ("battle_against", "ladder", "accept_challenges", "send_challenges")

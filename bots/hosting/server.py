@@ -6,9 +6,9 @@ import logging
 from aiohttp import web
 from standardwebhooks import Webhook, WebhookVerificationError
 
-from battle.agent import AgentFault
-from battle.errors import UserError
-from bots.hosting.host import Host
+from pokeladder.battle.base.errors import UserError
+from pokeladder.battle.play.agent import AgentFault
+from pokeladder.bots.hosting.host import Host
 
 logger = logging.getLogger(__name__)
 

@@ -1,1 +1,1 @@
-"""Agents that a language model or a decision model plays for."""
+"""One call to a language model or a decision model, and what it cost."""

@@ -5,12 +5,12 @@ from itertools import groupby
 from math import prod
 from typing import Any, Protocol
 
-from battle.agent import AgentFault
-from bots.models.problem import Choice, Problem
-from bots.models.provider import at
-from bots.models.reading import read_answer
-from bots.models.shortlists import read_shortlist
-from bots.models.spec import ModelSpec
+from pokeladder.battle.play.agent import AgentFault
+from pokeladder.bots.models.problem import Choice, Problem
+from pokeladder.bots.models.provider import at
+from pokeladder.bots.models.reading import read_answer
+from pokeladder.bots.models.shortlists import read_shortlist
+from pokeladder.bots.models.spec import ModelSpec
 
 LONGEST_NOTES = 300
 MOST_WEIGHTS = 30

@@ -4,11 +4,11 @@ import json
 from dataclasses import replace
 from typing import Any
 
-from battle.agent import Usage
-from bots.models.pricing import price
-from bots.models.provider import at
-from bots.models.spec import ModelSpec
-from bots.protocol import MOST_DOLLARS_A_CALL, MOST_TOKENS_A_CALL
+from pokeladder.battle.base.usage import Usage
+from pokeladder.bots.models.pricing import price
+from pokeladder.bots.models.provider import at
+from pokeladder.bots.models.spec import ModelSpec
+from pokeladder.bots.remote.protocol import MOST_DOLLARS_A_CALL, MOST_TOKENS_A_CALL
 
 # Our prompts run to about 3 characters a token.
 CHARACTERS_A_TOKEN = 3

@@ -2,8 +2,8 @@
 
 from contextlib import suppress
 
-from battle.agent import Usage
-from bots.models.spec import ModelSpec
+from pokeladder.battle.base.usage import Usage
+from pokeladder.bots.models.spec import ModelSpec
 
 
 def price(spec: ModelSpec, usage: Usage) -> float | None:

@@ -3,8 +3,8 @@
 import re
 from dataclasses import dataclass
 
-from battle.actions import Action
-from battle.observation import Observation
+from pokeladder.battle.showdown.actions import Action
+from pokeladder.battle.view.observation import Observation
 
 # One species has a colon of its own.
 HALF = re.compile(r": (?!Null)")

@@ -11,10 +11,11 @@ from typing import Any
 
 import aiohttp
 
-from battle.agent import AgentFault, Busy, Refused, Unreachable, Usage
-from bots.exchange import MAYBE_DOWN_STATUSES, MaybeDown, Reply, exchange
-from bots.models.spec import ModelSpec
-from bots.protocol import clean_text
+from pokeladder.battle.base.usage import Usage
+from pokeladder.battle.play.agent import AgentFault, Busy, Refused, Unreachable
+from pokeladder.bots.models.spec import ModelSpec
+from pokeladder.bots.remote.outbound import MAYBE_DOWN_STATUSES, MaybeDown, Reply, exchange
+from pokeladder.bots.remote.protocol import clean_text
 
 LONGEST_REPLY_BYTES = 4 * 2**20
 LONGEST_RETRY_AFTER_SECONDS = 24 * 3600

@@ -5,8 +5,8 @@ import re
 from contextlib import suppress
 from typing import Any
 
-from battle.agent import AgentFault
-from bots.models.problem import Choice, Problem, Question
+from pokeladder.battle.play.agent import AgentFault
+from pokeladder.bots.models.problem import Choice, Problem, Question
 
 LONGEST_READ = 20_000
 MOST_OBJECTS = 50

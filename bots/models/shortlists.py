@@ -2,9 +2,9 @@
 
 import re
 
-from battle.agent import AgentFault
-from bots.models.problem import Choice, Problem, Question
-from bots.models.reading import LABEL, without_thinking
+from pokeladder.battle.play.agent import AgentFault
+from pokeladder.bots.models.problem import Choice, Problem, Question
+from pokeladder.bots.models.reading import LABEL, without_thinking
 
 
 def read_shortlist(reply: str, problem: Problem) -> Choice:

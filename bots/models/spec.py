@@ -10,10 +10,10 @@ from typing import Annotated, Any, Literal, get_args
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 from yarl import URL
 
-from battle.errors import UserError
-from bots.guard import LONGEST_URL
-from bots.models.presets import PRESETS, Preset
-from bots.protocol import LONGEST_MODEL_NAME
+from pokeladder.battle.base.errors import UserError
+from pokeladder.bots.models.presets import PRESETS, Preset
+from pokeladder.bots.remote.address_guard import LONGEST_URL
+from pokeladder.bots.remote.protocol import LONGEST_MODEL_NAME
 
 # Any change to what a harness sends, or to how it reads or gates, takes a new number.
 HARNESS_VERSIONS = {"plain": 1, "hybrid": 1, "trainer": 1}

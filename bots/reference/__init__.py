@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 
-from battle.actions import Action
-from battle.agent import Answer, Player
-from battle.observation import Observation
-from battle.seats import TWO_AGAINST_TWO
-from bots.reference import heuristic, lookahead, max_damage, minimax
-from bots.reference.as_doubles import as_doubles
+from pokeladder.battle.base.seats import TWO_AGAINST_TWO
+from pokeladder.battle.play.agent import Answer, Player
+from pokeladder.battle.showdown.actions import Action
+from pokeladder.battle.view.observation import Observation
+from pokeladder.bots.reference import heuristic, lookahead, max_damage, minimax
+from pokeladder.bots.reference.as_doubles import as_doubles
 
 REFERENCE_BOTS: dict[str, Callable[[Observation], Action]] = {
     "random": Observation.random_action,

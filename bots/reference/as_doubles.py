@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
-from battle.actions import Action, Part
-from battle.observation import Observation
-from battle.seats import first_position
-from battle.state import Pokemon, Seat
+from pokeladder.battle.base.seats import first_position
+from pokeladder.battle.showdown.actions import Action, Part
+from pokeladder.battle.view.observation import Observation
+from pokeladder.battle.view.state import Pokemon, Seat
 
 # Added to the slots of the seat that stands second, so that no two of a team share one.
 SECOND_SEAT = 3

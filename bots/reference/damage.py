@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
-from battle.actions import Part
-from battle.dex import Dex, MoveData, to_id
-from battle.state import Pokemon
+from pokeladder.battle.showdown.actions import Part
+from pokeladder.battle.showdown.dex import Dex, MoveData, to_id
+from pokeladder.battle.view.state import Pokemon
 
 AVERAGE_ROLL = 0.925
 STAB = 1.5

@@ -7,9 +7,9 @@ and what that target then does counts for a tenth.
 from dataclasses import dataclass, replace
 from math import log2
 
-from battle.dex import Dex, MoveData, to_id
-from battle.state import Condition, Pokemon, Seat
-from bots.reference.damage import Fighter, accuracy, damage, fighter, struck
+from pokeladder.battle.showdown.dex import Dex, MoveData, to_id
+from pokeladder.battle.view.state import Condition, Pokemon, Seat
+from pokeladder.bots.reference.damage import Fighter, accuracy, damage, fighter, struck
 
 OURS, THEIRS = 0, 1
 

@@ -4,11 +4,11 @@ fits it, and no turn is played out.
 
 from functools import cache
 
-from battle.actions import MEGAS, Action, Part
-from battle.dex import Dex, MoveData
-from battle.observation import Observation
-from battle.state import Pokemon, State
-from bots.reference.damage import (
+from pokeladder.battle.showdown.actions import MEGAS, Action, Part
+from pokeladder.battle.showdown.dex import Dex, MoveData
+from pokeladder.battle.view.observation import Observation
+from pokeladder.battle.view.state import Pokemon, State
+from pokeladder.bots.reference.damage import (
     PRECISION,
     Z_POWER,
     accuracy,
@@ -17,9 +17,9 @@ from bots.reference.damage import (
     moves_of,
     struck,
 )
-from bots.reference.forecast import MOST_LAYERS, Unit, camp, can_afflict, hit, unit
-from bots.reference.preview import with_order
-from bots.reference.replies import known_or_guessed_moves
+from pokeladder.bots.reference.forecast import MOST_LAYERS, Unit, camp, can_afflict, hit, unit
+from pokeladder.bots.reference.preview import with_order
+from pokeladder.bots.reference.replies import known_or_guessed_moves
 
 # Merits. An ordinary attack is worth the share of HP that it takes, up to 0.8 a target.
 KNOCKOUT = 2.0

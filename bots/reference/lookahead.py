@@ -9,12 +9,12 @@ from functools import partial
 from math import sqrt
 from statistics import fmean
 
-from battle.actions import MEGAS, Action, Part
-from battle.agent import Answer
-from battle.observation import Observation
-from battle.rollouts.api import Rollouts
-from battle.rollouts.engines import RolloutError, in_a_thread
-from bots.reference import minimax
+from pokeladder.battle.play.agent import Answer
+from pokeladder.battle.rollouts.api import Rollouts
+from pokeladder.battle.rollouts.engines import RolloutError, in_a_thread
+from pokeladder.battle.showdown.actions import MEGAS, Action, Part
+from pokeladder.battle.view.observation import Observation
+from pokeladder.bots.reference import minimax
 
 logger = logging.getLogger(__name__)
 

@@ -2,9 +2,9 @@
 
 from functools import cache
 
-from battle.actions import MEGAS, Action, Part
-from battle.observation import Observation
-from bots.reference.damage import (
+from pokeladder.battle.showdown.actions import MEGAS, Action, Part
+from pokeladder.battle.view.observation import Observation
+from pokeladder.bots.reference.damage import (
     PRECISION,
     accuracy,
     aims_at_partner,

@@ -8,11 +8,11 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
 
-from battle.actions import MEGAS, Action, Part
-from battle.dex import Dex, MoveData
-from battle.observation import Observation
-from battle.state import Pokemon, State
-from bots.reference.damage import (
+from pokeladder.battle.showdown.actions import MEGAS, Action, Part
+from pokeladder.battle.showdown.dex import Dex, MoveData
+from pokeladder.battle.view.observation import Observation
+from pokeladder.battle.view.state import Pokemon, State
+from pokeladder.bots.reference.damage import (
     PRECISION,
     Z_POWER,
     aims_at_partner,
@@ -20,7 +20,7 @@ from bots.reference.damage import (
     mega_forme,
     moves_of,
 )
-from bots.reference.forecast import (
+from pokeladder.bots.reference.forecast import (
     FULL_HP_WORTH,
     Camp,
     Order,
@@ -30,8 +30,8 @@ from bots.reference.forecast import (
     play_out,
     unit,
 )
-from bots.reference.preview import pick_team
-from bots.reference.replies import likely_replies
+from pokeladder.bots.reference.preview import pick_team
+from pokeladder.bots.reference.replies import likely_replies
 
 # In doubles there are hundreds of pairs, so only each slot's best few are tried together.
 SHORTLIST = 4

@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
-from battle.actions import Action
-from battle.dex import Dex, to_id
-from battle.observation import Observation
-from battle.state import Pokemon
-from bots.reference.damage import PRECISION, accuracy, damage, fighter, mega_forme
-from bots.reference.replies import known_or_guessed_moves
+from pokeladder.battle.showdown.actions import Action
+from pokeladder.battle.showdown.dex import Dex, to_id
+from pokeladder.battle.view.observation import Observation
+from pokeladder.battle.view.state import Pokemon
+from pokeladder.bots.reference.damage import PRECISION, accuracy, damage, fighter, mega_forme
+from pokeladder.bots.reference.replies import known_or_guessed_moves
 
 MEGA_STONE_BONUS = 0.05
 

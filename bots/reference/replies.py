@@ -3,10 +3,10 @@
 from dataclasses import replace
 from itertools import product
 
-from battle.dex import Dex, MoveData
-from battle.state import Pokemon, Seat, State
-from bots.reference.damage import AVERAGE_BASE_STATS, estimate_stats, moves_of, struck
-from bots.reference.forecast import Order, Unit, in_weather, unit
+from pokeladder.battle.showdown.dex import Dex, MoveData
+from pokeladder.battle.view.state import Pokemon, Seat, State
+from pokeladder.bots.reference.damage import AVERAGE_BASE_STATS, estimate_stats, moves_of, struck
+from pokeladder.bots.reference.forecast import Order, Unit, in_weather, unit
 
 REPLIES = 3
 GUESSED_POWER = 100

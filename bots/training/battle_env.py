@@ -7,14 +7,14 @@ import gymnasium
 import numpy as np
 from numpy.typing import NDArray
 
-from battle.dex import to_id
-from battle.errors import UserError
-from battle.rules import DEFAULT_FORMAT, Rules
-from battle.seats import SIDES, TWO_AGAINST_TWO
-from battle.teams import read_team_files
-from bots.reference import DEFAULT_ANCHOR, REFERENCE_BOTS, reference_player
-from bots.training.episode import Episodes, Seen, known_render_mode, observation_space
-from bots.training.steps import PARTS
+from pokeladder.battle.base.errors import UserError
+from pokeladder.battle.base.seats import SIDES, TWO_AGAINST_TWO
+from pokeladder.battle.rules.rules import DEFAULT_FORMAT, Rules
+from pokeladder.battle.rules.teams import read_team_files
+from pokeladder.battle.showdown.dex import to_id
+from pokeladder.bots.reference import DEFAULT_ANCHOR, REFERENCE_BOTS, reference_player
+from pokeladder.bots.training.episode import Episodes, Seen, known_render_mode, observation_space
+from pokeladder.bots.training.steps import PARTS
 
 
 class BattleEnv(gymnasium.Env[Seen, Any]):

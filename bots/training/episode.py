@@ -10,16 +10,16 @@ import numpy as np
 from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 
-from battle.agent import Player
-from battle.errors import UserError
-from battle.log import GameLog, dump_log
-from battle.observation import Observation
-from battle.rules import Rules
-from battle.teams import TeamFile
-from bots.protocol import decide_message
-from bots.training.features import features, size
-from bots.training.stepper import Stepper
-from bots.training.steps import PARTS, Choosing
+from pokeladder.battle.base.errors import UserError
+from pokeladder.battle.play.agent import Player
+from pokeladder.battle.play.log import GameLog, dump_log
+from pokeladder.battle.rules.rules import Rules
+from pokeladder.battle.rules.teams import TeamFile
+from pokeladder.battle.view.observation import Observation
+from pokeladder.bots.remote.protocol import decide_message
+from pokeladder.bots.training.features import features, size
+from pokeladder.bots.training.stepper import Stepper
+from pokeladder.bots.training.steps import PARTS, Choosing
 
 Seen = dict[str, Any]
 

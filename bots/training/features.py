@@ -5,10 +5,10 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from battle.dex import Dex
-from battle.state import Move, Pokemon, Seat
-from bots.reference.as_doubles import as_doubles
-from bots.training.steps import MOVE_SLOTS, PARTS, TEAM_SLOTS, Choosing, step_of
+from pokeladder.battle.showdown.dex import Dex
+from pokeladder.battle.view.state import Move, Pokemon, Seat
+from pokeladder.bots.reference.as_doubles import as_doubles
+from pokeladder.bots.training.steps import MOVE_SLOTS, PARTS, TEAM_SLOTS, Choosing, step_of
 
 TYPES = (
     *("Normal", "Fire", "Water", "Electric", "Grass", "Ice", "Fighting", "Poison", "Ground"),

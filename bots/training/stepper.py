@@ -8,15 +8,15 @@ from concurrent.futures import Future
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
-from battle.agent import Answer, Player
-from battle.deal import make_deal
-from battle.game import match_fixtures, play_game
-from battle.log import GameLog
-from battle.observation import Observation
-from battle.rules import Rules
-from battle.setup import prepare
-from battle.simulator import Simulator
-from battle.teams import TeamFile
+from pokeladder.battle.play.agent import Answer, Player
+from pokeladder.battle.play.game import match_fixtures, play_game
+from pokeladder.battle.play.log import GameLog
+from pokeladder.battle.rules.deal import make_deal
+from pokeladder.battle.rules.rules import Rules
+from pokeladder.battle.rules.setup import prepare
+from pokeladder.battle.rules.teams import TeamFile
+from pokeladder.battle.showdown.simulator import Simulator
+from pokeladder.battle.view.observation import Observation
 
 Result = TypeVar("Result")
 

@@ -6,9 +6,9 @@ serves every format, and each mask is still exact.
 
 from dataclasses import dataclass, field
 
-from battle.actions import GIMMICK_LABELS, Action, Part
-from battle.agent import Answer
-from battle.observation import Observation
+from pokeladder.battle.play.agent import Answer
+from pokeladder.battle.showdown.actions import GIMMICK_LABELS, Action, Part
+from pokeladder.battle.view.observation import Observation
 
 TEAM_SLOTS, MOVE_SLOTS = 6, 4
 TARGETS = (None, 1, 2, -1, -2)

@@ -7,13 +7,19 @@ import numpy as np
 from gymnasium import spaces
 from pettingzoo import AECEnv  # type: ignore[import-untyped]
 
-from battle.agent import Player
-from battle.rules import Rules
-from battle.seats import FOUR_SEATS, TWO_AGAINST_TWO
-from battle.talk import DEFAULT_MESSAGE_CAP, DEFAULT_MODE, MODES, MOST_MESSAGES, Mode
-from bots.reference import QUICK_BOTS, reference_player
-from bots.training.episode import Episodes, Seen, known_render_mode, observation_space
-from bots.training.steps import PARTS
+from pokeladder.battle.base.seats import FOUR_SEATS, TWO_AGAINST_TWO
+from pokeladder.battle.play.agent import Player
+from pokeladder.battle.rules.rules import Rules
+from pokeladder.battle.rules.talk import (
+    DEFAULT_MESSAGE_CAP,
+    DEFAULT_MODE,
+    MODES,
+    MOST_MESSAGES,
+    Mode,
+)
+from pokeladder.bots.reference import QUICK_BOTS, reference_player
+from pokeladder.bots.training.episode import Episodes, Seen, known_render_mode, observation_space
+from pokeladder.bots.training.steps import PARTS
 
 DEFAULT_WORDS = 8
 

@@ -13,7 +13,7 @@ from typing import IO, Any, Literal
 
 from pydantic import BaseModel, ValidationError
 
-from battle.errors import UserError
+from pokeladder.battle.base.errors import UserError
 
 LONGEST_HEADER = 1_000_000
 # Most of a backup is logs, which are compressed already.

@@ -13,10 +13,10 @@ from django.db import DataError, IntegrityError, connection, transaction
 from django.db.migrations.executor import MigrationExecutor
 from django.utils import timezone
 
-from battle.errors import UserError
-from ladder.backups import file, schema
-from ladder.backups.saving import ROWS_AT_ONCE, secret_key_check
-from ladder.models import Match
+from pokeladder.battle.base.errors import UserError
+from pokeladder.ladder.backups import file, schema
+from pokeladder.ladder.backups.saving import ROWS_AT_ONCE, secret_key_check
+from pokeladder.ladder.models import Match
 
 # `migrate` alone fills these.
 BOOKKEEPING = {"django_migrations", "django_content_type", "auth_permission"}

@@ -10,8 +10,8 @@ from django.db.migrations.recorder import MigrationRecorder
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
-from battle.errors import UserError
-from ladder.backups import file, schema
+from pokeladder.battle.base.errors import UserError
+from pokeladder.ladder.backups import file, schema
 
 ROWS_AT_ONCE = 500
 

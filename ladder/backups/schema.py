@@ -12,7 +12,7 @@ from django.db.migrations.loader import MigrationLoader
 from django.db.models.functions import Cast
 from django.utils.duration import duration_iso_string
 
-from battle.errors import UserError
+from pokeladder.battle.base.errors import UserError
 
 Migration = tuple[str, str]
 

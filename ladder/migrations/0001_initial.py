@@ -6,8 +6,8 @@ import django.utils.timezone
 from django.conf import settings
 from django.db import migrations, models
 
-import bots.endpoint
-import ladder.models
+import pokeladder.bots.remote.endpoint
+import pokeladder.ladder.models
 
 
 class Migration(migrations.Migration):
@@ -34,7 +34,9 @@ class Migration(migrations.Migration):
                 ("url", models.CharField(blank=True, max_length=500, verbose_name="URL")),
                 (
                     "signing_secret",
-                    models.CharField(default=bots.endpoint.new_signing_secret, max_length=64),
+                    models.CharField(
+                        default=pokeladder.bots.remote.endpoint.new_signing_secret, max_length=64
+                    ),
                 ),
                 (
                     "games_at_once",
@@ -131,7 +133,9 @@ class Migration(migrations.Migration):
                 (
                     "engine",
                     models.CharField(
-                        default=ladder.models.installed_engine, editable=False, max_length=20
+                        default=pokeladder.ladder.models.installed_engine,
+                        editable=False,
+                        max_length=20,
                     ),
                 ),
                 (
@@ -181,7 +185,7 @@ class Migration(migrations.Migration):
                 (
                     "deal_secret",
                     models.CharField(
-                        default=ladder.models.new_secret, editable=False, max_length=64
+                        default=pokeladder.ladder.models.new_secret, editable=False, max_length=64
                     ),
                 ),
                 ("games", models.PositiveBigIntegerField(default=0, editable=False)),
@@ -228,14 +232,14 @@ class Migration(migrations.Migration):
                 (
                     "key",
                     models.CharField(
-                        default=ladder.models.new_match_key, max_length=16, unique=True
+                        default=pokeladder.ladder.models.new_match_key, max_length=16, unique=True
                     ),
                 ),
                 ("deal", models.PositiveIntegerField()),
                 (
                     "secret",
                     models.CharField(
-                        default=ladder.models.new_secret, editable=False, max_length=64
+                        default=pokeladder.ladder.models.new_secret, editable=False, max_length=64
                     ),
                 ),
                 (

@@ -4,7 +4,7 @@ import django.db.models.deletion
 import django.utils.timezone
 from django.db import migrations, models
 
-import ladder.models
+import pokeladder.ladder.models
 
 
 class Migration(migrations.Migration):
@@ -87,13 +87,15 @@ class Migration(migrations.Migration):
                 (
                     "key",
                     models.CharField(
-                        default=ladder.models.new_exhibition_key, max_length=32, unique=True
+                        default=pokeladder.ladder.models.new_exhibition_key,
+                        max_length=32,
+                        unique=True,
                     ),
                 ),
                 (
                     "secret",
                     models.CharField(
-                        default=ladder.models.new_secret, editable=False, max_length=64
+                        default=pokeladder.ladder.models.new_secret, editable=False, max_length=64
                     ),
                 ),
                 ("visitor", models.CharField(max_length=64)),

@@ -1,7 +1,7 @@
 """The tables. Migrations name the default-making functions here."""
 
-from ladder.models.access import RateCount, Token
-from ladder.models.entrants import (
+from pokeladder.ladder.models.access import RateCount, Token
+from pokeladder.ladder.models.entrants import (
     LONGEST_NAME,
     Agent,
     Backend,
@@ -12,7 +12,7 @@ from ladder.models.entrants import (
     installed_engine,
     new_secret,
 )
-from ladder.models.matches import (
+from pokeladder.ladder.models.matches import (
     AutopilotTurn,
     Broadcast,
     Game,
@@ -21,7 +21,12 @@ from ladder.models.matches import (
     Wait,
     new_match_key,
 )
-from ladder.models.unrated import Exhibition, SituationAnswer, SituationRun, new_exhibition_key
+from pokeladder.ladder.models.unrated import (
+    Exhibition,
+    SituationAnswer,
+    SituationRun,
+    new_exhibition_key,
+)
 
 __all__ = [
     "LONGEST_NAME",

@@ -9,18 +9,28 @@ from django.db import models
 from django.urls import reverse
 from django.utils import timezone
 
-from battle.bundle import entrant_label
-from battle.errors import UserError
-from battle.install import ENGINE_VERSION
-from battle.rules import DEFAULT_FORMAT, Rules
-from battle.setup import Setup
-from battle.talk import DEFAULT_MESSAGE_CAP, DEFAULT_MODE, MODES, MOST_MESSAGES, Mode
-from battle.teams import Team, pool_digest
-from bots.endpoint import new_signing_secret
-from bots.guard import LONGEST_URL
-from bots.models.spec import ModelSpec
-from bots.protocol import DEFAULT_GAMES_AT_ONCE, LONGEST_VERSION, MOST_GAMES_AT_ONCE
-from ladder.limits import DEFAULT_GAME_CAP, DEFAULT_TARGET_MARGIN, MOST_GAMES
+from pokeladder.battle.base.errors import UserError
+from pokeladder.battle.records.bundle import entrant_label
+from pokeladder.battle.rules.rules import DEFAULT_FORMAT, Rules
+from pokeladder.battle.rules.setup import Setup
+from pokeladder.battle.rules.talk import (
+    DEFAULT_MESSAGE_CAP,
+    DEFAULT_MODE,
+    MODES,
+    MOST_MESSAGES,
+    Mode,
+)
+from pokeladder.battle.rules.teams import Team, pool_digest
+from pokeladder.battle.showdown.install import ENGINE_VERSION
+from pokeladder.bots.models.spec import ModelSpec
+from pokeladder.bots.remote.address_guard import LONGEST_URL
+from pokeladder.bots.remote.endpoint import new_signing_secret
+from pokeladder.bots.remote.protocol import (
+    DEFAULT_GAMES_AT_ONCE,
+    LONGEST_VERSION,
+    MOST_GAMES_AT_ONCE,
+)
+from pokeladder.ladder.config.limits import DEFAULT_GAME_CAP, DEFAULT_TARGET_MARGIN, MOST_GAMES
 
 LONGEST_NAME = 40
 DEFAULT_RULES = Rules()

@@ -7,7 +7,7 @@ from django.db import models
 from django.urls import reverse
 from django.utils import timezone
 
-from ladder.models.entrants import Agent, Entrant, Ladder, new_secret
+from pokeladder.ladder.models.entrants import Agent, Entrant, Ladder, new_secret
 
 
 def new_match_key() -> str:

@@ -6,7 +6,7 @@ from django.db import models
 from django.urls import reverse
 from django.utils import timezone
 
-from ladder.models.entrants import Entrant, new_secret
+from pokeladder.ladder.models.entrants import Entrant, new_secret
 
 
 def new_exhibition_key() -> str:

@@ -6,7 +6,7 @@ from functools import wraps
 
 from django import template
 
-from battle.narration import PLAIN_NAMES
+from pokeladder.battle.view.narration import PLAIN_NAMES
 
 register = template.Library()
 

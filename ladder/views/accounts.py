@@ -16,9 +16,9 @@ from django.shortcuts import redirect, render
 from django.urls import reverse, reverse_lazy
 from django.views.decorators.cache import never_cache
 
-from ladder.account_forms import EmailForm, ResetForm, SignUpForm
-from ladder.rates import TooOften, client_of, refund, spend
-from ladder.views.refusals import mark_too_often, refusals_shown_on, refuse, render_form
+from pokeladder.ladder.accounts.rate_limits import TooOften, client_of, refund, spend
+from pokeladder.ladder.forms.account import EmailForm, ResetForm, SignUpForm
+from pokeladder.ladder.web.refusals import mark_too_often, refusals_shown_on, refuse, render_form
 
 # An account takes this many addresses' worth of wrong passwords, so one alone cannot lock it.
 ADDRESSES_TO_LOCK = 5

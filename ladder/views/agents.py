@@ -10,20 +10,20 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
-from battle.errors import UserError
-from ladder import owners, signing
-from ladder.activity import agent_activity
-from ladder.agents import resume
-from ladder.budget import spent, visitors_games
-from ladder.forms import EndpointForm, LimitsForm, RegistrationForm
-from ladder.model_form import ModelForm, ModelRegistrationForm
-from ladder.models import Agent, Exhibition, Ladder, Token
-from ladder.proof import required_proof, shown_proof
-from ladder.quotas import usage
-from ladder.survey import survey
-from ladder.tokens import issue_token
-from ladder.views.refusals import refusals_shown_on, render_form, with_status_of
-from ladder.views.summary import summarise
+from pokeladder.battle.base.errors import UserError
+from pokeladder.ladder.accounts.quotas import usage
+from pokeladder.ladder.accounts.tokens import issue_token
+from pokeladder.ladder.agents import registration, signing
+from pokeladder.ladder.agents.lifecycle import resume
+from pokeladder.ladder.agents.proof import required_proof, shown_proof
+from pokeladder.ladder.forms.agent import EndpointForm, LimitsForm, RegistrationForm
+from pokeladder.ladder.forms.model import ModelForm, ModelRegistrationForm
+from pokeladder.ladder.models import Agent, Exhibition, Ladder, Token
+from pokeladder.ladder.reports.activity import agent_activity
+from pokeladder.ladder.reports.profile import survey
+from pokeladder.ladder.scheduling.budget import spent, visitors_games
+from pokeladder.ladder.views.summary import summarise
+from pokeladder.ladder.web.refusals import refusals_shown_on, render_form, with_status_of
 
 
 @login_required
@@ -63,7 +63,7 @@ def new_agent(request: HttpRequest) -> HttpResponse:
     form = RegistrationForm(posted, initial={"ladders": Ladder.objects.all()[:1]})
     if form.is_valid():
         with refusals_shown_on(form):
-            return redirect(owners.enter(_owner(request), **form.cleaned_data))
+            return redirect(registration.enter(_owner(request), **form.cleaned_data))
     return render_form(request, "ladder/new_agent.html", form, proof=shown_proof(_owner(request)))
 
 
@@ -76,7 +76,9 @@ def new_model(request: HttpRequest) -> HttpResponse:
         fields = ("name", "ladders", "games_at_once", "dollar_cap", "game_cap", "talk", "partner")
         entry = {name: form.cleaned_data[name] for name in fields if name in form.fields}
         with refusals_shown_on(form):
-            return redirect(owners.enter(_owner(request), model=(form.spec, form.key), **entry))
+            return redirect(
+                registration.enter(_owner(request), model=(form.spec, form.key), **entry)
+            )
     return render_form(request, "ladder/new_model.html", form)
 
 
@@ -97,7 +99,7 @@ def agent(request: HttpRequest, pk: int) -> HttpResponse:
         # A model's check costs money, so one that works and has not changed is spared it.
         check = not model or owned.status != Agent.Status.READY
         with refusals_shown_on(form):
-            owners.change(owned, changes, model=model, check=check)
+            registration.change(owned, changes, model=model, check=check)
             return redirect(owned)
     return _agent_page(request, owned, form, form=form)
 
@@ -111,7 +113,7 @@ def set_caps(request: HttpRequest, pk: int) -> HttpResponse:
     form = LimitsForm(request.POST)
     if form.is_valid():
         with refusals_shown_on(form):
-            owners.change(owned, form.cleaned_data)
+            registration.change(owned, form.cleaned_data)
             return redirect(owned)
     return _agent_page(request, owned, form, caps_form=form)
 

@@ -6,12 +6,12 @@ from django.core.paginator import Paginator
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 
-from ladder import charts
-from ladder.activity import STOP_LABELS
-from ladder.matchups import matchups
-from ladder.models import Ladder
-from ladder.schedule import scheduled_matches
-from ladder.standings import Standing, standings
+from pokeladder.ladder.models import Ladder
+from pokeladder.ladder.reports.activity import STOP_LABELS
+from pokeladder.ladder.reports.matchups import matchups
+from pokeladder.ladder.reports.standings import Standing, standings
+from pokeladder.ladder.scheduling.placement import scheduled_matches
+from pokeladder.ladder.web import charts
 
 ENTRANTS_IN_A_GRID = 16
 STOPS = {"precision": "on target", "agent_game_cap": "game cap", "anchor": "anchor"}

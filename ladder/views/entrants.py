@@ -10,15 +10,16 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_POST
 
-from ladder import agents, charts
-from ladder.budget import spent
-from ladder.bundle import GAMES_A_QUERY
-from ladder.game_lists import newest_games, numbers_among, seats_of
-from ladder.matchups import Matchup
-from ladder.models import Entrant, Game
-from ladder.survey import survey
-from ladder.views.boards import interval_bars
-from ladder.views.summary import summarise
+from pokeladder.ladder.agents import lifecycle
+from pokeladder.ladder.models import Entrant, Game
+from pokeladder.ladder.reports.bundle import GAMES_A_QUERY
+from pokeladder.ladder.reports.game_lists import newest_games, numbers_among, seats_of
+from pokeladder.ladder.reports.matchups import Matchup
+from pokeladder.ladder.reports.profile import survey
+from pokeladder.ladder.scheduling.budget import spent
+from pokeladder.ladder.views.boards import interval_bars
+from pokeladder.ladder.views.summary import summarise
+from pokeladder.ladder.web import charts
 
 ROWS_A_PAGE = 20
 RESULTS = {"win": "wins", "loss": "losses", "draw": "draws"}
@@ -100,5 +101,5 @@ def logs(request: HttpRequest, pk: int) -> StreamingHttpResponse:
 @require_POST
 def control(request: HttpRequest, pk: int) -> HttpResponse:
     owned = get_object_or_404(Entrant, pk=pk, agent__owner=request.user.pk)
-    agents.control(owned, request.POST.get("do", ""))
+    lifecycle.control(owned, request.POST.get("do", ""))
     return redirect(owned)

@@ -4,8 +4,8 @@ from django.http import FileResponse, Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.cache import cache_control
 
-from ladder import manual
-from ladder.libraries import LIBRARIES, library_path
+from pokeladder.ladder.web import manual
+from pokeladder.ladder.web.scripts import LIBRARIES, library_path
 
 
 def docs(request: HttpRequest, name: str) -> HttpResponse:

@@ -9,10 +9,10 @@ from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
-from ladder import operations
-from ladder.agents import resume
-from ladder.health import database_answers, health
-from ladder.models import Entrant
+from pokeladder.ladder.agents.lifecycle import resume
+from pokeladder.ladder.models import Entrant
+from pokeladder.ladder.monitoring import queue_status
+from pokeladder.ladder.monitoring.health import database_answers, health
 
 ROWS_A_PAGE = 25
 
@@ -32,16 +32,16 @@ def health_report(request: HttpRequest) -> JsonResponse:
 @never_cache
 @staff_member_required
 def overview(request: HttpRequest) -> HttpResponse:
-    void = operations.void_matches().prefetch_related("ladder", "first__agent", "second__agent")
+    void = queue_status.void_matches().prefetch_related("ladder", "first__agent", "second__agent")
     voids = Paginator(void.order_by("-held_until", "-pk"), ROWS_A_PAGE)
-    entrants = Paginator(operations.stalled_entrants(), ROWS_A_PAGE)
+    entrants = Paginator(queue_status.stalled_entrants(), ROWS_A_PAGE)
     stalled = entrants.get_page(request.GET.get("stalled"))
     context = {
         "health": health(),
-        "queues": operations.queues(),
+        "queues": queue_status.queues(),
         "voids": voids.get_page(request.GET.get("page")),
         "stalled": stalled,
-        "reasons": [(entrant, operations.why_stalled(entrant)) for entrant in stalled],
+        "reasons": [(entrant, queue_status.why_stalled(entrant)) for entrant in stalled],
     }
     return render(request, "ladder/operator.html", context)
 
@@ -49,10 +49,10 @@ def overview(request: HttpRequest) -> HttpResponse:
 @require_POST
 @staff_member_required
 def requeue(request: HttpRequest) -> HttpResponse:
-    matches = operations.void_matches()
+    matches = queue_status.void_matches()
     if request.POST.get("match") != "all":
         matches = matches.filter(pk=_posted_id(request, "match"))
-    count = operations.requeue(matches)
+    count = queue_status.requeue(matches)
     messages.info(request, f"Queued {count:,} match{'es' * (count != 1)} again.")
     return redirect("operator")
 

@@ -8,15 +8,15 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.http import content_disposition_header
 from django.views.decorators.cache import never_cache
 
-from battle.errors import UserError
-from battle.log import parse_log
-from battle.narration import narrate, recent_lines
-from battle.seats import TWO_AGAINST_TWO
-from bots.protocol import STATE
-from ladder import exhibitions
-from ladder.models import Entrant, Exhibition, Ladder
-from ladder.rates import client_of
-from ladder.views.replays import replay_context, showdown_response
+from pokeladder.battle.base.errors import UserError
+from pokeladder.battle.base.seats import TWO_AGAINST_TWO
+from pokeladder.battle.play.log import parse_log
+from pokeladder.battle.view.narration import narrate, recent_lines
+from pokeladder.bots.remote.protocol import STATE
+from pokeladder.ladder.accounts.rate_limits import client_of
+from pokeladder.ladder.models import Entrant, Exhibition, Ladder
+from pokeladder.ladder.unrated import exhibitions
+from pokeladder.ladder.views.replays import replay_context, showdown_response
 
 GAMES_REMEMBERED = 8
 POWERS = ("Terastallize", "Mega Evolve", "Ultra Burst", "Dynamax", "Use the Z-Move")

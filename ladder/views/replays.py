@@ -7,17 +7,17 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.http import content_disposition_header
 
-from battle.game import game_id
-from battle.install import ENGINE_VERSION
-from battle.log import GameLog, parse_log
-from battle.narration import narrate, recent_lines
-from battle.position import spectator_state
-from battle.seats import SIDES, first_position, partner_of, team_of
-from battle.state import Seat
-from ladder.models import Broadcast, Entrant, Game, Match
-from ladder.referee import dex_of
-from ladder.replays import Frame, replay, scorer_of
-from ladder.results import seating
+from pokeladder.battle.base.seats import SIDES, first_position, partner_of, team_of
+from pokeladder.battle.play.game import game_id
+from pokeladder.battle.play.log import GameLog, parse_log
+from pokeladder.battle.showdown.install import ENGINE_VERSION
+from pokeladder.battle.view.narration import narrate, recent_lines
+from pokeladder.battle.view.position import spectator_state
+from pokeladder.battle.view.state import Seat
+from pokeladder.ladder.models import Broadcast, Entrant, Game, Match
+from pokeladder.ladder.replays.frames import Frame, replay, scorer_of
+from pokeladder.ladder.replays.simulator import dex_of
+from pokeladder.ladder.results.totals import seating
 
 MOST_LIVE_GAMES = 60
 

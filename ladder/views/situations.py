@@ -9,16 +9,25 @@ from django.core.paginator import Paginator
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
-from battle.errors import UserError
-from battle.narration import narrate
-from battle.observation import Observation
-from battle.situations.explaining import explain
-from battle.situations.posing import observe
-from battle.situations.scoring import Score, is_correct, score
-from battle.situations.suite import SHEETS, SPLITS, Sheets, Situation, categories, select, suite
-from ladder import rates, situations
-from ladder.models import Entrant, SituationAnswer, SituationRun
-from ladder.referee import with_simulator
+from pokeladder.battle.base.errors import UserError
+from pokeladder.battle.situations.explaining import explain
+from pokeladder.battle.situations.posing import observe
+from pokeladder.battle.situations.scoring import Score, is_correct, score
+from pokeladder.battle.situations.suite import (
+    SHEETS,
+    SPLITS,
+    Sheets,
+    Situation,
+    categories,
+    select,
+    suite,
+)
+from pokeladder.battle.view.narration import narrate
+from pokeladder.battle.view.observation import Observation
+from pokeladder.ladder.accounts import rate_limits
+from pokeladder.ladder.models import Entrant, SituationAnswer, SituationRun
+from pokeladder.ladder.replays.simulator import with_simulator
+from pokeladder.ladder.unrated import situations
 
 MOST_RUNS_SHOWN = 30
 ROWS_A_PAGE = 24
@@ -147,7 +156,7 @@ def _control(request: HttpRequest, entrant: Entrant) -> None:
     if "stop" in request.POST:
         situations.stop(situations.runs().filter(entrant=entrant), "It was stopped.")
     else:
-        rates.spend("checks", str(request.user.pk))
+        rate_limits.spend("checks", str(request.user.pk))
         situations.start(entrant, _sheets(request.POST.get("sheets")))
 
 

@@ -1,14 +1,14 @@
 """What an entrant's page and its owner's both show of it."""
 
-from battle.game import GAMES_IN_A_MATCH
-from ladder.activity import entrant_activity
-from ladder.schedule import scheduled_opponents
-from ladder.survey import Survey
+from pokeladder.battle.play.game import GAMES_IN_A_MATCH
+from pokeladder.ladder.reports.activity import entrant_activity
+from pokeladder.ladder.reports.profile import Profile
+from pokeladder.ladder.scheduling.placement import scheduled_opponents
 
 NEIGHBOURS = 2
 
 
-def summarise(survey: Survey) -> dict[str, object]:
+def summarise(survey: Profile) -> dict[str, object]:
     entrant, rows = survey.progress.entrant, survey.rows
     place = rows.index(survey.row)
     nearby = rows[max(place - NEIGHBOURS, 0) : place + NEIGHBOURS + 1] if entrant.rating else []

@@ -1,0 +1,1 @@
+"""A model as a player: `plain`, `hybrid` and `trainer`."""

@@ -1,0 +1,99 @@
+"""Tries an endpoint on sample decisions, and says what to mend."""
+
+import secrets
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from pokeladder.battle.base.usage import add_usage
+from pokeladder.battle.play.agent import Answer, Player, Unreachable
+from pokeladder.battle.play.asking import Outcome, ask
+from pokeladder.battle.play.game import match_fixtures, play_game
+from pokeladder.battle.rules.deal import make_deal
+from pokeladder.battle.rules.setup import Setup
+from pokeladder.battle.showdown.simulator import Simulator
+from pokeladder.battle.view.observation import Observation
+from pokeladder.bots.reference import reference_player
+from pokeladder.bots.remote.endpoint import Endpoint, Unproven
+
+NO_COST = (
+    "No cost was reported, so the leaderboard will show it as unknown, and it will play past "
+    "placement only within a game cap. "
+    'Add "usage": {"cost_usd": ...} to each answer, with 0 if it is free.'
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    step: str
+    verdict: Literal["ok", "warning", "failed"]
+    message: str
+
+
+@dataclass(frozen=True, slots=True)
+class Checkup:
+    findings: list[Finding]
+    version: str | None = None
+    cost_usd: float = 0
+
+    @property
+    def passed(self) -> bool:
+        return all(finding.verdict != "failed" for finding in self.findings)
+
+
+async def check_endpoint(simulator: Simulator, endpoint: Endpoint, setup: Setup) -> Checkup:
+    try:
+        hello = await endpoint.hello()
+    except Unproven as error:
+        return Checkup([Finding("proof", "failed", str(error))])
+    except Unreachable as error:
+        advice = "The agent must be running at that URL, and answer a POST with a 2xx status."
+        return Checkup([Finding("hello", "failed", f"{error} {advice}")])
+    version = f"version {hello.version}" if hello.version else "no version"
+    findings = [Finding("hello", "ok", f"Answered, with {version}.")]
+    memory, usage = None, None
+    for sample in await sample_decisions(simulator, setup):
+        try:
+            outcome = await ask(endpoint.decide, replace(sample, memory=memory))
+        except Unreachable as error:
+            findings.append(Finding(sample.phase, "failed", str(error)))
+            usage = add_usage(usage, error.usage)
+        else:
+            findings.append(_judge(sample, outcome))
+            memory, usage = outcome.memory, add_usage(usage, outcome.decision.usage)
+        if findings[-1].verdict == "failed":
+            break
+    cost = usage.cost_usd if usage else None
+    if cost is None and findings[-1].verdict != "failed":
+        findings.append(Finding("usage", "warning", NO_COST))
+    return Checkup(findings, hello.version, cost or 0)
+
+
+def _judge(sample: Observation, outcome: Outcome) -> Finding:
+    decision = outcome.decision
+    if decision.source == "autopilot":
+        return Finding(sample.phase, "failed", outcome.fault or "")
+    answered = f"Chose {decision.action!r} in {decision.latency_ms:,.0f} ms"
+    if outcome.fault:
+        return Finding(sample.phase, "warning", f"{answered}, when asked again. {outcome.fault}")
+    return Finding(sample.phase, "ok", f"{answered}.")
+
+
+async def sample_decisions(simulator: Simulator, setup: Setup) -> list[Observation]:
+    """The first decision of each phase, from a real game between built-in agents."""
+    samples: dict[str, Observation] = {}
+
+    async def sampler(observation: Observation) -> Answer:
+        if observation.phase not in samples:
+            samples[observation.phase] = observation.detached()
+        return Answer(observation.random_action().id)
+
+    deal = await make_deal(simulator, setup, "sample", "sample")
+    players = (
+        Player("sample", None, sampler, builtin=True, talk="silent"),
+        reference_player("max-damage"),
+    )
+    fixtures = match_fixtures(
+        f"check-{secrets.token_hex(6)}", "sample", setup.rules, deal, *players
+    )
+    await play_game(simulator, fixtures[0])
+    return list(samples.values())

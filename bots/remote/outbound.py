@@ -1,0 +1,89 @@
+"""Every request to a server that a user named is made here."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import aiohttp
+
+from pokeladder.battle.play.agent import AgentFault, Unreachable
+from pokeladder.bots.remote.protocol import clean_text
+
+CONNECT_SECONDS = 10.0
+MAYBE_DOWN_STATUSES = (429, 502, 503, 504)
+
+
+class MaybeDown(AgentFault):
+    """A fault only if the server still answers a greeting."""
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    status: int
+    headers: Mapping[str, str]
+    body: bytes
+
+
+async def exchange(
+    session: aiohttp.ClientSession,
+    url: str,
+    headers: dict[str, str],
+    body: bytes | None,
+    seconds: float,
+    longest_reply: int,
+    *,
+    reads_errors: bool = False,
+) -> Reply:
+    """POSTs `body`, or GETs without one. The caller holds the deadline, `seconds` from now."""
+    connect_seconds = min(CONNECT_SECONDS, 0.9 * seconds)
+    common = {
+        "content-type": "application/json",
+        # A compressed reply could hide any size inside our limit.
+        "accept-encoding": "identity",
+        "user-agent": "pokeladder",
+    }
+    try:
+        async with session.request(
+            "GET" if body is None else "POST",
+            url,
+            data=body,
+            headers=common | headers,
+            allow_redirects=False,
+            timeout=aiohttp.ClientTimeout(connect=connect_seconds, ceil_threshold=60),
+        ) as response:
+            wanted = reads_errors or 200 <= response.status < 300
+            content = await _read(response, longest_reply) if wanted else b""
+            return Reply(response.status, response.headers, content)
+    except aiohttp.ConnectionTimeoutError:
+        raise Unreachable(f"No connection within {connect_seconds:.3g} s.") from None
+    except aiohttp.ClientConnectorError as error:
+        raise Unreachable(f"Could not connect: {_why(error)}") from None
+    except ValueError as error:
+        raise Unreachable(f"The URL cannot be dialled: {_why(error)}") from None
+    except AgentFault:
+        raise
+    except Exception as error:
+        # Whatever it was, the server brought it about, and must not void a match by it.
+        raise MaybeDown("http_error", f"The exchange broke off: {_why(error)}") from None
+
+
+async def _read(response: aiohttp.ClientResponse, longest: int) -> bytes:
+    if response.headers.get("content-encoding", "identity").lower() != "identity":
+        raise AgentFault("malformed", "The reply is compressed. Send it as plain JSON.")
+    body = bytearray()
+    async for chunk in response.content.iter_any():
+        body += chunk
+        if len(body) > longest:
+            raise AgentFault("malformed", f"The reply is over {longest // 1024} KB.")
+    return bytes(body)
+
+
+def _why(error: Exception) -> str:
+    cause = error.os_error if isinstance(error, aiohttp.ClientConnectorError) else error
+    if isinstance(cause, ConnectionError) and cause.errno:
+        reason = os.strerror(cause.errno)
+    elif isinstance(cause, aiohttp.ClientResponseError):
+        reason = "the reply is not HTTP"
+    else:
+        reason = getattr(cause, "strerror", None) or str(cause) or type(cause).__name__
+    return clean_text(reason, 300).rstrip(".") + "."

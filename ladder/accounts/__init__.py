@@ -1,0 +1,1 @@
+"""What one account or visitor may do: tokens, quotas and rate limits."""

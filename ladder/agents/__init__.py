@@ -1,0 +1,1 @@
+"""An agent's life on the site, from registration on, and its secrets."""

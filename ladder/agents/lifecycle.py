@@ -1,0 +1,230 @@
+"""An agent's life: registered, checked, entered, out of reach, back again."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import asdict
+from datetime import timedelta
+
+from django.contrib.auth.models import User
+from django.db import IntegrityError, transaction
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from pokeladder.battle.base.errors import UserError
+from pokeladder.battle.play.agent import Refused, Unreachable
+from pokeladder.bots.reference import REFERENCE_BOTS
+from pokeladder.bots.remote.checkup import Checkup
+from pokeladder.bots.remote.protocol import DEFAULT_GAMES_AT_ONCE
+from pokeladder.ladder.agents.partners import entrant_version
+from pokeladder.ladder.agents.proof import proof_token, required_proof
+from pokeladder.ladder.models import LONGEST_NAME, Agent, Backend, Entrant, Ladder, Match, Wait
+from pokeladder.ladder.scheduling.budget import record_unrated, spent
+from pokeladder.ladder.scheduling.placement import queue_placement
+
+NEW_VERSIONS_A_DAY = 5
+# `draw` is a result in results tables; the rest are kept for built-in agents.
+RESERVED_NAMES = frozenset({"draw", *REFERENCE_BOTS})
+# Begins with a letter or a digit, so that no spreadsheet takes it for a formula.
+NAME = re.compile(r"[^\W_][\w .+()-]*")
+MOST_OVER_A_CAP = 1.25
+SOONEST_RETRY = timedelta(seconds=2)
+LATEST_RETRY = timedelta(minutes=5)
+LONGEST_KNOCKING = timedelta(days=7)
+
+
+def clean_name(typed: str) -> str:
+    name = " ".join(unicodedata.normalize("NFKC", typed).split())
+    if not NAME.fullmatch(name) or len(name) > LONGEST_NAME:
+        raise UserError(
+            f"A name is up to {LONGEST_NAME} letters, digits, spaces and _ . + - ( ), "
+            "and begins with a letter or a digit."
+        )
+    if name.casefold() in RESERVED_NAMES:
+        raise UserError(f"The name {name!r} is reserved. Choose another.")
+    return name
+
+
+def register(
+    name: str,
+    ladders: Iterable[Ladder],
+    *,
+    url: str = "",
+    bot: str = "",
+    owner: User | None = None,
+    games_at_once: int = DEFAULT_GAMES_AT_ONCE,
+    dollar_cap: float | None = None,
+    game_cap: int | None = None,
+    talk: str = "",
+    partner: Agent | None = None,
+) -> Agent:
+    """It becomes an entrant once it has passed a check, which a worker will make."""
+    agent = Agent(name=clean_name(name), url=url, bot=bot, owner=owner, games_at_once=games_at_once)
+    agent.dollar_cap, agent.game_cap = dollar_cap, game_cap
+    agent.talk, agent.partner = talk, partner
+    agent.proof = proof_token(owner) if owner else ""
+    agent.name_key, agent.contact_at = agent.name.casefold(), timezone.now()
+    with transaction.atomic():
+        try:
+            agent.save()
+        except IntegrityError:
+            raise UserError(f"An agent called {agent.name!r} is already registered.") from None
+        agent.ladders.set(ladders)
+    return agent
+
+
+@transaction.atomic
+def request_check(agent: Agent) -> None:
+    Agent.objects.filter(pk=agent.pk).update(left_alone_until=None)
+    _set_status(_lock(agent.pk), Agent.Status.CHECKING)
+
+
+@transaction.atomic
+def record_checkup(agent_id: int, address: str, checkup: Checkup) -> None:
+    agent = _lock(agent_id)
+    record_unrated(agent_id, checkup.cost_usd)
+    if agent.address != address:
+        return  # Changed while we were checking; the new one gets its own check.
+    agent.findings = [asdict(finding) for finding in checkup.findings]
+    agent.save(update_fields=["findings"])
+    if checkup.passed:
+        record_hello(agent_id, checkup.version, checked=True)
+    else:
+        _set_status(agent, Agent.Status.FAILED_CHECK)
+
+
+@transaction.atomic
+def record_hello(agent_id: int, version: str | None, *, checked: bool = False) -> None:
+    """The agent is up, and runs `version`; with none, the one that it last named."""
+    agent = _lock(agent_id)
+    agent.answered_at = timezone.now()
+    agent.save(update_fields=["answered_at"])
+    if not checked and not _has_passed_its_check(agent):
+        _set_status(agent, Agent.Status(agent.status))
+        return
+    own = agent.version if version is None else version
+    partner, has_changed = agent.partner, own != agent.version
+    version = entrant_version(own, partner.version if partner else None)
+    if _is_one_version_too_many(agent, version):
+        _set_status(agent, Agent.Status.TOO_MANY_VERSIONS)
+        return
+    agent.version = own
+    agent.save(update_fields=["version"])
+    _set_status(agent, Agent.Status.READY)
+    agent.entrants.exclude(version=version).update(superseded=True)
+    agent.entrants.filter(version=version).update(superseded=False)
+    backends = {
+        "backend": agent.backends.filter(version=own).first(),
+        "partner_backend": partner and partner.backends.filter(version=partner.version).first(),
+    }
+    for team in agent.teams.filter(status=Agent.Status.READY) if has_changed else ():
+        record_hello(team.pk, None)
+    for ladder in agent.ladders.all():
+        entrant, created = Entrant.objects.get_or_create(
+            agent=agent, ladder=ladder, version=version, defaults=backends
+        )
+        if created:
+            queue_placement(entrant)
+
+
+@transaction.atomic
+def record_unreachable(agent_id: int, error: Unreachable) -> None:
+    agent = _lock(agent_id)
+    until = timezone.now() + timedelta(seconds=error.retry_after)
+    agent.left_alone_until = max(until, agent.left_alone_until or until)
+    agent.save(update_fields=["left_alone_until"])
+    if not _has_passed_its_check(agent):
+        _set_status(agent, Agent.Status(agent.status), agent.problem)
+    elif _is_long_gone(agent):
+        given_up = f"After {LONGEST_KNOCKING.days} days away, it is no longer called."
+        _set_status(agent, Agent.Status.FAILED_CHECK, f"{given_up} Check it again. {error}")
+    else:
+        away = Agent.Status.REFUSED if isinstance(error, Refused) else Agent.Status.UNREACHABLE
+        _set_status(agent, away, str(error))
+
+
+@transaction.atomic
+def try_model_again(agent_id: int, address: str) -> None:
+    """Only a real decision shows that a provider is back, so the waiting games go first.
+
+    Until one of them is answered, it stays away and begins no match.
+    """
+    agent = _lock(agent_id)
+    if agent.address != address or not agent.backend:
+        return
+    current = agent.entrants.filter(
+        backend=agent.backend, partner_backend=agent.partner.backend if agent.partner else None
+    )
+    waiting = Match.objects.filter(begun=True, state__in=Match.UNPLAYED).filter(
+        Q(first__in=current) | Q(second__in=current)
+    )
+    if agent.status not in Agent.AWAY or not waiting.exists():
+        record_hello(agent_id, agent.backend.version)
+        return
+    # Calls that break off may be billed, and could go on for ever.
+    if agent.dollar_cap is None or spent(agent) <= MOST_OVER_A_CAP * agent.dollar_cap:
+        agent.answered_at = timezone.now()
+        agent.save(update_fields=["answered_at"])
+    _set_status(agent, Agent.Status(agent.status), agent.problem)
+
+
+def record_answer(backend: Backend) -> None:
+    if Agent.objects.filter(backend=backend, status__in=Agent.AWAY).exists():
+        record_hello(backend.agent_id, backend.version)
+
+
+def resume(entrants: QuerySet[Entrant]) -> None:
+    entrants.filter(paused=True).update(paused=False, forfeits_in_a_row=0)
+
+
+def control(entrant: Entrant, action: str) -> None:
+    entrants = Entrant.objects.filter(pk=entrant.pk)
+    match action:
+        case "pause":
+            entrants.update(paused=True)
+        case "resume":
+            resume(entrants)
+        case "retire":
+            entrants.update(retired=True)
+
+
+def _lock(agent_id: int) -> Agent:
+    return Agent.objects.select_for_update(no_key=True).get(pk=agent_id)
+
+
+def _has_passed_its_check(agent: Agent) -> bool:
+    return agent.status not in (Agent.Status.CHECKING, Agent.Status.FAILED_CHECK)
+
+
+def _is_long_gone(agent: Agent) -> bool:
+    """By now its address may well be someone else's."""
+    if not required_proof(agent) or (agent.backend and agent.backend.spec.is_hosted):
+        return False
+    return agent.status in Agent.AWAY and timezone.now() - agent.status_since > LONGEST_KNOCKING
+
+
+def _is_awaited(agent: Agent) -> bool:
+    """Whether a begun match needs this endpoint back, though it has failed its check."""
+    waits = Wait.objects.filter(entrant__agent=agent, counted_at__isnull=False)
+    return agent.status == Agent.Status.FAILED_CHECK and bool(agent.url) and waits.exists()
+
+
+def _is_one_version_too_many(agent: Agent, version: str) -> bool:
+    if agent.entrants.filter(version=version).exists():
+        return False
+    today = agent.entrants.filter(created_at__gt=timezone.now() - timedelta(days=1))
+    return today.values("version").distinct().count() >= NEW_VERSIONS_A_DAY
+
+
+def _set_status(agent: Agent, status: Agent.Status, problem: str = "") -> None:
+    now = timezone.now()
+    if agent.status != status:
+        agent.status, agent.status_since = status, now
+    agent.problem = problem
+    if status in (*Agent.AWAY, Agent.Status.TOO_MANY_VERSIONS) or _is_awaited(agent):
+        # The longer it has been away, the less often we knock.
+        delay = min(max((now - agent.status_since) / 10, SOONEST_RETRY), LATEST_RETRY)
+        agent.contact_at = max(now + delay, agent.left_alone_until or now)
+    else:
+        agent.contact_at = now if status == Agent.Status.CHECKING else None
+    agent.save(update_fields=["status", "status_since", "problem", "contact_at"])

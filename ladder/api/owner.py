@@ -1,0 +1,239 @@
+"""The routes with which an owner enters an agent and runs it. Each takes a bearer token."""
+
+from datetime import datetime
+from typing import Annotated, Any, Literal, cast
+
+from django.contrib.auth.models import User
+from django.http import HttpRequest
+from ninja import Router, Schema, Status
+from ninja.errors import HttpError
+from ninja.security import HttpBearer
+from pydantic import BaseModel, ConfigDict, Field
+
+from pokeladder.battle.base.errors import UserError
+from pokeladder.battle.rules.rules import DEFAULT_FORMAT
+from pokeladder.battle.rules.talk import Mode
+from pokeladder.bots.models.spec import ModelSpec, parse_spec
+from pokeladder.bots.remote.address_guard import Guard
+from pokeladder.bots.remote.checkup import Finding
+from pokeladder.bots.remote.protocol import DEFAULT_GAMES_AT_ONCE, MOST_GAMES_AT_ONCE
+from pokeladder.ladder.accounts.tokens import owner_of
+from pokeladder.ladder.agents import registration, signing
+from pokeladder.ladder.agents.backends import check_address, choose_key
+from pokeladder.ladder.agents.lifecycle import control
+from pokeladder.ladder.agents.proof import required_proof, shown_proof
+from pokeladder.ladder.config.limits import MOST_DOLLARS, MOST_GAMES
+from pokeladder.ladder.models import Agent, Entrant, Ladder
+from pokeladder.ladder.scheduling.budget import spent
+
+
+class Bearer(HttpBearer):
+    def authenticate(self, request: HttpRequest, token: str) -> User | None:
+        return owner_of(token)
+
+
+router = Router(auth=Bearer())
+
+LIMITS = ("games_at_once", "dollar_cap", "game_cap")
+
+
+class _Settings(BaseModel):
+    model_config = ConfigDict(extra="allow", allow_inf_nan=False)
+
+    url: str = ""
+    model: str = ""
+    api_key: str = ""
+    games_at_once: Annotated[int, Field(ge=1, le=MOST_GAMES_AT_ONCE)] = DEFAULT_GAMES_AT_ONCE
+    dollar_cap: Annotated[float, Field(ge=0, le=MOST_DOLLARS)] | None = None
+    game_cap: Annotated[int, Field(ge=0, le=MOST_GAMES)] | None = None
+
+    def spec(self) -> ModelSpec:
+        spec = parse_spec({"model": self.model, **(self.model_extra or {})})
+        check_address(spec, Guard.from_environment())
+        return spec
+
+
+class NewAgent(_Settings):
+    """An endpoint has a `url`. A model has a `model`, and beside it any other model setting."""
+
+    name: str
+    ladders: Annotated[list[str], Field(min_length=1, max_length=100)] = [DEFAULT_FORMAT]
+    talk: Mode | None = Field(None, description="On a 2v2 ladder. Default: free.")
+    partner: str = Field("", description="There, the name of another of your agents, or of a bot.")
+
+
+class AgentChanges(_Settings):
+    """What is left out stays as it is, except that `model` replaces every model setting."""
+
+    open_to_visitors: bool = False
+
+
+class OwnEntrant(Schema):
+    id: int
+    ladder: str
+    version: str | None
+    paused: bool
+    retired: bool
+    superseded: bool
+    last_fault: str | None
+
+
+class OwnAgent(Schema):
+    id: int
+    name: str
+    status: str
+    problem: str | None
+    findings: list[Finding]
+    version: str | None
+    entrants: list[int]
+    entrant_states: list[OwnEntrant]
+    spent_usd: float
+    url: str | None
+    signing_secret: str | None
+    old_secret_until: datetime | None
+    proof: str | None
+    settings: ModelSpec | None
+    games_at_once: int
+    dollar_cap: float | None
+    game_cap: int | None
+    open_to_visitors: bool
+
+
+class OwnAgents(Schema):
+    items: list[OwnAgent]
+    proof: str | None
+
+
+@router.get("/agents", response=OwnAgents)
+def own_agents(request: HttpRequest) -> OwnAgents:
+    """Your agents, and on a public site the proof token that a new endpoint has to return."""
+    agents = Agent.objects.filter(owner=_owner(request)).order_by("pk")
+    return OwnAgents(items=list(map(_described, agents)), proof=shown_proof(_owner(request)))
+
+
+@router.post("/agents", response={201: OwnAgent})
+def new_agent(request: HttpRequest, wanted: NewAgent) -> Status[OwnAgent]:
+    """Registers an endpoint or a model. It is `checking` until a worker has tried it."""
+    if bool(wanted.url) == bool(wanted.model):
+        raise UserError("Give either url, for an endpoint, or model.")
+    ladders = {ladder.slug: ladder for ladder in Ladder.objects.only("slug")}
+    if unknown := [slug for slug in wanted.ladders if slug not in ladders]:
+        raise UserError(f"There is no ladder called {unknown[0][:50]!r}.")
+    model = None
+    if wanted.url:
+        Guard.from_environment().check_url(wanted.url)
+    else:
+        spec = wanted.spec()
+        model = spec, choose_key(None, spec, wanted.api_key)
+    fields = {name: getattr(wanted, name) for name in ("url", *LIMITS)}
+    fields |= {"talk": wanted.talk or "", "partner": wanted.partner}
+    chosen = [ladders[slug] for slug in wanted.ladders]
+    agent = registration.enter(_owner(request), wanted.name, chosen, model=model, **fields)
+    return Status(201, _described(agent))
+
+
+@router.get("/agents/{int:id}", response=OwnAgent, url_name="own_agent")
+def own_agent(request: HttpRequest, id: int) -> OwnAgent:
+    return _described(_owned(request, id))
+
+
+@router.patch("/agents/{int:id}", response=OwnAgent, url_name="own_agent")
+def change_agent(request: HttpRequest, id: int, wanted: AgentChanges) -> OwnAgent:
+    """Changes the fields given. A new URL, model or key is checked before it plays."""
+    agent, given = _owned(request, id), wanted.model_fields_set
+    allowed = {*LIMITS, "open_to_visitors"}
+    allowed |= {"model", "api_key"} if agent.backend else {"url"}
+    if agent.backend and "model" in given:
+        allowed |= set(wanted.model_extra or ())
+    if refused := sorted(given - allowed):
+        advice = " Give a model's settings together with model." if agent.backend else ""
+        raise UserError(f"{refused[0][:30]!r} cannot be changed on this agent.{advice}")
+    if "url" in given:
+        Guard.from_environment().check_url(wanted.url)
+    model = None
+    if agent.backend and given & {"model", "api_key"}:
+        spec = wanted.spec() if "model" in given else agent.backend.spec
+        model = spec, choose_key(agent, spec, wanted.api_key)
+    fields = {name: getattr(wanted, name) for name in given & {"url", "open_to_visitors", *LIMITS}}
+    registration.change(agent, fields, model=model)
+    return own_agent(request, id)
+
+
+@router.post("/agents/{int:id}/check", response=OwnAgent)
+def check_agent(request: HttpRequest, id: int) -> OwnAgent:
+    """Has it checked again. It begins no match until it has passed."""
+    registration.change(_owned(request, id), {}, check=True)
+    return own_agent(request, id)
+
+
+@router.post("/agents/{int:id}/secret", response=OwnAgent)
+def rotate_secret(request: HttpRequest, id: int) -> OwnAgent:
+    """Makes a new signing secret. The old one signs too, up to `old_secret_until`."""
+    signing.rotate_secret(_owned(request, id))
+    return own_agent(request, id)
+
+
+@router.delete("/agents/{int:id}/old-secret", response=OwnAgent)
+def end_old_secret(request: HttpRequest, id: int) -> OwnAgent:
+    """Stops signing with the old secret now."""
+    signing.end_old_secret(_owned(request, id))
+    return own_agent(request, id)
+
+
+@router.post("/entrants/{int:id}/{action}", response=OwnAgent)
+def control_entrant(
+    request: HttpRequest, id: int, action: Literal["pause", "resume", "retire"]
+) -> OwnAgent:
+    """Matches that have begun are played out. Only the operator can undo `retire`."""
+    entrant = Entrant.objects.filter(pk=id, agent__owner=_owner(request)).first()
+    if entrant is None:
+        raise HttpError(404, "You have no entrant with this id.")
+    control(entrant, action)
+    return _described(entrant.agent)
+
+
+def _owner(request: Any) -> User:
+    return cast(User, request.auth)
+
+
+def _owned(request: HttpRequest, id: int) -> Agent:
+    agent = Agent.objects.filter(pk=id, owner=_owner(request)).first()
+    if agent is None:
+        raise HttpError(404, "You have no agent with this id.")
+    return agent
+
+
+def _described(agent: Agent) -> OwnAgent:
+    entrants = agent.entrants.select_related("ladder").defer("ladder__teams").order_by("pk")
+    return OwnAgent(
+        id=agent.pk,
+        name=agent.name,
+        status=agent.status,
+        problem=agent.problem or None,
+        findings=agent.findings,
+        version=agent.version or None,
+        entrants=[entrant.pk for entrant in entrants],
+        entrant_states=list(map(_state, entrants)),
+        spent_usd=spent(agent),
+        url=agent.url or None,
+        signing_secret=agent.signing_secret if agent.url else None,
+        old_secret_until=agent.old_secret_until if agent.is_rotating else None,
+        proof=required_proof(agent) if agent.url else None,
+        settings=agent.backend.spec if agent.backend else None,
+        games_at_once=agent.games_at_once,
+        dollar_cap=agent.dollar_cap,
+        game_cap=agent.game_cap,
+        open_to_visitors=agent.open_to_visitors,
+    )
+
+
+def _state(entrant: Entrant) -> OwnEntrant:
+    return OwnEntrant(
+        id=entrant.pk,
+        ladder=entrant.ladder.slug,
+        version=entrant.version or None,
+        paused=entrant.paused,
+        retired=entrant.retired,
+        superseded=entrant.superseded,
+        last_fault=entrant.last_fault or None,
+    )

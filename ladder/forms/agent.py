@@ -1,0 +1,104 @@
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from django import forms
+
+from pokeladder.battle.base.errors import UserError
+from pokeladder.battle.base.seats import TWO_AGAINST_TWO
+from pokeladder.battle.rules.talk import DEFAULT_MODE, MODES
+from pokeladder.bots.remote.address_guard import LONGEST_URL, Guard
+from pokeladder.bots.remote.protocol import DEFAULT_GAMES_AT_ONCE, MOST_GAMES_AT_ONCE
+from pokeladder.ladder.agents.lifecycle import clean_name
+from pokeladder.ladder.config.limits import MOST_DOLLARS, MOST_GAMES
+from pokeladder.ladder.models import LONGEST_NAME, Ladder
+
+
+@contextmanager
+def shown_on_the_form() -> Iterator[None]:
+    try:
+        yield
+    except UserError as error:
+        raise forms.ValidationError(str(error)) from None
+
+
+class GamesAtOnceForm(forms.Form):
+    games_at_once = forms.IntegerField(
+        min_value=1,
+        max_value=MOST_GAMES_AT_ONCE,
+        initial=DEFAULT_GAMES_AT_ONCE,
+        help_text="Choose 1 if your server takes one request at a time: queueing is on its clock.",
+    )
+
+
+class EndpointForm(GamesAtOnceForm):
+    url = forms.CharField(
+        label="URL",
+        max_length=LONGEST_URL,
+        widget=forms.URLInput({"placeholder": "http://127.0.0.1:8001/"}),
+        help_text="The ladder POSTs each decision here. Only you can see it.",
+    )
+    field_order = ["url"]
+
+    def clean_url(self) -> str:
+        url: str = self.cleaned_data["url"]
+        with shown_on_the_form():
+            Guard.from_environment().check_url(url)
+        return url
+
+
+class CapsForm(forms.Form):
+    dollar_cap = forms.FloatField(
+        required=False,
+        min_value=0,
+        max_value=MOST_DOLLARS,
+        help_text="The most that it may spend in all, across its versions and ladders. "
+        "An agent that costs money plays past placement only within a cap.",
+    )
+    game_cap = forms.IntegerField(
+        required=False,
+        min_value=0,
+        max_value=MOST_GAMES,
+        help_text="The most games that it may play in all. "
+        "An agent that reports no cost needs this one to play past placement.",
+    )
+
+
+class LimitsForm(CapsForm):
+    open_to_visitors = forms.BooleanField(
+        label="Let visitors play it",
+        required=False,
+        help_text="In the browser, unrated. Their games count against these caps.",
+    )
+
+
+class EntryForm(CapsForm):
+    name = forms.CharField(max_length=LONGEST_NAME, help_text="As shown on the leaderboard.")
+    ladders = forms.ModelMultipleChoiceField(
+        Ladder.objects.all(), widget=forms.CheckboxSelectMultiple
+    )
+    talk = forms.ChoiceField(
+        label="Talk in 2v2",
+        required=False,
+        choices=[("", DEFAULT_MODE), *((mode, mode) for mode in MODES if mode != DEFAULT_MODE)],
+        help_text="How the two seats may confer. To compare modes, register it once for each.",
+    )
+    partner = forms.CharField(
+        label="Partner in 2v2",
+        required=False,
+        max_length=LONGEST_NAME,
+        help_text="Another of your agents, or a reference bot. Left empty, it takes both seats.",
+    )
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        if not Ladder.objects.filter(format=TWO_AGAINST_TWO).exists():
+            del self.fields["talk"], self.fields["partner"]
+
+    def clean_name(self) -> str:
+        with shown_on_the_form():
+            return clean_name(self.cleaned_data["name"])
+
+
+class RegistrationForm(EntryForm, EndpointForm):
+    field_order = ["name", "url", "ladders", "talk", "partner", "games_at_once"]

@@ -1,0 +1,1 @@
+"""Whether the ladder is working, for its operator."""

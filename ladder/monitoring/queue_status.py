@@ -1,0 +1,80 @@
+"""What an operator watches over. Nothing here reads a finished match or a game."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from django.db.models import Count, Q, QuerySet
+from django.utils import timezone
+
+from pokeladder.ladder.models import Agent, Entrant, Ladder, Match
+from pokeladder.ladder.reports.activity import Activity, agent_activity
+from pokeladder.ladder.results.totals import FORFEITS_TO_PAUSE
+from pokeladder.ladder.scheduling.placement import fit_to_start, scheduled_matches
+
+STANDING_STILL = (*Agent.AWAY, Agent.Status.FAILED_CHECK, Agent.Status.TOO_MANY_VERSIONS)
+
+
+@dataclass(frozen=True, slots=True)
+class Queue:
+    """One ladder's matches."""
+
+    ladder: Ladder
+    running: int
+    queued: int
+    # Not begun, and not to begin until an entrant is resumed or answers again.
+    held: int
+    waiting: int
+    void: int
+
+
+def queues() -> list[Queue]:
+    unplayed = scheduled_matches()
+    can_start = Q(begun=True) | (fit_to_start("first__") & fit_to_start("second__"))
+    queued = unplayed.filter(state=Match.State.QUEUED)
+    columns = [
+        _by_ladder(matches)
+        for matches in (
+            unplayed.filter(state=Match.State.RUNNING),
+            queued.filter(can_start),
+            queued.exclude(can_start),
+            unplayed.filter(state=Match.State.WAITING),
+            void_matches(),
+        )
+    ]
+    ladders = Ladder.objects.defer("teams")
+    return [Queue(ladder, *(column[ladder.pk] for column in columns)) for ladder in ladders]
+
+
+def _by_ladder(matches: QuerySet[Match]) -> Counter[int]:
+    # Grouped by lane first, so that the queue's index is the one that helps.
+    counts = Counter[int]()
+    for _, ladder, count in matches.order_by().values_list("lane", "ladder").annotate(Count("pk")):
+        counts[ladder] += count
+    return counts
+
+
+def void_matches() -> QuerySet[Match]:
+    return Match.objects.filter(state=Match.State.VOID)
+
+
+def requeue(matches: QuerySet[Match]) -> int:
+    """Gives the void ones among them three more attempts, from where they stopped."""
+    return matches.filter(state=Match.State.VOID).update(
+        state=Match.State.QUEUED, failures_in_a_row=0, held_until=timezone.now()
+    )
+
+
+def stalled_entrants() -> QuerySet[Entrant]:
+    stalled = Q(paused=True) | Q(agent__status__in=STANDING_STILL)
+    entrants = Entrant.objects.filter(stalled, superseded=False, retired=False)
+    related = entrants.select_related("agent__owner", "agent__backend", "ladder")
+    return related.defer("latencies", "ladder__teams").order_by("-agent__status_since", "pk")
+
+
+def why_stalled(entrant: Entrant) -> Activity:
+    if entrant.paused and entrant.forfeits_in_a_row >= FORFEITS_TO_PAUSE:
+        return Activity("bad", "Paused", f"It forfeited twice in a row. {entrant.last_fault}")
+    if entrant.paused:
+        return Activity("quiet", "Paused", "Its owner has paused it.")
+    activity = agent_activity(entrant.agent)
+    return Activity(activity.tone, activity.label, entrant.agent.problem or activity.detail)

@@ -1,0 +1,1 @@
+"""Recorded games, made ready to watch."""

@@ -1,0 +1,131 @@
+"""Says in plain words what an entrant is doing, or why it is not playing."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from pokeladder.battle.showdown.install import ENGINE_VERSION
+from pokeladder.ladder.agents.lifecycle import NEW_VERSIONS_A_DAY
+from pokeladder.ladder.models import Agent, Entrant
+from pokeladder.ladder.results.totals import FORFEITS_TO_PAUSE
+from pokeladder.ladder.scheduling.budget import cost_kind
+from pokeladder.ladder.scheduling.placement import costly_bots_games, is_costly
+from pokeladder.ladder.scheduling.progress import Progress, Stop
+
+
+@dataclass(frozen=True, slots=True)
+class Activity:
+    tone: Literal["busy", "good", "bad", "quiet"]
+    label: str
+    detail: str
+
+
+AGENT_ACTIVITIES: dict[str, Activity] = {
+    Agent.Status.CHECKING: Activity("busy", "Checking", "It is being tried on sample decisions."),
+    Agent.Status.FAILED_CHECK: Activity(
+        "bad", "Check failed", "It plays no new matches until it passes a check."
+    ),
+    Agent.Status.READY: Activity("good", "Checked", "It passed its check."),
+    Agent.Status.UNREACHABLE: Activity(
+        "bad",
+        "Unreachable",
+        "Its games are waiting, and resume by themselves when it answers. "
+        "A match that has begun is forfeited after waiting 24 hours.",
+    ),
+    Agent.Status.REFUSED: Activity(
+        "bad",
+        "Paused",
+        "Its provider refuses its calls, and its owner can see why. Its games resume by themselves "
+        "once that is mended. A match that has begun is forfeited after waiting 24 hours.",
+    ),
+    Agent.Status.TOO_MANY_VERSIONS: Activity(
+        "bad",
+        "Too many versions",
+        f"It has already entered {NEW_VERSIONS_A_DAY} versions in 24 hours. "
+        "Its newest starts playing by itself when that is no longer so.",
+    ),
+}
+
+
+STOP_LABELS: dict[Stop, str] = {
+    "precision": "Rated",
+    "game_cap": "Game cap",
+    "dollar_cap": "Dollar cap",
+    "agent_game_cap": "Owner's game cap",
+    "no_cap": "Needs a cap",
+    "voids": "Incomplete",
+    "anchor": "Uncertain anchor",
+}
+
+
+def agent_activity(agent: Agent) -> Activity:
+    if agent.status == Agent.Status.UNREACHABLE and agent.backend and agent.backend.spec.is_hosted:
+        detail = "Its provider is down, or limits its rate. Its games wait, and none is forfeited."
+        return Activity("busy", "Paused", detail)
+    return AGENT_ACTIVITIES[agent.status]
+
+
+def entrant_activity(progress: Progress) -> Activity:
+    entrant, stopped = progress.entrant, progress.stopped
+    if entrant.superseded:
+        return Activity("quiet", "Superseded", "The agent now runs another version.")
+    if entrant.retired:
+        return Activity("quiet", "Retired", "Its owner has retired it. Its games still count.")
+    if entrant.ladder.engine != ENGINE_VERSION:
+        return Activity("quiet", "Closed", "This ladder's version of Showdown is no longer run.")
+    if entrant.paused and entrant.forfeits_in_a_row < FORFEITS_TO_PAUSE:
+        by = "The operator" if entrant.agent.is_reference else "Its owner"
+        return Activity("quiet", "Paused", f"{by} has paused it. Begun matches are played out.")
+    if entrant.paused:
+        return Activity(
+            "bad", "Paused", "It forfeited two games in a row. Its owner can resume it."
+        )
+    if entrant.agent.status != Agent.Status.READY:
+        return agent_activity(entrant.agent)
+    if (partner := entrant.agent.partner) and partner.status != Agent.Status.READY:
+        why = agent_activity(partner).label.lower()
+        return Activity("bad", "Waiting", f"It begins no match until {partner} is ready ({why}).")
+    if progress.voids and not progress.unplayed and stopped not in (None, "precision"):
+        detail = f"Through our failure, {progress.voids} of its matches went void and unrated."
+        detail += " The operator can queue them again. " + _why(stopped, entrant)
+        return Activity("bad", STOP_LABELS["voids"], detail.strip())
+    if stopped:
+        tone: Literal["good", "quiet"] = "good" if stopped == "precision" else "quiet"
+        return Activity(tone, STOP_LABELS[stopped], _why(stopped, entrant))
+    if is_costly(entrant) and entrant.games < costly_bots_games():
+        detail = f"It is slow, so it plays its first {costly_bots_games()} games a match at a time"
+        return Activity("busy", "Playing", f"{detail}, once the other bots have played each other.")
+    if entrant.agent.is_reference and not progress.unplayed:
+        return Activity("good", "Rated", "It plays whenever an entrant needs it.")
+    if left := progress.placing:
+        return Activity("busy", "Playing", f"{left} placement match{'es' * (left > 1)} to go.")
+    if entrant.agent.is_reference or progress.margin <= entrant.ladder.target_margin:
+        return Activity("busy", "Playing", "It has matches to finish.")
+    return Activity("busy", "Playing", "It meets the opponents that tell most about its rating.")
+
+
+def _why(stopped: Stop | None, entrant: Entrant) -> str:
+    ladder = entrant.ladder
+    match stopped:
+        case "precision" if entrant.pk == ladder.anchor_id:
+            return "It is the ladder's anchor, and plays when another entrant needs it."
+        case "precision":
+            return f"It has reached the ladder's precision target of ±{ladder.target_margin:g}."
+        case "anchor":
+            return (
+                "It is measured well against the field. The rest of its interval is the anchor's, "
+                "which plays no more; the operator can choose another."
+            )
+        case "game_cap":
+            return f"It has stopped at the ladder's cap of {ladder.game_cap:,} games."
+        case "dollar_cap":
+            return "It has stopped: another match would not fit within its owner's dollar cap."
+        case "agent_game_cap":
+            return "It has stopped at its owner's cap on games."
+        case "no_cap" if cost_kind(entrant) == "paid":
+            return "Placement is over. It costs money, so it plays on only if its owner sets a cap."
+        case "no_cap":
+            return (
+                "Placement is over. Its cost is unknown, so it plays on only if its owner sets a "
+                "game cap."
+            )
+    return ""

@@ -1,0 +1,119 @@
+"""The leaderboard's rows, for the pages and the API alike. They come from running totals alone."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from pokeladder.battle.base.seats import TWO_AGAINST_TWO
+from pokeladder.battle.rules.talk import Mode
+from pokeladder.ladder.models import Ladder
+from pokeladder.ladder.results.latency import percentile
+from pokeladder.ladder.scheduling.progress import Progress, Stop, progress
+from pokeladder.rating.intervals import is_provisional
+
+
+@dataclass(frozen=True, slots=True)
+class Standing:
+    """What is unknown or does not apply is None."""
+
+    id: int
+    name: str
+    version: str | None
+    # Of an agent whose model we call ourselves.
+    model: str | None
+    harness: str | None
+    reference: bool
+    superseded: bool
+    retired: bool
+    anchor: bool
+    rank: int | None
+    rank_best: int | None
+    rank_worst: int | None
+    rating: float | None
+    low: float | None
+    high: float | None
+    provisional: bool | None
+    games: int
+    stopped: Stop | None
+    win_rate: float | None
+    cost_per_game_usd: float | None
+    cost_source: Literal["metered", "self-reported", "unknown"] | None
+    # The share of its decisions that came with a cost; below 1, the cost is a lower bound.
+    cost_coverage: float | None
+    tokens_per_game: float | None
+    tokens_coverage: float | None
+    latency_p50_ms: float | None
+    latency_p95_ms: float | None
+    autopilot_rate: float | None
+    model_decision_rate: float | None
+    # The share of its decisions that would have fitted the tournament clock.
+    tournament_clock_rate: float | None
+    # In 2v2.
+    talk: Mode | None
+    partner: str | None
+
+
+def standings(ladder: Ladder, entrants: dict[int, Progress] | None = None) -> list[Standing]:
+    """Best first, then the unrated. Reference bots hold no rank, and equal ratings share one."""
+    rows = [_standing(one, ladder) for one in (entrants or progress(ladder)).values()]
+    rows.sort(key=lambda row: (row.rating is None, -(row.rating or 0), row.id))
+    ranks: dict[float, int] = {}
+    place = 0
+    for index, row in enumerate(rows):
+        if row.rating is not None and not row.reference:
+            place += 1
+            rows[index] = replace(row, rank=ranks.setdefault(round(row.rating, 4), place))
+    return rows
+
+
+def _standing(progress: Progress, ladder: Ladder) -> Standing:
+    entrant = progress.entrant
+    reference, backend = entrant.agent.is_reference, entrant.backend
+    partner, partners = entrant.agent.partner, entrant.partner_backend
+    metered = (
+        backend
+        and backend.metered
+        and (not partner or partner.bot or (partners and partners.metered))
+    )
+    source: Literal["metered", "self-reported"] = "metered" if metered else "self-reported"
+    priced = 0 if reference else entrant.priced_decisions
+    # With every call's cost only in part, there is still a lower bound to show.
+    has_cost = bool(priced or (entrant.cost_usd and not reference))
+    counted = 0 if reference else entrant.counted_decisions
+    low, high = entrant.low, entrant.high
+    return Standing(
+        id=entrant.pk,
+        name=entrant.agent.name,
+        version=entrant.version or None,
+        model=backend.settings["model"] if backend else None,
+        harness=backend.harness if backend else None,
+        reference=reference,
+        superseded=entrant.superseded,
+        retired=entrant.retired,
+        anchor=entrant.pk == ladder.anchor_id,
+        rank=None,
+        rank_best=entrant.rank_best,
+        rank_worst=entrant.rank_worst,
+        rating=entrant.rating,
+        low=low,
+        high=high,
+        provisional=None if low is None or high is None else is_provisional(low, high),
+        games=entrant.games,
+        stopped=progress.stopped,
+        win_rate=_ratio(entrant.wins + entrant.draws / 2, entrant.games),
+        cost_per_game_usd=_ratio(entrant.cost_usd, entrant.games) if has_cost else None,
+        cost_source=None if reference else source if has_cost else "unknown",
+        cost_coverage=_ratio(priced, entrant.decisions) if has_cost else None,
+        tokens_per_game=_ratio(entrant.tokens, entrant.games) if counted else None,
+        tokens_coverage=_ratio(counted, entrant.decisions) if counted else None,
+        latency_p50_ms=percentile(entrant.latencies, 0.5),
+        latency_p95_ms=percentile(entrant.latencies, 0.95),
+        autopilot_rate=None if reference else _ratio(entrant.autopilots, entrant.decisions),
+        model_decision_rate=_ratio(entrant.model_decisions, entrant.decisions) if backend else None,
+        tournament_clock_rate=_ratio(entrant.timely_decisions, entrant.decisions),
+        talk=entrant.agent.mode if ladder.format == TWO_AGAINST_TWO else None,
+        partner=partner.name if partner else None,
+    )
+
+
+def _ratio(amount: float, count: int) -> float | None:
+    return amount / count if count else None

@@ -1,0 +1,1 @@
+"""Turns finished games into running totals, and those into ratings."""

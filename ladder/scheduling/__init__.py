@@ -1,0 +1,1 @@
+"""Who plays whom next, and when an entrant stops."""

@@ -1,0 +1,133 @@
+"""What an agent has spent, and how many more matches its owner's caps allow.
+
+The caps are the agent's, across its versions and ladders. Spending is counted answer by answer, so
+it includes games under way and matches that went void.
+"""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from math import floor, inf
+from typing import Literal
+
+from django.db.models import F, Q, QuerySet, Sum
+
+from pokeladder.battle.play.game import GAMES_IN_A_MATCH
+from pokeladder.ladder.models import Agent, Entrant, Exhibition, Match
+
+# An agent is free if at least this share of its answers said that they cost nothing.
+FREE_SHARE = 0.95
+# So that rounding does not refuse a match that fits exactly.
+CRUMB_USD = 1e-9
+
+
+def cost_kind(entrant: Entrant) -> Literal["free", "paid", "unknown"]:
+    if entrant.agent.bot:
+        return "free"
+    if entrant.spent_usd:
+        return "paid"
+    answered = entrant.decisions - entrant.autopilots
+    return "free" if entrant.priced_decisions >= max(1, FREE_SHARE * answered) else "unknown"
+
+
+def lacks_a_cap(entrant: Entrant) -> bool:
+    """Whether playing past placement could spend money that its owner has not agreed to."""
+    agent, kind = entrant.agent, cost_kind(entrant)
+    capped = agent.game_cap is not None or (kind == "paid" and agent.dollar_cap is not None)
+    return kind != "free" and not capped
+
+
+def record_spending(entrant_id: int, dollars: float) -> None:
+    Entrant.objects.filter(pk=entrant_id).update(spent_usd=F("spent_usd") + dollars)
+
+
+def record_unrated(agent_id: int, dollars: float) -> None:
+    Agent.objects.filter(pk=agent_id).update(checks_usd=F("checks_usd") + dollars)
+
+
+def visitors_games(exhibitions: QuerySet[Exhibition]) -> QuerySet[Exhibition]:
+    """Those that count against a game cap: the visitor did more than leave at once."""
+    return exhibitions.filter(ended=True, answered__gt=1)
+
+
+def spent(agent: Agent) -> float:
+    total: float = agent.entrants.aggregate(total=Sum("spent_usd", default=0))["total"]
+    return total + agent.checks_usd
+
+
+@dataclass
+class Allowance:
+    """What is left of one agent's caps once its matches under way have been played."""
+
+    dollars: float
+    games: float
+    # By entrant; None until it has finished a match.
+    match_costs: dict[int, float | None]
+    under_way: int = 0
+    # Whether a match is under way whose cost cannot be foreseen.
+    blind: bool = False
+    # The entrants that had a match under way when this was read.
+    playing: set[int] = field(default_factory=set)
+
+    def matches_left(self, entrant_id: int) -> float:
+        return min(self.matches_in_dollars(entrant_id), self.matches_in_games())
+
+    def matches_in_games(self) -> float:
+        return inf if self.games == inf else max(self.games // GAMES_IN_A_MATCH, 0)
+
+    def matches_in_dollars(self, entrant_id: int) -> float:
+        if self.dollars == inf:
+            return inf
+        cost = self.match_costs.get(entrant_id)
+        if self.dollars <= 0 or self.blind:
+            return 0
+        if cost is None:
+            # Its other versions and ladders are the only guide.
+            dearest = max(filter(None, self.match_costs.values()), default=0)
+            return 0 if self.under_way or dearest > self.dollars else 1
+        return floor((self.dollars + CRUMB_USD) / max(cost, CRUMB_USD))
+
+    def take(self, entrant_id: int) -> None:
+        cost = self.match_costs.get(entrant_id)
+        self.dollars -= cost or 0
+        self.games -= GAMES_IN_A_MATCH
+        self.under_way += 1
+        self.blind |= cost is None
+
+
+def allowances(agents: QuerySet[Agent]) -> dict[int, Allowance]:
+    """By agent, for those that have a cap."""
+    capped = agents.filter(Q(dollar_cap__isnull=False) | Q(game_cap__isnull=False))
+    found = {
+        pk: Allowance(
+            inf if dollars is None else dollars - checks, inf if games is None else games, {}
+        )
+        for pk, dollars, games, checks in capped.values_list(
+            "pk", "dollar_cap", "game_cap", "checks_usd"
+        )
+    }
+    if not found:
+        return {}
+    # Read before the totals, so that a match that ends meanwhile counts twice and not never.
+    under_way = Counter(e for pair in _under_way().values_list("first", "second") for e in pair)
+    playing = set(under_way)
+    visitors = Exhibition.objects.filter(entrant__agent__in=found)
+    # A visitor's game is allowed for as a whole match until it has ended.
+    under_way.update(visitors.filter(ended=False).values_list("entrant", flat=True))
+    visited = Counter(visitors_games(visitors).values_list("entrant", flat=True))
+    for entrant in Entrant.objects.filter(agent__in=found).defer("latencies"):
+        allowance = found[entrant.agent_id]
+        allowance.dollars -= entrant.spent_usd
+        allowance.games -= entrant.games + visited[entrant.pk]
+        # What the unfinished have spent counts too: the first to finish are the short, cheap ones.
+        finished = entrant.games / GAMES_IN_A_MATCH
+        allowance.match_costs[entrant.pk] = entrant.spent_usd / finished if finished else None
+        if entrant.pk in playing:
+            allowance.playing.add(entrant.pk)
+        for _ in range(under_way[entrant.pk]):
+            allowance.take(entrant.pk)
+    return found
+
+
+def _under_way() -> QuerySet[Match]:
+    started = Q(begun=True) | Q(state=Match.State.RUNNING)
+    return Match.objects.filter(started, state__in=Match.UNPLAYED)

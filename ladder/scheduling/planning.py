@@ -1,0 +1,183 @@
+"""Queues the matches that come after placement, a few at a time, and forecasts the rest."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import count, islice
+from math import inf
+
+from django.db import transaction
+from django.db.models import F, IntegerField, Max, OuterRef, Q, Subquery
+from django.db.models.functions import Coalesce
+
+from pokeladder.battle.play.game import GAMES_IN_A_MATCH
+from pokeladder.ladder.models import Entrant, Ladder, Match
+from pokeladder.ladder.results.fitting import alone, current_fit
+from pokeladder.ladder.scheduling.budget import cost_kind
+from pokeladder.ladder.scheduling.placement import fit_to_start, is_costly, scheduled_matches
+from pokeladder.ladder.scheduling.progress import Progress, progress
+from pokeladder.rating.bradley_terry import Fit
+from pokeladder.rating.pairing import Seat, matches_to_target, plan
+
+# An agent's queue is this many times its games at once, so that it never waits for a plan.
+QUEUE_DEPTH = 2
+MOST_MATCHES_IN_A_PLAN = 200
+# Matches between two entrants take deals that nobody has seen, far down the ladder's list.
+FIRST_FRESH_DEAL = 1_000_000
+FEWEST_GAMES_TO_FORECAST = 6
+# The most unplayed matches that the costly bot has on a ladder.
+COSTLY_BOTS_ROOM = 4
+
+
+def plan_ladders() -> None:
+    # Upkeep comes twice a second, so a ladder with nothing to do costs no query of its own.
+    short = Entrant.objects.filter(
+        fit_to_start(),
+        agent__is_reference=False,
+        high__gt=F("low") + 2 * F("ladder__target_margin"),
+        wins__lt=F("ladder__game_cap") - F("losses") - F("draws") - 1,
+    )
+    planned = Match.objects.filter(state=Match.State.QUEUED, planned=True)
+    active = Q(pk__in=short.values("ladder")) | Q(pk__in=planned.values("ladder"))
+    for ladder in Ladder.objects.filter(active).defer("teams"):
+        with alone(ladder):
+            plan_ladder(ladder)
+
+
+def plan_ladder(ladder: Ladder) -> None:
+    entrants = progress(ladder)
+    stuck = [pk for pk, one in entrants.items() if one.queued and one.matches_left < 1]
+    if _withdraw(ladder, stuck):
+        entrants = progress(ladder)
+    seats = {pk: _seat(one) for pk, one in entrants.items() if one.can_play_on}
+    if not any(seat.appetite and seat.margin > ladder.target_margin for seat in seats.values()):
+        return
+    if fitted := current_fit(ladder):
+        moving = scheduled_matches().filter(ladder=ladder).exclude(state=Match.State.WAITING)
+        # Sorted here: to sort them itself, SQLite would read every match that was ever played.
+        unplayed = tuple(sorted(moving.values_list("first", "second")))
+        pairs = _plan(
+            fitted, tuple(seats.items()), unplayed, ladder.target_margin, _references(entrants)
+        )
+        _queue(ladder, [(entrants[one].entrant, entrants[other].entrant) for one, other in pairs])
+
+
+@lru_cache(8)
+def _plan(
+    fitted: Fit[int],
+    seats: tuple[tuple[int, Seat], ...],
+    unplayed: tuple[tuple[int, int], ...],
+    target: float,
+    unranked: frozenset[int],
+) -> list[tuple[int, int]]:
+    """Remembered, since upkeep asks twice a second and mostly nothing has changed."""
+    return list(
+        islice(plan(fitted, dict(seats), unplayed, target, unranked), MOST_MATCHES_IN_A_PLAN)
+    )
+
+
+def _references(entrants: dict[int, Progress]) -> frozenset[int]:
+    return frozenset(pk for pk, one in entrants.items() if one.entrant.agent.is_reference)
+
+
+def _seat(one: Progress) -> Seat:
+    if is_costly(one.entrant):
+        return Seat(one.margin, COSTLY_BOTS_ROOM - one.unplayed + one.waiting, 0, slow=True)
+    if one.entrant.agent.is_reference:
+        return Seat(one.margin, inf, 0)
+    # No more than half as many again as it has played, so that the pairing can learn as it goes.
+    depth = min(QUEUE_DEPTH * one.entrant.agent.games_at_once, 1 + one.entrant.games // 4)
+    room = int(max(min(depth - one.unplayed + one.waiting, one.matches_left - one.queued), 0))
+    # One slow opponent must not take all of its places.
+    return Seat(one.margin, room, room, one.paid, share=max(1, depth // (2 * QUEUE_DEPTH)))
+
+
+def _withdraw(ladder: Ladder, entrants: list[int]) -> bool:
+    """Frees the opponents of those who cannot play. Placement waits for them instead."""
+    unable = ladder.entrants.filter(Q(pk__in=entrants) | ~fit_to_start())
+    involved = Q(first__in=unable) | Q(second__in=unable)
+    idle = ladder.matches.filter(involved, planned=True, begun=False, state=Match.State.QUEUED)
+    if not idle.exists():
+        return False
+    with transaction.atomic():
+        unclaimed = list(idle.select_for_update(skip_locked=True).values_list("pk", flat=True))
+        Match.objects.filter(pk__in=unclaimed).delete()
+    return True
+
+
+def _queue(ladder: Ladder, pairs: list[tuple[Entrant, Entrant]]) -> None:
+    if not pairs:
+        return
+    with transaction.atomic():
+        # If another process has planned since we looked, its plan stands.
+        unplanned = Ladder.objects.filter(pk=ladder.pk, plans=ladder.plans)
+        if not unplanned.update(plans=F("plans") + 1):
+            return
+        Match.objects.bulk_create(
+            Match(
+                ladder=ladder,
+                first=first,
+                second=second,
+                deal=deal,
+                lane=Match.Lane.of(first.agent, second.agent),
+                planned=True,
+            )
+            for (first, second), deal in zip(pairs, _next_deals(ladder, pairs), strict=True)
+        )
+
+
+def _next_deals(ladder: Ladder, pairs: list[tuple[Entrant, Entrant]]) -> list[int]:
+    """Against a bot, the pair's next deal; between two entrants, a fresh one."""
+
+    def last_deal(bot: int) -> Coalesce:
+        deals = Match.objects.filter(first=OuterRef("pk"), second=bot).order_by("-deal")
+        return Coalesce(Subquery(deals.values("deal")[:1]), -1, output_field=IntegerField())
+
+    bots = sorted({second.pk for _, second in pairs if second.agent.is_reference})
+    rows = Entrant.objects.filter(pk__in={first.pk for first, _ in pairs}).values_list(
+        "pk", *map(last_deal, bots)
+    )
+    against_bots = {
+        (pk, bot): count(last + 1)
+        for pk, *lasts in rows
+        for bot, last in zip(bots, lasts, strict=True)
+    }
+    seen = ladder.matches.filter(deal__gte=FIRST_FRESH_DEAL)
+    fresh = count(seen.aggregate(last=Max("deal", default=FIRST_FRESH_DEAL - 1))["last"] + 1)
+    return [next(against_bots.get((first.pk, second.pk), fresh)) for first, second in pairs]
+
+
+@dataclass(frozen=True, slots=True)
+class Forecast:
+    """What it would take to reach the ladder's target, whatever the caps."""
+
+    games: int
+    # None is unknown.
+    dollars: float | None
+    beyond_game_cap: bool
+
+
+def forecast(entrant: Entrant, entrants: dict[int, Progress]) -> Forecast | None:
+    """None if it is too early to say, or if there is nothing left to reach."""
+    ladder, own = entrant.ladder, entrants[entrant.pk]
+    wanted = not (entrant.agent.is_reference or entrant.superseded or entrant.retired)
+    if not wanted or entrant.games < FEWEST_GAMES_TO_FORECAST:
+        return None
+    fitted = current_fit(ladder) if ladder.target_margin < own.margin < inf else None
+    if not fitted or entrant.pk not in fitted.index:
+        return None
+    opponents = {pk: other.paid for pk, other in entrants.items() if other.can_play_on}
+    placement = scheduled_matches().filter(ladder=ladder, planned=False)
+    matches = matches_to_target(
+        fitted,
+        entrant.pk,
+        own.margin,
+        opponents,
+        ladder.target_margin,
+        _references(entrants),
+        [bot for first, bot in placement.values_list("first", "second") if first == entrant.pk],
+    )
+    if matches is None:
+        return None
+    games = GAMES_IN_A_MATCH * matches
+    dollars = None if cost_kind(entrant) == "unknown" else games * entrant.cost_usd / entrant.games
+    return Forecast(games, dollars, entrant.games + games > ladder.game_cap)

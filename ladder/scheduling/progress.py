@@ -1,0 +1,120 @@
+"""Where each entrant stands in its schedule: playing, able to play more, or stopped, and why."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from math import hypot, inf
+from typing import Literal
+
+from pokeladder.battle.play.game import GAMES_IN_A_MATCH
+from pokeladder.ladder.models import Agent, Entrant, Ladder, Match
+from pokeladder.ladder.scheduling.budget import Allowance, allowances, cost_kind, lacks_a_cap
+from pokeladder.ladder.scheduling.placement import scheduled_matches
+from pokeladder.rating.intervals import margin
+
+# After this many, something is wrong on our side, and more matches would only spend more.
+VOIDS_TO_STOP = 3
+
+Stop = Literal["precision", "game_cap", "dollar_cap", "agent_game_cap", "no_cap", "voids", "anchor"]
+
+
+@dataclass(frozen=True, slots=True)
+class Progress:
+    entrant: Entrant
+    # Its unplayed matches: all of them, those of placement, those not yet begun, and those that
+    # stand still for someone who is out of reach.
+    unplayed: int
+    placing: int
+    queued: int
+    waiting: int
+    voids: int
+    allowance: Allowance | None
+    # If the anchor is an entrant that plays no more, the ±N that it adds to every interval.
+    anchor_margin: float
+
+    @property
+    def margin(self) -> float:
+        low, high = self.entrant.low, self.entrant.high
+        return inf if low is None or high is None else margin(low, high)
+
+    @property
+    def paid(self) -> bool:
+        return cost_kind(self.entrant) != "free"
+
+    @property
+    def limits(self) -> dict[Stop, float]:
+        """How many more matches each limit lets it begin."""
+        entrant, limits = self.entrant, dict[Stop, float]()
+        if entrant.agent.is_reference:
+            return limits
+        if not self.placing:
+            left = (entrant.ladder.game_cap - entrant.games) // GAMES_IN_A_MATCH
+            limits["game_cap"] = left - (self.unplayed - self.queued)
+        if self.allowance:
+            limits["dollar_cap"] = self.allowance.matches_in_dollars(entrant.pk)
+            limits["agent_game_cap"] = self.allowance.matches_in_games()
+        if not self.placing and lacks_a_cap(entrant):
+            limits["no_cap"] = 0
+        if not self.placing and self.voids >= VOIDS_TO_STOP:
+            limits["voids"] = 0
+        target = entrant.ladder.target_margin
+        out_of_reach = self.anchor_margin > 0.8 * target
+        if not self.placing and out_of_reach and self.margin <= hypot(self.anchor_margin, target):
+            limits["anchor"] = 0
+        return limits
+
+    @property
+    def matches_left(self) -> float:
+        return min(self.limits.values(), default=inf) if self.entrant.is_fit_to_start else 0
+
+    @property
+    def can_play_on(self) -> bool:
+        """Whether it may be given matches after placement."""
+        return self.matches_left >= 1 and (self.entrant.agent.is_reference or not self.placing)
+
+    @property
+    def stopped(self) -> Stop | None:
+        """Never while a match is under way: the short ones end first, and are no fair sample."""
+        entrant = self.entrant
+        is_out = entrant.agent.is_reference or entrant.superseded or entrant.retired
+        # The allowance is read later, and may know of a match that has been claimed since.
+        just_claimed = self.allowance and entrant.pk in self.allowance.playing
+        if self.unplayed > self.queued or just_claimed or is_out:
+            return None
+        if not self.unplayed and self.margin <= self.entrant.ladder.target_margin:
+            return "precision"
+        return next((limit for limit, left in self.limits.items() if left < 1), None)
+
+
+def progress(ladder: Ladder) -> dict[int, Progress]:
+    unplayed, placing, queued, waiting = (Counter[int]() for _ in range(4))
+    # Read before the totals, so that a match that ends meanwhile counts twice and not never.
+    matches = scheduled_matches().filter(ladder=ladder)
+    for *pair, planned, begun, state in matches.values_list(
+        "first", "second", "planned", "begun", "state"
+    ):
+        unplayed.update(pair)
+        placing.update(() if planned else pair)
+        queued.update(pair if state == Match.State.QUEUED and not begun else ())
+        waiting.update(pair if state == Match.State.WAITING else ())
+    void = ladder.matches.filter(state=Match.State.VOID).values_list("first", "second")
+    voids = Counter(entrant for pair in void for entrant in pair)
+    left = allowances(Agent.objects.filter(ladders=ladder))
+    found = {
+        e.pk: Progress(
+            e,
+            unplayed[e.pk],
+            placing[e.pk],
+            queued[e.pk],
+            waiting[e.pk],
+            voids[e.pk],
+            left.get(e.agent_id),
+            0,
+        )
+        for e in ladder.entrants.select_related("agent__partner", "backend", "partner_backend")
+    }
+    anchor = found.get(ladder.anchor_id or 0)
+    if not anchor or anchor.can_play_on or anchor.placing:
+        return found
+    bots = (one.margin for one in found.values() if one.entrant.agent.is_reference)
+    shared = min(bots, default=0)
+    return {pk: replace(one, anchor_margin=shared) for pk, one in found.items()}

@@ -1,0 +1,70 @@
+"""An entrant's runs of the situations on the site."""
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+from pydantic import TypeAdapter
+
+from pokeladder.battle.base.errors import UserError
+from pokeladder.battle.play.asking import Decision
+from pokeladder.battle.situations.suite import Sheets, edition
+from pokeladder.ladder.models import Agent, Entrant, SituationRun
+from pokeladder.ladder.scheduling.budget import allowances, cost_kind
+from pokeladder.ladder.scheduling.placement import fit_to_start
+
+DECISION = TypeAdapter(Decision)
+
+
+def runs() -> QuerySet[SituationRun]:
+    return SituationRun.objects.filter(edition=edition())
+
+
+def under_way() -> QuerySet[SituationRun]:
+    return runs().filter(state=SituationRun.State.RUNNING)
+
+
+def due() -> QuerySet[SituationRun]:
+    return under_way().filter(held_until__lte=timezone.now())
+
+
+def answers_of(run: SituationRun) -> dict[str, Decision]:
+    stored = run.answers.values_list("situation", "decision")
+    return {situation: DECISION.validate_json(decision) for situation, decision in stored}
+
+
+def may_start(entrant: Entrant, user_id: int | None) -> bool:
+    """A reference bot is free, and has no owner to ask."""
+    return user_id is not None and (entrant.agent.is_reference or entrant.agent.owner_id == user_id)
+
+
+def obstacle(entrant: Entrant) -> str | None:
+    """Why it cannot be asked now. Anyone may read this."""
+    if entrant.agent.partner_id or entrant.ladder.rules.is_2v2:
+        return "The situations are of singles and doubles, and this entrant plays 2v2."
+    if not Entrant.objects.filter(fit_to_start(), pk=entrant.pk).exists():
+        return "The entrant is paused, retired, out of reach or replaced by a newer version."
+    left = allowances(Agent.objects.filter(pk=entrant.agent_id)).get(entrant.agent_id)
+    if left and left.dollars <= 0:
+        return "The agent's dollar cap is spent, or is needed for its games under way."
+    return None
+
+
+@transaction.atomic
+def start(entrant: Entrant, sheets: Sheets) -> SituationRun:
+    """Or resumes. Each version answers each situation once."""
+    agent = Agent.objects.select_for_update(no_key=True).get(pk=entrant.agent_id)
+    if problem := obstacle(entrant):
+        raise UserError(problem)
+    if cost_kind(entrant) == "paid" and agent.dollar_cap is None:
+        raise UserError(f"{agent} costs money. Set a dollar cap for it first.")
+    if under_way().filter(entrant__agent=agent).exclude(entrant=entrant, sheets=sheets).exists():
+        raise UserError(f"{agent} has another run under way. Wait for that, or stop it.")
+    run, _ = SituationRun.objects.get_or_create(entrant=entrant, sheets=sheets, edition=edition())
+    stopped = runs().filter(pk=run.pk, state=SituationRun.State.STOPPED)
+    stopped.update(state=SituationRun.State.RUNNING, failures=0, problem="")
+    return run
+
+
+def stop(which: QuerySet[SituationRun], problem: str) -> None:
+    running = which.filter(state=SituationRun.State.RUNNING)
+    running.update(state=SituationRun.State.STOPPED, problem=problem)

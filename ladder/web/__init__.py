@@ -1,0 +1,1 @@
+"""What the pages stand on: middleware, refusals, charts, scripts and the manual."""

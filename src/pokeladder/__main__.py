@@ -1,0 +1,5 @@
+import sys
+
+from pokeladder.cli import main
+
+sys.exit(main())

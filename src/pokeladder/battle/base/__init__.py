@@ -1,0 +1,1 @@
+"""Small values that all of the referee shares."""

@@ -1,0 +1,204 @@
+"""The game loop."""
+
+import asyncio
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from itertools import count
+
+from pokeladder.battle.base.seats import SIDES, team_of
+from pokeladder.battle.play.agent import Player
+from pokeladder.battle.play.asking import Decision
+from pokeladder.battle.play.journal import Journal
+from pokeladder.battle.play.log import End, Forfeit, GameLog, LoggedPlayer
+from pokeladder.battle.play.partners import Partners
+from pokeladder.battle.play.seated_player import SeatedPlayer
+from pokeladder.battle.rules.deal import Deal, derive
+from pokeladder.battle.rules.formats import simulator_format
+from pokeladder.battle.rules.rules import Rules
+from pokeladder.battle.showdown.channels import ALL_SEEING, SPECTATOR, channel
+from pokeladder.battle.showdown.simulator import Simulator, Update
+from pokeladder.battle.timing.pacing import take_turn
+
+GAMES_IN_A_MATCH = 2
+# Is given the public lines as they come.
+Spectator = Callable[[list[str]], None]
+
+
+@dataclass(frozen=True, slots=True)
+class Fixture:
+    """One game to be played. `players` is in seat order; in 2v2 each stands for a team."""
+
+    match_id: str
+    game_id: str
+    rules: Rules
+    deal: Deal
+    secret: str
+    players: tuple[Player, ...]
+
+
+def game_id(match_id: str, number: int) -> str:
+    return f"{match_id}-{number}"
+
+
+def match_fixtures(
+    match_id: str,
+    secret: str,
+    rules: Rules,
+    deal: Deal | tuple[Deal, Deal],
+    first: Player,
+    second: Player,
+) -> list[Fixture]:
+    """Both games of a match. The players change seats, and so on one deal they change teams."""
+    deals = deal if isinstance(deal, tuple) else (deal, deal)
+    return [
+        Fixture(match_id, game_id(match_id, n), rules, deals[n - 1], derive(secret, n), players)
+        for n, players in enumerate([(first, second), (second, first)], 1)
+    ]
+
+
+async def play_game(
+    simulator: Simulator,
+    fixture: Fixture,
+    journal: Journal | None = None,
+    spectator: Spectator | None = None,
+) -> GameLog:
+    """Plays from the start; whatever `journal` already holds is not asked again."""
+    journal = journal or Journal()
+    dex = await simulator.dex(fixture.rules.format)
+    contestants = [
+        SeatedPlayer(side, player, fixture.game_id, fixture.secret, fixture.rules, dex)
+        for side, player in zip(fixture.rules.seats, _seated(fixture), strict=True)
+    ]
+    teams = [Partners(contestants[first::2], fixture.rules) for first in range(len(SIDES))]
+    with simulator.table() as table:
+        game = _Game(simulator, table, contestants, spectator)
+        update = await game.start(fixture)
+        end: End | None = None
+        for round_ in count():
+            if update.ended:
+                break
+            if update.turn >= fixture.rules.turn_cap:
+                end, update = "turn_cap", await game.stop(winners=[])
+                break
+            decisions = await _decide_together(teams, update.turn, round_, journal)
+            if any(team.has_forfeited for team in teams):
+                game.decisions += decisions
+                winners = [team.seats[0].side for team in teams if not team.has_forfeited]
+                end, update = "forfeit", await game.stop(winners)
+            else:
+                update = await game.choose(decisions)
+    log = game.finish(fixture, update, end or ("win" if update.winner else "tie"), teams)
+    await asyncio.gather(*(c.tell_result(log) for c in contestants if c.player.on_end))
+    return log
+
+
+async def opening_lines(
+    simulator: Simulator, rules: Rules, seed: str, teams: Sequence[str]
+) -> list[str]:
+    options = {"formatid": await simulator_format(simulator, rules), "seed": seed}
+    # Fixed names: an agent's own would reach its opponent's prompt.
+    return [f">start {json.dumps(options)}"] + [
+        f">player {side} {json.dumps({'name': side.upper(), 'team': team})}"
+        for side, team in zip(rules.seats, teams, strict=True)
+    ]
+
+
+def _seated(fixture: Fixture) -> list[Player]:
+    partners = [player.partner or player for player in fixture.players if fixture.rules.is_2v2]
+    return [*fixture.players, *partners]
+
+
+async def _decide_together(
+    teams: list[Partners], turn: int, round_: int, journal: Journal
+) -> list[Decision]:
+    """No choice reaches the simulator, or the other team, until all are made."""
+    outside = [team for team in teams if not team.is_instant]
+    if outside:
+        await take_turn()
+    # Built-in agents think first, so that it is not on an outside agent's clock.
+    made = [
+        d for team in teams if team.is_instant for d in await team.decide(turn, round_, journal)
+    ]
+    if outside and not any(team.has_forfeited for team in teams):
+        # If one fails, the other's answer is still awaited and journalled: it is being paid for.
+        asked = (team.decide(turn, round_, journal) for team in outside)
+        for result in await asyncio.gather(*asked, return_exceptions=True):
+            if isinstance(result, BaseException):
+                raise result
+            made += result
+    return sorted(made, key=lambda decision: decision.side)
+
+
+class _Game:
+    """A battle on the simulator, and our own record of it.
+
+    Showdown's `inputLog` is not used: it rewrites choices, and some games do not replay from it.
+    """
+
+    def __init__(
+        self,
+        simulator: Simulator,
+        table: int,
+        contestants: list[SeatedPlayer],
+        spectator: Spectator | None,
+    ) -> None:
+        self._spectator = spectator
+        self.decisions: list[Decision] = []
+        self._simulator = simulator
+        self._table = table
+        self._contestants = contestants
+        self._input_log: list[str] = []
+        self._log: list[str] = []
+
+    async def start(self, fixture: Fixture) -> Update:
+        deal = fixture.deal
+        lines = await opening_lines(self._simulator, fixture.rules, deal.seed, deal.teams)
+        return await self._write(lines, {})
+
+    async def choose(self, decisions: list[Decision]) -> Update:
+        update = await self._write([], {d.side: d.action for d in decisions})
+        for decision in decisions:
+            refusal = update.refusals.get(decision.side)
+            self.decisions.append(replace(decision, refused=refusal) if refusal else decision)
+        return update
+
+    async def stop(self, winners: list[str]) -> Update:
+        return await self._write([f">forcewin {winners[0]}" if winners else ">forcetie"], {})
+
+    async def _write(self, commands: list[str], choices: dict[str, str]) -> Update:
+        lines = {side: f">{side} {choice}" for side, choice in choices.items()}
+        update = await self._simulator.write(self._table, [*commands, *lines.values()])
+        self._input_log += commands
+        self._input_log += [line for side, line in lines.items() if side not in update.refusals]
+        self._log += channel(update.log, ALL_SEEING)
+        if self._spectator:
+            self._spectator(channel(update.log, SPECTATOR))
+        for contestant in self._contestants:
+            contestant.see(update, choices.get(contestant.side))
+        return update
+
+    def finish(self, fixture: Fixture, last: Update, end: End, teams: list[Partners]) -> GameLog:
+        return GameLog(
+            schema=1,
+            game_id=fixture.game_id,
+            match_id=fixture.match_id,
+            format=fixture.rules.format,
+            engine=fixture.rules.engine,
+            fingerprint=fixture.rules.fingerprint,
+            rules=fixture.rules,
+            players=[
+                LoggedPlayer(c.side, c.player.name, c.player.version) for c in self._contestants
+            ],
+            winner=last.winner and team_of(last.winner),
+            end=end,
+            turns=last.turn,
+            input_log=self._input_log,
+            log=self._log,
+            decisions=self.decisions,
+            forfeits=[
+                Forfeit(c.side, c.account.forfeit) for c in self._contestants if c.account.forfeit
+            ],
+            modes={team.seats[0].side: team.mode for team in teams if fixture.rules.is_2v2},
+            talk=sorted((m for team in teams for m in team.messages), key=lambda m: m.round),
+        )

@@ -1,0 +1,96 @@
+"""One player during one game: how it is asked, and how near it is to a forfeit."""
+
+from pokeladder.battle.base.errors import SimulatorError
+from pokeladder.battle.base.seats import team_of
+from pokeladder.battle.play.agent import Ending, GaveUp, Player, Unreachable
+from pokeladder.battle.play.asking import Decision, Outcome, ask_builtin, ask_repeatable
+from pokeladder.battle.play.journal import Journal
+from pokeladder.battle.play.log import GameLog
+from pokeladder.battle.rules.rules import Rules
+from pokeladder.battle.showdown.dex import Dex
+from pokeladder.battle.view.observation import Observation
+from pokeladder.battle.view.player_view import PlayerView
+
+AUTOPILOTS_TO_FORFEIT = 3
+
+
+class SeatedPlayer(PlayerView):
+    def __init__(
+        self, side: str, player: Player, game_id: str, secret: str, rules: Rules, dex: Dex
+    ) -> None:
+        super().__init__(side, game_id, secret, rules, dex)
+        self.player = player
+
+    async def decide(self, turn: int, journal: Journal) -> Decision | None:
+        """None if the player gave up instead."""
+        self.decisions += 1
+        if len(self.actions) == 1:
+            return self.forced(turn)
+        outcome = await self.answer(self.observe(turn), journal)
+        return self.charged(outcome.decision) if outcome else None
+
+    def forced(self, turn: int) -> Decision:
+        return Decision(self.side, turn, self.actions[0].id, "forced", 0.0)
+
+    async def answer(self, observation: Observation, journal: Journal) -> Outcome | None:
+        """None if the player gave up instead."""
+        try:
+            if self.player.builtin:
+                return await ask_builtin(self.player.agent, observation)
+            if self.player.repeatable:
+                outcome = await ask_repeatable(self.player.agent, observation)
+                if outcome.fault:
+                    journal.outcomes[self.side, observation.number] = outcome
+            else:
+                outcome = await self._recall_or_ask(observation, journal)
+        except GaveUp as cause:
+            self.account.forfeit = str(cause)
+            return None
+        except Unreachable as error:
+            error.side = team_of(self.side)
+            raise
+        self.account.memory = outcome.memory
+        return outcome
+
+    def charged(self, decision: Decision) -> Decision:
+        account = self.account
+        if self.player.builtin:
+            return decision
+        on_autopilot = decision.source == "autopilot"
+        account.autopilots_in_a_row = account.autopilots_in_a_row + 1 if on_autopilot else 0
+        if account.autopilots_in_a_row >= AUTOPILOTS_TO_FORFEIT:
+            account.forfeit = "autopilots"
+        if account.bank is not None:
+            account.bank -= decision.latency_ms / 1000
+            if account.bank < 0.001:
+                account.forfeit = "time_bank"
+        return decision
+
+    async def tell_result(self, game: GameLog) -> None:
+        if self.player.on_end:
+            await self.player.on_end(
+                Ending(
+                    game_id=game.game_id,
+                    format=game.format,
+                    side=self.side,
+                    result=game.result_for(self.side),
+                    winner=game.winner,
+                    end=game.end,
+                    turns=game.turns,
+                    log=self.log,
+                )
+            )
+
+    async def _recall_or_ask(self, observation: Observation, journal: Journal) -> Outcome:
+        outcome = journal.recall(self.side, observation.number)
+        if outcome is None or outcome.interrupted:
+            return await journal.ask(self.player, observation)
+        if not _fits(outcome.decision, observation):
+            turn = observation.turn
+            raise SimulatorError(f"the journal does not fit game {self._game_id} at turn {turn}")
+        return outcome
+
+
+def _fits(decision: Decision, observation: Observation) -> bool:
+    legal = [action.id for action in observation.actions] + [""] * observation.can_say
+    return decision.turn == observation.turn and decision.action in legal

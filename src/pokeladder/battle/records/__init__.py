@@ -1,0 +1,1 @@
+"""Finished games: verifying them, going through them again, and bundling them."""

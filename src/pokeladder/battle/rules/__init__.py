@@ -1,0 +1,1 @@
+"""What is played: formats, clocks, teams and deals."""

@@ -1,0 +1,135 @@
+"""Team pools: read from files, judged by Showdown's validator, and taken whole or not at all."""
+
+import hashlib
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from pokeladder.battle.base.errors import SimulatorError, UserError
+from pokeladder.battle.rules.formats import Format
+from pokeladder.battle.rules.pastes import Paste, decode, split_teams
+from pokeladder.battle.showdown.simulator import Simulator
+
+BUILT_IN_POOLS = Path(__file__).parent / "pools"
+LONGEST_FILE_BYTES = 4 * 2**20
+MOST_PROBLEMS_SHOWN = 20
+# What else lies about in a folder of teams.
+NOT_TEAMS = ("*.md", "*.csv", "*.tsv", "*.ini", "*.db", "*~", "readme*", "licen[cs]e*")
+
+
+@dataclass(frozen=True, slots=True)
+class Team:
+    """`packed` is the validated form, without nicknames."""
+
+    name: str
+    packed: str
+
+
+@dataclass(frozen=True, slots=True)
+class TeamFile:
+    name: str
+    content: bytes
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    file: str
+    name: str
+    species: list[str]
+    problems: list[str]
+    packed: str = ""
+
+
+def pool_digest(pool: Sequence[Team]) -> str | None:
+    packed = "\n".join(sorted(team.packed for team in pool))
+    return hashlib.sha256(packed.encode()).hexdigest()[:16] if pool else None
+
+
+def read_team_files(paths: Iterable[Path]) -> list[TeamFile]:
+    """Of files, folders, and `-` for a paste on standard input."""
+    try:
+        return [file for path in paths for file in _read(path)]
+    except OSError as error:
+        raise UserError(f"Cannot read {error.filename}: {error.strerror}.") from None
+
+
+def _read(path: Path) -> Iterator[TeamFile]:
+    if str(path) == "-":
+        yield TeamFile("paste", sys.stdin.buffer.read(LONGEST_FILE_BYTES + 1))
+    elif path.is_dir():
+        files = [file for file in sorted(path.rglob("*")) if _is_team_file(file, path)]
+        if not files:
+            raise UserError(f"There are no team files in {path}.")
+        for file in files:
+            yield from _read(file)
+    else:
+        with path.open("rb") as opened:
+            yield TeamFile(str(path), opened.read(LONGEST_FILE_BYTES + 1))
+
+
+def _is_team_file(file: Path, folder: Path) -> bool:
+    hidden = any(part.startswith(".") for part in file.relative_to(folder).parts)
+    other = any(Path(file.name.lower()).match(pattern) for pattern in NOT_TEAMS)
+    return file.is_file() and not hidden and not other
+
+
+async def judge_teams(
+    simulator: Simulator, format_: Format, files: list[TeamFile]
+) -> list[Verdict]:
+    if format_.generated:
+        raise UserError(f"{format_.id} generates its own teams, so it takes none.")
+    verdicts = []
+    for file in files:
+        pastes, stem = _pastes(file), Path(file.name).stem
+        for number, paste in enumerate(pastes, 1):
+            name = paste.name or (stem if len(pastes) == 1 else f"{stem} {number}")
+            verdicts.append(await _judge(simulator, format_, file.name, name, paste))
+    return verdicts
+
+
+def _pastes(file: TeamFile) -> list[Paste]:
+    if len(file.content) > LONGEST_FILE_BYTES:
+        return [Paste(problems=[f"The file is over {LONGEST_FILE_BYTES // 2**20} MB."])]
+    text = decode(file.content)
+    if text is None:
+        return [Paste(problems=["The file is not plain text."])]
+    return split_teams(text) or [Paste(problems=["The file holds no team."])]
+
+
+async def _judge(
+    simulator: Simulator, format_: Format, file: str, name: str, paste: Paste
+) -> Verdict:
+    if not paste.lines:
+        return Verdict(file, name, [], paste.problems or ["It has no Pokémon."])
+    try:
+        found = await simulator.call("validate", format=format_.id, text="\n".join(paste.lines))
+    except SimulatorError:
+        if not simulator.alive:
+            raise
+        return Verdict(file, name, [], ["Showdown cannot read it as a team."])
+    return Verdict(
+        file, name, found["species"], paste.problems or found["problems"], found["packed"]
+    )
+
+
+async def load_pool(simulator: Simulator, format_: Format, files: list[TeamFile]) -> list[Team]:
+    """With no files, the format's built-in pool; or none, if it generates its teams."""
+    if not files and format_.generated:
+        return []
+    if not files:
+        built_in = BUILT_IN_POOLS / f"{format_.id}.txt"
+        if not built_in.exists():
+            others = ", ".join(sorted(path.stem for path in BUILT_IN_POOLS.glob("*.txt")))
+            raise UserError(
+                f"{format_.id} needs teams, and has no built-in pool. Give it some (--teams PATH), "
+                f"or try one that has: {others}."
+            )
+        files = read_team_files([built_in])
+    verdicts = await judge_teams(simulator, format_, files)
+    problems = [f"{v.file}: {v.name}: {problem}" for v in verdicts for problem in v.problems]
+    if problems:
+        more = len(problems) - MOST_PROBLEMS_SHOWN
+        listed = problems[:MOST_PROBLEMS_SHOWN] + [f"...and {more} more."] * (more > 0)
+        raise UserError("\n".join([f"Not every team is legal in {format_.id}:", *listed]))
+    return [Team(verdict.name, verdict.packed) for verdict in verdicts]

@@ -1,0 +1,1 @@
+"""Showdown's simulator: installing it, talking to it, and reading its data and requests."""

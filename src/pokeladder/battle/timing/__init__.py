@@ -1,0 +1,1 @@
+"""Keeps our own delays out of an agent's measured latency."""

@@ -1,0 +1,239 @@
+"""Builds `state` from what the tracker has been shown and the player's own request."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+from pokeladder.battle.base.seats import (
+    FOUR_SEATS,
+    SIDES,
+    first_position,
+    other_team,
+    partner_of,
+    team_of,
+)
+from pokeladder.battle.showdown.actions import Request
+from pokeladder.battle.showdown.dex import Dex, MoveData, SpeciesData, listed_move_id, to_id
+from pokeladder.battle.showdown.move_types import type_for_user
+from pokeladder.battle.view.history import SideHistory, Sighting, Stint, parse_details, parse_health
+from pokeladder.battle.view.state import Move, Pokemon, Seat, State
+from pokeladder.battle.view.tracker import Tracker
+
+POSITIONS = "abc"
+
+
+def build_state(
+    tracker: Tracker, request: Request, partner_request: Request | None = None
+) -> State:
+    side = request["side"]["id"]
+    seats, foes = [_own_seat(tracker, request)], [other_team(side)]
+    if tracker.is_2v2:
+        # Showdown tells of the partner's team only with a request for a move.
+        told = partner_request or ({"side": request["ally"]} if "ally" in request else None)
+        ally = _own_seat(tracker, told) if told else _foe_seat(tracker, partner_of(side))
+        seats.append(replace(ally, relation="ally"))
+        foes.append(partner_of(foes[0]))
+    seats += [_foe_seat(tracker, foe) for foe in foes]
+    field = tuple(tracker.field.values())
+    return State(tracker.turn, tracker.weather, tracker.terrain, field, tuple(seats))
+
+
+def spectator_state(dex: Dex, log: list[str]) -> State:
+    """Every seat as the log has revealed them, in seat order."""
+    tracker = Tracker(dex)
+    tracker.catch_up(log)
+    seats = tuple(_foe_seat(tracker, side) for side in (FOUR_SEATS if tracker.is_2v2 else SIDES))
+    field = tuple(tracker.field.values())
+    return State(tracker.turn, tracker.weather, tracker.terrain, field, seats)
+
+
+def _own_seat(tracker: Tracker, request: Request) -> Seat:
+    side = request["side"]["id"]
+    history = tracker.sides[side]
+    active: list[Pokemon] = []
+    bench: list[Pokemon] = []
+    for index, entry in enumerate(request["side"]["pokemon"]):
+        stint = (
+            history.stints.get(POSITIONS[index + first_position(side)]) if entry["active"] else None
+        )
+        offered = request["active"][index]["moves"] if stint and "active" in request else []
+        pokemon = _own_pokemon(tracker, index + 1, entry, stint, offered)
+        (active if stint else bench).append(pokemon)
+    return Seat(
+        side=side,
+        relation="self",
+        active=tuple(active),
+        bench=tuple(bench),
+        team_size=len(active) + len(bench),
+        remaining=sum(not pokemon.fainted for pokemon in active + bench),
+        conditions=tuple(tracker.sides[team_of(side)].conditions.values()),
+        gimmicks_used=tuple(history.gimmicks_used),
+    )
+
+
+def _own_pokemon(
+    tracker: Tracker,
+    slot: int,
+    entry: dict[str, Any],
+    stint: Stint | None,
+    offered: list[dict[str, Any]],
+) -> Pokemon:
+    dex = tracker.dex
+    # Requests give a Tera type even where the rules ban its use.
+    can_terastallize = "Terastal Clause" not in tracker.rules
+    species, level, _ = parse_details(entry["details"])
+    hp, max_hp, status = parse_health(entry["condition"])
+    item = dex.items.get(entry["item"])
+    ability = dex.abilities.get(entry.get("ability", entry["baseAbility"]))
+    name = entry["ident"].partition(": ")[2]
+    appeared = stint or any(seen.name == name for seen in tracker.sides[entry["ident"][:2]].team)
+    facts = Sighting(
+        name=name if appeared else None,
+        species=species,
+        level=level,
+        hp_percent=100 * hp / max_hp if max_hp else 0.0,
+        status=status,
+        item=item.name if item else entry["item"],
+        ability=ability.name if ability else None,
+        tera_type=entry.get("teraType") if can_terastallize else None,
+        terastallized=bool(entry.get("terastallized")),
+    )
+    if stint and facts.ability == "Illusion" and stint.pokemon.species != species:
+        # The log tells the types of the disguise.
+        stint = replace(stint, types=None)
+    pp = {listed_move_id(m["move"]): (m.get("pp"), m.get("maxpp")) for m in offered}
+    # After Transform the request still holds the stats that it had before.
+    transformed = stint is not None and "Transform" in stint.volatiles
+    return _pokemon(
+        tracker,
+        facts,
+        stint,
+        slot=slot,
+        stats=None if transformed else entry["stats"],
+        hp=hp,
+        max_hp=max_hp,
+        ability=facts.ability,
+        moves=entry["moves"],
+        pp=pp,
+    )
+
+
+def _foe_seat(tracker: Tracker, side: str) -> Seat:
+    history = tracker.sides[side]
+    stints = [stint for _, stint in sorted(history.stints.items())]
+    on_field = [id(stint.pokemon) for stint in stints]
+    bench = [pokemon for pokemon in history.team if id(pokemon) not in on_field]
+    appeared = sum(pokemon.name is not None for pokemon in history.team)
+    if appeared >= history.team_size:
+        # Those left at preview were not brought. A disguise is always of one that was.
+        bench = [pokemon for pokemon in bench if pokemon.name is not None]
+    return Seat(
+        side=side,
+        relation="foe",
+        active=tuple(_foe_pokemon(tracker, history, stint.pokemon, stint) for stint in stints),
+        bench=tuple(_foe_pokemon(tracker, history, pokemon, None) for pokemon in bench),
+        team_size=history.team_size,
+        remaining=history.team_size - history.fainted,
+        conditions=tuple(tracker.sides[team_of(side)].conditions.values()),
+        gimmicks_used=tuple(history.gimmicks_used),
+    )
+
+
+def _foe_pokemon(
+    tracker: Tracker, history: SideHistory, facts: Sighting, stint: Stint | None
+) -> Pokemon:
+    moves, ability = facts.moves, facts.ability
+    if stint and "Transform" in stint.volatiles:
+        moves = stint.moves_used
+    if stint and stint.ability is not None:
+        ability = stint.ability or None
+    return _pokemon(
+        tracker,
+        facts,
+        stint,
+        ability=ability,
+        moves=moves,
+        pp={},
+        may_be_disguised=stint is not None and _has_spare_illusion(tracker.dex, history),
+    )
+
+
+def _has_spare_illusion(dex: Dex, history: SideHistory) -> bool:
+    on_field = [id(stint.pokemon) for stint in history.stints.values()]
+    return any(
+        pokemon.hp_percent > 0
+        and id(pokemon) not in on_field
+        and "Illusion" in _species(dex, pokemon.species).abilities
+        for pokemon in history.team
+    )
+
+
+def _pokemon(
+    tracker: Tracker,
+    facts: Sighting,
+    stint: Stint | None,
+    *,
+    ability: str | None,
+    moves: Iterable[str],
+    pp: dict[str, tuple[int | None, int | None]],
+    slot: int | None = None,
+    stats: dict[str, int] | None = None,
+    hp: int | None = None,
+    max_hp: int | None = None,
+    may_be_disguised: bool = False,
+) -> Pokemon:
+    now = stint or Stint(facts, None, entered_turn=-2)
+    own_species = _species(tracker.dex, facts.species)
+    species = _species(tracker.dex, now.forme) if now.forme else own_species
+    base_stats = own_species.base_stats
+    if now.forme:
+        # No change of forme, and no Transform, changes HP.
+        base_stats = species.base_stats | {"hp": base_stats["hp"]}
+    original_types = (now.types or species.types) + ((now.added_type,) if now.added_type else ())
+    tera_type = facts.tera_type if facts.terastallized else None
+    return Pokemon(
+        slot=slot,
+        species=species.name,
+        level=facts.level,
+        types=(tera_type,) if tera_type and tera_type != "Stellar" else original_types,
+        original_types=original_types,
+        base_stats=base_stats,
+        stats=stats,
+        hp_percent=max(0.1, round(facts.hp_percent, 1)) if facts.hp_percent else 0.0,
+        hp=hp,
+        max_hp=max_hp,
+        fainted=facts.hp_percent == 0,
+        status=facts.status,
+        boosts={stat: stages for stat, stages in now.boosts.items() if stages},
+        volatiles=tuple(now.volatiles),
+        item=facts.item,
+        ability=ability,
+        nature=facts.nature,
+        tera_type=facts.tera_type,
+        terastallized=facts.terastallized,
+        moves=tuple(
+            _move(
+                move,
+                type_for_user(move, species.name, species.types, tera_type),
+                *pp.get(move.id, (None, None)),
+            )
+            for move in map(tracker.dex.move, moves)
+            if move
+        ),
+        just_entered=now.entered_turn >= tracker.turn - 1 and now.last_move is None,
+        last_move=now.last_move,
+        may_be_disguised=may_be_disguised,
+        has_appeared=facts.name is not None,
+    )
+
+
+def _species(dex: Dex, name: str) -> SpeciesData:
+    known = None if name.endswith("-*") else dex.species.get(to_id(name))
+    return known or SpeciesData(name, name, (), {}, ())
+
+
+def _move(move: MoveData, move_type: str, pp: int | None, max_pp: int | None) -> Move:
+    return Move(
+        *(move.id, move.name, move_type, move.type_varies, move.category, move.power),
+        *(move.accuracy, move.priority, move.target, pp, max_pp),
+    )

@@ -1,0 +1,139 @@
+import argparse
+import asyncio
+from contextlib import AsyncExitStack, aclosing
+from dataclasses import asdict
+from math import isfinite
+from typing import Any
+
+from pokeladder.battle.base.errors import UserError
+from pokeladder.battle.play.log import dump_log
+from pokeladder.battle.rules.setup import prepare
+from pokeladder.battle.rules.teams import read_team_files
+from pokeladder.battle.showdown.simulator import Simulator
+from pokeladder.files.log_folder import require_writable, save
+from pokeladder.ladder.config.limits import MOST_DOLLARS
+from pokeladder.rating.sequential import Verdict
+from pokeladder.series.comparison import Trials
+from pokeladder.series.games import PlayedGame
+from pokeladder.series.scores import Score, Tally
+from pokeladder.terminal.agent_arguments import AGENT_HELP, contender
+from pokeladder.terminal.console import add_json_argument, note, number, progress, report
+from pokeladder.terminal.rule_arguments import (
+    add_rule_arguments,
+    add_series_arguments,
+    wanted_rules,
+)
+
+# 1 and 2 are taken by errors.
+EXIT_CODES: dict[Verdict | None, int] = {"above": 0, "below": 3, None: 4}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("old", metavar="OLD", help=AGENT_HELP)
+    parser.add_argument("new", metavar="NEW", help="likewise")
+    parser.add_argument(
+        "--against",
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="AGENT",
+        help="a panel, which both play on identical deals, in place of each other",
+    )
+    parser.add_argument(
+        "--margin",
+        type=number(float, 1, 1000),
+        default=50,
+        metavar="POINTS",
+        help="the least difference that must not be missed (default: %(default)s)",
+    )
+    parser.add_argument(
+        "--no-worse",
+        action="store_true",
+        help="pass unless NEW is weaker: the test is between 0 and -POINTS, not 0 and +POINTS",
+    )
+    parser.add_argument(
+        "--max-games", type=number(int, 4), default=2000, metavar="N", help="(default: %(default)s)"
+    )
+    parser.add_argument(
+        "--max-cost",
+        type=number(float, 0, MOST_DOLLARS),
+        metavar="DOLLARS",
+        help="begin no game that is expected to take the reported cost past this",
+    )
+    add_series_arguments(parser)
+    add_rule_arguments(parser)
+    add_json_argument(parser)
+    parser.epilog = "Exits with 0 if NEW passes, 3 if it fails, and 4 if a limit came first."
+
+
+def run(arguments: argparse.Namespace) -> int:
+    if arguments.out:
+        require_writable(arguments.out)
+        if any(arguments.out.glob("00001-*.json")):
+            raise UserError(f"{arguments.out} already holds games. Choose another --out.")
+    trials, verdict = asyncio.run(_compare(arguments))
+    report(arguments, *_results(arguments, trials, verdict))
+    return EXIT_CODES[verdict]
+
+
+async def _compare(arguments: argparse.Namespace) -> tuple[Trials, Verdict | None]:
+    def on_game(index: int, role: str, game: PlayedGame) -> None:
+        if arguments.out:
+            name = "-".join(filter(None, [f"{index + 1:05d}", role, game.log.game_id]))
+            save(arguments.out / f"{name}.json", dump_log(game.log))
+        bar.update()
+
+    async with AsyncExitStack() as stack:
+        simulator = await stack.enter_async_context(aclosing(await Simulator.start()))
+        setup = await prepare(simulator, wanted_rules(arguments), read_team_files(arguments.teams))
+        at_once, named = arguments.games_at_once, [arguments.old, arguments.new, *arguments.against]
+        everyone = [await contender(agent, setup.rules.format, at_once, stack) for agent in named]
+        scores = [
+            Score(c.player.name, cost_usd=0 if c.player.is_instant else None) for c in everyone
+        ]
+        tally = Tally(setup.rules.format, arguments.seed, players=scores)
+        trials = Trials(everyone[0], everyone[1], everyone[2:], setup, tally.seed, tally, on_game)
+        bounds = (-arguments.margin, 0) if arguments.no_worse else (0, arguments.margin)
+        bar = stack.enter_context(progress(None, "game"))
+        try:
+            limits = at_once, arguments.max_games, arguments.max_cost
+            return trials, await trials.decide(simulator, bounds, *limits)
+        except BaseException:
+            if trials.test.trials:
+                note(f"Stopped after {_results(arguments, trials, None)[1]}")
+            raise
+
+
+def _results(
+    arguments: argparse.Namespace, trials: Trials, verdict: Verdict | None
+) -> tuple[dict[str, Any], str]:
+    tally, found, margin = trials.tally, trials.test.difference(), arguments.margin
+    word, meaning = {
+        (False, "above"): ("stronger", "NEW is stronger than OLD"),
+        (False, "below"): ("not_stronger", f"NEW gains less than {margin:g} points, if anything"),
+        (True, "above"): ("no_worse", f"NEW loses less than {margin:g} points, if anything"),
+        (True, "below"): ("weaker", "NEW is weaker than OLD"),
+    }.get((arguments.no_worse, verdict or ""), ("undecided", "it would take more games to tell"))
+    unpriced = [score.name for score in tally.players if score.cost_usd is None and score.games]
+    cost = f"${tally.cost_usd or 0:,.2f}"
+    if unpriced:
+        cost = f"at least {cost}" if tally.cost_usd else "unknown"
+        cost += f" (none reported by {' or '.join(unpriced)})"
+    tested = trials.test.trials * trials.games_in_a_trial
+    document = asdict(tally) | {
+        "verdict": word,
+        "difference": found.points,
+        "low": found.low if isfinite(found.low) else None,
+        "high": found.high if isfinite(found.high) else None,
+        "margin": margin,
+        "games_tested": tested,
+        "cost_usd": None if unpriced else tally.cost_usd,
+    }
+    lines = [
+        str(tally),
+        f"NEW - OLD: {found.points:+.0f} points, 95% interval {found.low:+.0f} to {found.high:+.0f}"
+        + f" (the first {tested} games decided it)" * (tested < tally.games and bool(verdict)),
+        f"Cost: {cost}",
+        f"Verdict: {word.replace('_', ' ')}; {meaning}.",
+    ]
+    return document, "\n".join(lines)

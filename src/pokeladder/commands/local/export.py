@@ -1,0 +1,124 @@
+import argparse
+import asyncio
+import json
+import sys
+from collections.abc import Iterator
+from contextlib import aclosing, contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from typing import TextIO
+
+from pokeladder.battle.base.errors import UserError
+from pokeladder.battle.play.asking import Decision
+from pokeladder.battle.play.log import GameLog, LoggedPlayer
+from pokeladder.battle.records.bundle import entrant_label
+from pokeladder.battle.records.review import Round, rounds
+from pokeladder.battle.records.verify import verify_log
+from pokeladder.battle.showdown.simulator import Simulator
+from pokeladder.bots.remote.protocol import clean_text, decide_message
+from pokeladder.files.archives import read_logs
+from pokeladder.terminal.console import add_json_argument, note, progress, report
+
+# A log does not hold the first four, and the rest stand beside the observation.
+NOT_OBSERVED = ("deadline_ms", "bank_ms", "memory", "error", "game_id", "actions")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "paths", nargs="+", type=Path, metavar="PATH", help="a log, folder or bundle"
+    )
+    parser.add_argument("--player", metavar="NAME", help="only this agent's, or NAME@VERSION's")
+    parser.add_argument("--out", type=Path, metavar="FILE", help="(default: standard output)")
+    add_json_argument(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    if arguments.json and not arguments.out:
+        raise UserError("--json needs --out, since the decisions would share standard output.")
+    with _output(arguments.out) as out:
+        counts = asyncio.run(_export(arguments.paths, arguments.player, out))
+        if not counts["games"] and not counts["problems"]:
+            whose = f" of {arguments.player!r}" if arguments.player else ""
+            raise UserError(f"There are no games{whose} in {', '.join(map(str, arguments.paths))}.")
+    text = f"Exported {counts['decisions']} decisions from {counts['games']} games"
+    text += f"; {counts['problems']} could not be." if counts["problems"] else "."
+    if arguments.out:
+        report(arguments, counts, text)
+    else:
+        note(text)
+    return 1 if counts["problems"] else 0
+
+
+@contextmanager
+def _output(path: Path | None) -> Iterator[TextIO]:
+    """A file takes its place only once it is whole."""
+    if path is None:
+        yield sys.stdout
+        return
+    if path.exists():
+        raise UserError(f"{path} already exists. Choose another --out.")
+    partial = path.with_name(f".{path.name}.partial")
+    try:
+        with partial.open("w", encoding="ascii") as out:
+            yield out
+        partial.rename(path)
+    except OSError as error:
+        raise UserError(f"Cannot write {path}: {error.strerror}.") from None
+    finally:
+        if partial.exists():
+            partial.unlink()
+
+
+async def _export(paths: list[Path], wanted: str | None, out: TextIO) -> dict[str, int]:
+    counts = {"games": 0, "decisions": 0, "problems": 0}
+    async with aclosing(await Simulator.start()) as simulator:
+        with progress(None, "game") as bar:
+            for entry in (entry for path in paths for entry in read_logs(path, whole=False)):
+                log, problem = entry.log, entry.problem
+                players = {p.side: p for p in log.players if _is(p, wanted)} if log else {}
+                if log and players and not (problem := problem or await verify_log(simulator, log)):
+                    try:
+                        lines = await _lines(simulator, log, players)
+                    except UserError as error:
+                        problem = str(error)
+                    else:
+                        out.writelines(lines)
+                        counts["games"] += 1
+                        counts["decisions"] += len(lines)
+                if problem:
+                    counts["problems"] += 1
+                    note(clean_text(f"{entry.source}: {problem}", 1000))
+                bar.update()
+    return counts
+
+
+def _is(player: LoggedPlayer, wanted: str | None) -> bool:
+    label = entrant_label(player.name, player.version)
+    return wanted in (None, label) or (wanted or "").casefold() == player.name.casefold()
+
+
+async def _lines(simulator: Simulator, log: GameLog, players: dict[str, LoggedPlayer]) -> list[str]:
+    return [
+        _line(log, players[decision.side], now, decision)
+        async for now in rounds(simulator, log)
+        for decision in now.decisions
+        if decision.was_asked and decision.side in players
+    ]
+
+
+def _line(log: GameLog, player: LoggedPlayer, now: Round, decision: Decision) -> str:
+    whole = asdict(decision) | {
+        "action": now.whole_action(decision),
+        "say": now.said_with(decision),
+    }
+    answer = {k: v for k, v in whole.items() if v is not None and k not in ("side", "turn")}
+    observation = now.observations[decision.side]
+    record = {
+        "game_id": log.game_id,
+        "player": asdict(player),
+        "observation": decide_message(observation, NOT_OBSERVED),
+        "actions": [asdict(action) for action in observation.actions],
+        "answer": answer,
+        "result": log.result_for(decision.side),
+    }
+    return json.dumps(record, separators=(",", ":")) + "\n"

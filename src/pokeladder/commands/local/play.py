@@ -1,0 +1,119 @@
+import argparse
+import asyncio
+from contextlib import AsyncExitStack, aclosing
+from dataclasses import asdict
+from functools import partial
+from math import ceil
+from pathlib import Path
+
+from pokeladder.battle.base.errors import UserError
+from pokeladder.battle.base.seats import TWO_AGAINST_TWO
+from pokeladder.battle.play.game import GAMES_IN_A_MATCH, game_id
+from pokeladder.battle.play.log import dump_log
+from pokeladder.battle.rules.setup import prepare
+from pokeladder.battle.rules.talk import DEFAULT_MODE, MODES
+from pokeladder.battle.rules.teams import read_team_files
+from pokeladder.battle.showdown.simulator import Simulator
+from pokeladder.battle.timing.garbage_collection import settle
+from pokeladder.files.log_folder import require_writable, save
+from pokeladder.series.games import PlayedGame, Series
+from pokeladder.series.scores import Score, Tally
+from pokeladder.terminal.agent_arguments import AGENT_HELP, contender, games_at_once, team
+from pokeladder.terminal.console import add_json_argument, note, number, progress, report
+from pokeladder.terminal.rule_arguments import (
+    add_rule_arguments,
+    add_series_arguments,
+    wanted_rules,
+)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("agents", nargs=2, metavar="AGENT", help=AGENT_HELP)
+    parser.add_argument(
+        "--games", type=number(int, 1), default=10, metavar="N", help="(default: %(default)s)"
+    )
+    teams = parser.add_argument_group(f"teams, in {TWO_AGAINST_TWO}")
+    for flag, whose in (("--", "first"), ("--foe-", "second")):
+        teams.add_argument(
+            f"{flag}partner", metavar="AGENT", help=f"of the {whose} agent (default: itself)"
+        )
+        teams.add_argument(
+            f"{flag}talk", choices=MODES, help=f"(default: {DEFAULT_MODE}; bots are silent)"
+        )
+    add_series_arguments(parser)
+    add_rule_arguments(parser)
+    add_json_argument(parser)
+    parser.set_defaults(games_at_once=None)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    tally = asyncio.run(_play(arguments))
+    report(arguments, asdict(tally), str(tally))
+    return 0
+
+
+async def _play(arguments: argparse.Namespace) -> Tally:
+    async with AsyncExitStack() as stack:
+        simulator = await stack.enter_async_context(aclosing(await Simulator.start()))
+        setup = await prepare(simulator, wanted_rules(arguments), read_team_files(arguments.teams))
+        partners, talks = (
+            (arguments.partner, arguments.foe_partner),
+            (arguments.talk, arguments.foe_talk),
+        )
+        if any((*partners, *talks)) and not setup.rules.is_2v2:
+            raise UserError(f"Partners and talk need --format {TWO_AGAINST_TWO}.")
+        everyone = [*arguments.agents, *filter(None, partners)]
+        at_once = games_at_once(arguments.games_at_once, everyone)
+        at_once = min(at_once, ceil(arguments.games / GAMES_IN_A_MATCH))
+        opened = partial(contender, format_id=setup.rules.format, at_once=at_once, stack=stack)
+        first, second = [
+            team(
+                await opened(agent),
+                await opened(partner) if partner else None,
+                talk,
+            )
+            for agent, partner, talk in zip(arguments.agents, partners, talks, strict=True)
+        ]
+        settle()
+        series = Series((first, second), setup, arguments.seed)
+        return await _run_series(simulator, series, arguments.games, at_once, arguments.out)
+
+
+async def _run_series(
+    simulator: Simulator, series: Series, games: int, at_once: int, out: Path | None
+) -> Tally:
+    scores = [Score(contender.name) for contender in series.contenders]
+    tally = Tally(series.setup.rules.format, series.seed, players=scores)
+    if out:
+        _prepare_folder(out, series)
+
+    def on_game(game: PlayedGame) -> None:
+        if out:
+            save(out / _file_name(game.number, game.log.game_id), dump_log(game.log))
+        tally.count(game)
+        bar.update()
+
+    try:
+        with progress(games, "game") as bar:
+            await series.play(simulator, games, at_once, on_game)
+    except BaseException:
+        if tally.games:
+            note(f"Stopped after {tally}")
+        raise
+    return tally
+
+
+def _file_name(number: int, game: str) -> str:
+    return f"{number:05d}-{game}.json"
+
+
+def _prepare_folder(out: Path, series: Series) -> None:
+    require_writable(out)
+    repeatable = all(
+        p.is_instant for c in series.contenders for p in (c.player, c.player.partner) if p
+    )
+    if not repeatable and (out / _file_name(1, game_id(series.match_id(0), 1))).exists():
+        raise UserError(
+            f"{out} already holds these agents' games on this seed, and they would be overwritten. "
+            "Choose another --out or --seed."
+        )

@@ -1,0 +1,47 @@
+import argparse
+import asyncio
+from contextlib import aclosing
+from pathlib import Path
+
+from pokeladder.battle.base.errors import UserError
+from pokeladder.battle.rules.formats import find_format
+from pokeladder.battle.rules.teams import Verdict, judge_teams, read_team_files
+from pokeladder.battle.showdown.simulator import Simulator
+from pokeladder.bots.remote.protocol import clean_text
+from pokeladder.terminal.console import add_json_argument, report
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    actions = parser.add_subparsers(required=True, metavar="ACTION")
+    check = actions.add_parser("check", help="fail if any team is illegal, with Showdown's reasons")
+    check.add_argument(
+        "paths", nargs="+", type=Path, metavar="PATH", help="a file, a folder, or - for a paste"
+    )
+    check.add_argument("--format", required=True, help="a Showdown format id")
+    add_json_argument(check)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    verdicts = asyncio.run(_judge(arguments.paths, arguments.format))
+    teams = [
+        {"file": v.file, "name": v.name, "species": v.species, "problems": v.problems}
+        for v in verdicts
+    ]
+    report(arguments, {"teams": teams}, "\n".join(map(_describe, verdicts)))
+    if illegal := [verdict for verdict in verdicts if verdict.problems]:
+        first = clean_text(f"{illegal[0].file}: {illegal[0].name}: {illegal[0].problems[0]}", 500)
+        raise UserError(f"{len(illegal)} of {len(verdicts)} teams failed. The first is {first}")
+    return 0
+
+
+async def _judge(paths: list[Path], format_id: str) -> list[Verdict]:
+    files = read_team_files(paths)
+    async with aclosing(await Simulator.start()) as simulator:
+        return await judge_teams(simulator, await find_format(simulator, format_id), files)
+
+
+def _describe(verdict: Verdict) -> str:
+    mark = "ILLEGAL" if verdict.problems else "ok"
+    lines = [f"{mark:<8}{verdict.file}: {verdict.name}: {', '.join(verdict.species)}"]
+    lines += [f"{'':<10}{problem}" for problem in verdict.problems]
+    return "\n".join(clean_text(line, 500) for line in lines)

@@ -1,0 +1,49 @@
+import argparse
+import asyncio
+from contextlib import aclosing
+from pathlib import Path
+
+from pokeladder.battle.base.errors import UserError
+from pokeladder.battle.records.review import misrecorded
+from pokeladder.battle.records.verify import verify_log
+from pokeladder.battle.showdown.simulator import Simulator
+from pokeladder.bots.remote.protocol import clean_text
+from pokeladder.files.archives import read_logs
+from pokeladder.terminal.console import add_json_argument, note, progress, report
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("paths", nargs="+", type=Path, metavar="PATH")
+    add_json_argument(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    verified, ratings, problems = asyncio.run(_verify(arguments.paths))
+    if not verified and not problems:
+        raise UserError(f"There are no game logs in {', '.join(map(str, arguments.paths))}.")
+    text = f"{verified} game{'s' * (verified != 1)} replayed exactly"
+    text += f", and {ratings} ratings refitted exactly" * bool(ratings)
+    text += f"; {len(problems)} failed." if problems else "."
+    report(arguments, {"verified": verified, "ratings": ratings, "problems": problems}, text)
+    return 1 if problems else 0
+
+
+async def _verify(paths: list[Path]) -> tuple[int, int, list[dict[str, str]]]:
+    verified, ratings, problems = 0, 0, []
+    async with aclosing(await Simulator.start(stock=True)) as simulator:
+        with progress(None, "game") as bar:
+            for entry in (entry for path in paths for entry in read_logs(path)):
+                problem = entry.problem
+                if entry.log and not problem:
+                    problem = await verify_log(simulator, entry.log)
+                    problem = problem or await misrecorded(simulator, entry.log)
+                if problem:
+                    problems.append({"source": entry.source, "problem": problem})
+                    note(clean_text(f"{entry.source}: {problem}", 1000))
+                else:
+                    verified += entry.log is not None
+                    ratings += entry.ratings
+                    if not entry.log and not entry.ratings:
+                        note(f"{entry.source} states no ratings, so none were checked.")
+                bar.update()
+    return verified, ratings, problems

@@ -1,0 +1,1 @@
+"""The commands that run a ladder, and so use its database."""

@@ -1,0 +1,65 @@
+import argparse
+import os
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
+
+from pokeladder.battle.base.errors import UserError
+from pokeladder.server.startup import database_errors, set_up_django
+from pokeladder.terminal.console import add_json_argument, note, progress, report
+
+KEEP_THE_KEY = "It does not hold the secret key, which provider keys need: keep a copy of that too."
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", help="a file that does not exist, or - for stdout")
+    parser.epilog = KEEP_THE_KEY
+    add_json_argument(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    piped = arguments.file == "-"
+    if piped and (arguments.json or sys.stdout.isatty()):
+        raise UserError("With -, the backup goes to stdout: redirect that, and leave out --json.")
+    set_up_django()
+    from pokeladder.ladder.backups.saving import back_up
+
+    try:
+        with (
+            _stdout() if piped else _new_file(Path(arguments.file)) as target,
+            database_errors(),
+            progress(None, "row") as bar,
+        ):
+            rows = back_up(target, bar.update)
+    except OSError as error:
+        where = "the backup" if piped else arguments.file
+        raise UserError(f"Cannot write {where}: {error.strerror or error}.") from None
+    text = f"Backed up {rows:,} rows. {KEEP_THE_KEY}"
+    if piped:
+        note(text)
+    else:
+        report(arguments, {"file": arguments.file, "rows": rows}, text)
+    return 0
+
+
+def _stdout() -> IO[bytes]:
+    return open(sys.stdout.fileno(), "wb", closefd=False)
+
+
+@contextmanager
+def _new_file(path: Path) -> Iterator[IO[bytes]]:
+    """Readable by its owner alone, and under its name only once it is whole."""
+    if os.path.lexists(path):
+        raise UserError(f"{path} exists. Name a new file.")
+    descriptor, partial = tempfile.mkstemp(".partial", "backup-", path.parent)
+    try:
+        with open(descriptor, "wb") as file:
+            yield file
+            file.flush()
+            os.fsync(descriptor)
+        os.rename(partial, path)
+    finally:
+        Path(partial).unlink(missing_ok=True)

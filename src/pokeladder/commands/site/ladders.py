@@ -1,0 +1,78 @@
+import argparse
+import asyncio
+import re
+from dataclasses import asdict
+
+from pokeladder.battle.base.errors import UserError
+from pokeladder.ladder.config.limits import DEFAULT_GAME_CAP, DEFAULT_TARGET_MARGIN, MOST_GAMES
+from pokeladder.server.startup import database_errors, open_site
+from pokeladder.terminal.console import add_json_argument, number, report
+from pokeladder.terminal.rule_arguments import add_rule_arguments, set_up
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    actions = parser.add_subparsers(required=True, dest="action", metavar="ACTION")
+    add_json_argument(actions.add_parser("list", help="list the ladders and their rules"))
+    create = actions.add_parser("create", help="open a ladder; its rules can never be changed")
+    create.add_argument("slug", metavar="SLUG", help="its name in URLs; also the default --format")
+    create.add_argument("--name", help="as shown on the site (default: SLUG)")
+    create.add_argument(
+        "--target",
+        type=number(float, 1, 1000),
+        metavar="POINTS",
+        help="entrants play until their interval is this wide on each side "
+        f"(default: {DEFAULT_TARGET_MARGIN})",
+    )
+    create.add_argument(
+        "--game-cap",
+        type=number(int, 0, MOST_GAMES),
+        metavar="N",
+        help=f"or until they have this many games (default: {DEFAULT_GAME_CAP})",
+    )
+    add_rule_arguments(create)
+    create.set_defaults(format=None)
+    add_json_argument(create)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    open_site()
+    from pokeladder.ladder.models import Ladder
+
+    with database_errors():
+        if arguments.action == "create":
+            _create(arguments)
+        shown = (
+            Ladder.objects.filter(slug=arguments.slug) if "slug" in arguments else Ladder.objects
+        )
+        ladders = list(shown.all())
+    described = [
+        {"slug": ladder.slug, "name": ladder.name, "games": ladder.games}
+        | {"fingerprint": ladder.rules.fingerprint, "rules": asdict(ladder.rules)}
+        for ladder in ladders
+    ]
+    lines = [
+        f"{ladder.slug}: {ladder.format}; {len(ladder.teams) or 'generated'} teams; "
+        f"{'open sheets; ' * ladder.open_sheets}{'sealed; ' * ladder.sealed}"
+        f"{'hidden choices; ' * ladder.hidden_choices}"
+        f"{ladder.rules.clock}; {ladder.games} games"
+        for ladder in ladders
+    ]
+    report(arguments, {"ladders": described}, "\n".join(lines))
+    return 0
+
+
+def _create(arguments: argparse.Namespace) -> None:
+    from pokeladder.ladder.models import Ladder
+    from pokeladder.ladder.scheduling.placement import create_ladder
+
+    slug, name = arguments.slug, arguments.name or arguments.slug
+    if not re.fullmatch(r"[A-Za-z0-9_-]{1,50}", slug):
+        raise UserError(f"{slug!r} is not a slug: use up to 50 ASCII letters, digits, - and _.")
+    if len(name) > 100 or not name.isprintable():
+        raise UserError("A ladder's name is up to 100 printable characters.")
+    if Ladder.objects.filter(slug=slug).exists():
+        raise UserError(f"The ladder {slug} exists, and its rules are frozen. Choose another slug.")
+    arguments.format = arguments.format or slug
+    limits = {"target_margin": arguments.target, "game_cap": arguments.game_cap}
+    ladder = Ladder(slug=slug, name=name, **{k: v for k, v in limits.items() if v is not None})
+    create_ladder(ladder, asyncio.run(set_up(arguments)))

@@ -1,0 +1,42 @@
+import argparse
+import os
+
+from django.conf import settings
+
+from pokeladder.battle.base.errors import UserError
+from pokeladder.bots.remote.address_guard import ALLOWED_NETWORKS, Guard
+from pokeladder.ladder.monitoring.heartbeat import redis_problem
+from pokeladder.server.startup import install_packages, open_site, set_up_django
+from pokeladder.server.web_server import (
+    LOOPBACK_HOST,
+    WebServer,
+    add_port_argument,
+    stop_on_signals,
+)
+from pokeladder.terminal.console import add_json_argument, report
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_port_argument(parser)
+    add_json_argument(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    set_up_django()
+    # While only this machine can reach the site, its agents may be on this machine too.
+    guard = Guard.from_environment(loopback=not settings.PUBLIC_URL)
+    os.environ[ALLOWED_NETWORKS] = ",".join(map(str, guard.allowed))
+    install_packages()
+    open_site()
+    if settings.REDIS_URL and (problem := redis_problem(settings.REDIS_URL)):
+        raise UserError(f"Cannot use Redis (REDIS_URL): {problem}")
+    from pokeladder.worker.supervisor import supervise
+
+    url, stop = WebServer(LOOPBACK_HOST, arguments.port).url, stop_on_signals()
+    report(
+        arguments,
+        {"url": url, "home": str(settings.HOME)},
+        f"Pokéladder is up at {url}\nIts data folder is {settings.HOME}. Ctrl-C stops it.",
+    )
+    supervise(stop)
+    return 0

@@ -1,0 +1,1 @@
+"""Users' files: game logs, bundles, experiment folders and tables of results."""

@@ -1,0 +1,105 @@
+"""Holds a bundle's parts against each other: its rules, teams, logs, results table and ratings."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from pokeladder.battle.play.game import game_id
+from pokeladder.battle.play.log import GameLog
+from pokeladder.battle.records.bundle import (
+    LADDER,
+    RATING_METHOD,
+    RESULTS,
+    result_row,
+    without_formulas,
+)
+from pokeladder.battle.rules.rules import parse_rules
+from pokeladder.battle.rules.teams import Team, pool_digest
+
+# Ratings are stated to a hundredth of a point.
+TOLERANCE = 0.02
+
+
+def misfit(log: GameLog, row: list[str] | None, ladder: dict[str, Any]) -> str | None:
+    """What is wrong with one game, taken alone."""
+    if log.fingerprint != ladder["fingerprint"] or log.rules != parse_rules(ladder["rules"]):
+        return "it was not played under the bundle's rules"
+    if [*map(without_formulas, row or ())] != [*map(without_formulas, result_row(log))]:
+        return f"{RESULTS} has {row}, but its log gives {result_row(log)}"
+    pool = [json.dumps(team["packed"]) + "}" for team in ladder["teams"]]
+    if pool and not all(line.endswith(tuple(pool)) for line in log.input_log[1:3]):
+        return "its teams are not from the ladder's pool"
+    return None
+
+
+@dataclass
+class Audit:
+    """Takes the games in their order, in which the two of a match stand together."""
+
+    ladder: dict[str, Any]
+    _seen: set[str] = field(default_factory=set)
+    _rows: list[list[str]] = field(default_factory=list)
+    _first: GameLog | None = None
+
+    def add(self, log: GameLog) -> str | None:
+        if log.game_id in self._seen:
+            return "it is in the bundle twice"
+        self._seen.add(log.game_id)
+        self._rows.append(result_row(log))
+        first = self._first
+        if log.game_id == game_id(log.match_id, 1):
+            self._first = log
+            return f"the second game of {first.match_id} should have come first" if first else None
+        self._first = None
+        if not first or log.game_id != game_id(first.match_id, 2):
+            return "the first game of its match is missing"
+        swapped = result_row(first)[1::-1] == result_row(log)[:2]
+        opening = 1 + len(log.rules.seats)
+        if log.rules.sealed:
+            if not swapped or first.input_log[0] == log.input_log[0]:
+                return f"it is not a fresh deal for {first.game_id}'s players, in changed seats"
+        elif not swapped or first.input_log[:opening] != log.input_log[:opening]:
+            return f"it is not {first.game_id}'s deal with the seats changed"
+        return None
+
+    def problems(self) -> Iterator[str]:
+        ladder = self.ladder
+        if len(self._seen) != ladder["games"]:
+            yield f"it states {ladder['games']} games, and holds {len(self._seen)}"
+        if self._first:
+            yield f"the second game of {self._first.match_id} is missing"
+        if pool_digest([Team(**team) for team in ladder["teams"]]) != ladder["rules"]["pool"]:
+            yield "its teams are not the pool that its rules name"
+        if ladder.get("rating_method", RATING_METHOD) != RATING_METHOD:
+            yield "its ratings were fitted by a later release of pokeladder; upgrade to check them"
+        elif "rating_method" in ladder or "ratings" in ladder:
+            yield from self._wrong_ratings()
+
+    def _wrong_ratings(self) -> Iterator[str]:
+        # Imported here, since it takes a second and most logs come without ratings.
+        from pokeladder.rating.bradley_terry import fit
+        from pokeladder.rating.intervals import ratings
+        from pokeladder.rating.results import from_games
+
+        players, opponents = ([row[seat] for row in self._rows] for seat in range(2))
+        scores = [{row[0]: 1, row[1]: 0}.get(row[2], 0.5) for row in self._rows]
+        numbers = dict[str, int]()
+        matches = [numbers.setdefault(row[3], len(numbers)) for row in self._rows]
+        refit = ratings(
+            fit(from_games(players, opponents, scores, 1, matches), self.ladder["anchor"])
+        )
+        for stated in self.ladder["ratings"]:
+            name = stated["name"]
+            if (found := refit.pop(name, None)) is None:
+                yield f"{LADDER} has a rating for {name!r} that no games give"
+                continue
+            for figure in ("rating", "se", "low", "high"):
+                if not abs(stated[figure] - getattr(found, figure)) <= TOLERANCE:
+                    yield (
+                        f"{LADDER} gives {name!r} a {figure} of {stated[figure]}, "
+                        f"but its games give {getattr(found, figure):.2f}"
+                    )
+                    break
+        for name in refit:
+            yield f"{LADDER} has no rating for {name!r}, but its games give one"

@@ -1,0 +1,134 @@
+"""Unrated games between two agents, with no database."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Callable, Coroutine
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from pokeladder.battle.base.errors import UserError
+from pokeladder.battle.base.seats import SIDES
+from pokeladder.battle.play.agent import Busy, Refused, Unreachable
+from pokeladder.battle.play.game import GAMES_IN_A_MATCH, Fixture, match_fixtures, play_game
+from pokeladder.battle.play.journal import Journal
+from pokeladder.battle.play.log import GameLog, Wait
+from pokeladder.battle.rules.deal import derive, match_deals
+from pokeladder.battle.rules.setup import Setup
+from pokeladder.battle.showdown.simulator import Simulator
+from pokeladder.terminal.agent_arguments import Contender
+from pokeladder.terminal.console import note
+
+LONGEST_WAIT_SECONDS = 30
+LONGEST_PROVIDER_WAIT_SECONDS = 300
+
+
+@dataclass(frozen=True, slots=True)
+class PlayedGame:
+    # From 1. The first agent is p1 in odd games, and p2 in even ones.
+    number: int
+    log: GameLog
+    faults: dict[str, str]
+
+    @property
+    def sides(self) -> tuple[str, ...]:
+        """Of the two agents, in the order given."""
+        return SIDES if self.number % 2 else SIDES[::-1]
+
+
+@dataclass(frozen=True, slots=True)
+class Series:
+    contenders: tuple[Contender, Contender]
+    setup: Setup
+    seed: str
+    # Given a game's id.
+    journal_for: Callable[[str], Journal] = lambda game_id: Journal()
+
+    def match_id(self, index: int) -> str:
+        players = [(c.player.name, c.player.version) for c in self.contenders]
+        if self.setup.rules.is_2v2:
+            players += [(c.name, c.player.talk) for c in self.contenders]
+        return "m" + derive(self.seed, "id", self.setup.rules.fingerprint, players, index)[:15]
+
+    async def play(
+        self, simulator: Simulator, games: int, at_once: int, on_game: Callable[[PlayedGame], None]
+    ) -> None:
+        starts = iter(range(0, games, GAMES_IN_A_MATCH))
+
+        async def play_matches() -> None:
+            for start in starts:
+                async for game in self.play_match(
+                    simulator, start // GAMES_IN_A_MATCH, games - start
+                ):
+                    on_game(game)
+
+        await together(play_matches, at_once)
+
+    async def play_match(
+        self, simulator: Simulator, index: int, games: int = GAMES_IN_A_MATCH
+    ) -> AsyncIterator[PlayedGame]:
+        fixtures = await self.fixtures(simulator, index)
+        for number, fixture in enumerate(fixtures[:games], index * GAMES_IN_A_MATCH + 1):
+            yield await self.play_fixture(simulator, number, fixture)
+
+    async def fixtures(self, simulator: Simulator, index: int) -> list[Fixture]:
+        # The deal depends on the seed alone, so that different agents can meet the same one.
+        secret = derive(self.seed, "match", index)
+        deal = await match_deals(simulator, self.setup, derive(self.seed, "teams", index), secret)
+        first, second = (contender.player for contender in self.contenders)
+        return match_fixtures(self.match_id(index), secret, self.setup.rules, deal, first, second)
+
+    async def play_fixture(self, simulator: Simulator, number: int, fixture: Fixture) -> PlayedGame:
+        seated = dict(zip(SIDES if number % 2 else SIDES[::-1], self.contenders, strict=True))
+        journal, waits = self.journal_for(fixture.game_id), list[Wait]()
+        while True:
+            try:
+                if number % 2 or waits:
+                    await _greet(seated)
+                log = await play_game(simulator, fixture, journal)
+                return PlayedGame(number, replace(log, waits=waits), journal.last_faults())
+            except Unreachable as error:
+                await _wait(seated[error.side], error, waits)
+
+
+async def together(work: Callable[[], Coroutine[None, None, None]], copies: int) -> None:
+    """The first failure stops them all."""
+    try:
+        async with asyncio.TaskGroup() as group:
+            for _ in range(copies):
+                group.create_task(work())
+    except ExceptionGroup as failures:
+        raise failures.exceptions[0] from None
+
+
+async def _greet(seated: dict[str, Contender]) -> None:
+    for side, contender in seated.items():
+        try:
+            await contender.greet()
+        except Unreachable as error:
+            error.side = side
+            raise
+
+
+async def _wait(contender: Contender, error: Unreachable, waits: list[Wait]) -> None:
+    """Returns once the endpoint answers hello, and adds the time that it took to `waits`."""
+    name, started = contender.name, time.monotonic() - error.seconds
+    longest = (
+        LONGEST_PROVIDER_WAIT_SECONDS
+        if isinstance(error, Busy) or error.retry_after
+        else LONGEST_WAIT_SECONDS
+    )
+    allowed = longest - sum(wait.seconds for wait in waits)
+    if isinstance(error, Refused):
+        raise UserError(f"{name} cannot play. {error}")
+    if error.retry_after > max(allowed, 0):
+        raise UserError(f"{name} asks to be left alone for {error.retry_after:.0f} s. {error}")
+    note(f"{name} is unreachable, so its game is waiting. {error}")
+    pause = max(error.retry_after, 1)
+    while time.monotonic() - started < allowed:
+        await asyncio.sleep(pause)
+        pause = 1
+        with suppress(Unreachable):
+            await contender.greet()
+            waits.append(Wait(error.side, round(time.monotonic() - started, 1)))
+            return
+    raise UserError(f"{name} stayed unreachable for {longest} s. {error}")

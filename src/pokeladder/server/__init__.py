@@ -1,0 +1,1 @@
+"""Starts the site: Django, the database and the web server."""

@@ -1,0 +1,64 @@
+"""Readies Django and the database, for the commands that need them."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import django
+from django.conf import settings
+from django.core.management import call_command
+from django.db import DatabaseError, connection
+from django.db.migrations.executor import MigrationExecutor
+from filelock import FileLock
+
+from pokeladder.battle.base.errors import UserError
+from pokeladder.battle.showdown.install import install_engine
+from pokeladder.ladder.web.scripts import ASSETS
+
+
+def set_up_django() -> None:
+    # Not a default: another project's settings may be named in the user's shell.
+    if not settings.configured:
+        os.environ["DJANGO_SETTINGS_MODULE"] = "pokeladder.ladder.settings"
+    django.setup()
+
+
+@contextmanager
+def database_errors() -> Iterator[None]:
+    try:
+        yield
+    except DatabaseError as error:
+        where = (
+            "DATABASE_URL" if connection.vendor != "sqlite" else connection.settings_dict["NAME"]
+        )
+        reason = str(error).strip().partition("\n")[0]
+        raise UserError(f"Cannot use the database ({where}): {reason}") from error
+
+
+def install_packages() -> None:
+    install_engine()
+    ASSETS.install()
+
+
+def require_open_site() -> None:
+    set_up_django()
+    with database_errors():
+        executor = MigrationExecutor(connection)
+        if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+            raise UserError("The database is not up to date. Run `pokeladder prepare` first.")
+    connection.close()
+
+
+def open_site() -> None:
+    """Brings the database up to date, and opens the default ladder and every other."""
+    set_up_django()
+    from pokeladder.ladder.agents.backends import adopt_new_harnesses
+    from pokeladder.ladder.models import Ladder
+    from pokeladder.ladder.scheduling.placement import open_default_ladder, open_ladder
+
+    with database_errors(), FileLock(settings.HOME / "migrate.lock"):
+        call_command("migrate", verbosity=0, interactive=False)
+        default = open_default_ladder()
+        for ladder in Ladder.objects.exclude(pk=default.pk):
+            open_ladder(ladder)
+        adopt_new_harnesses()

@@ -1,0 +1,51 @@
+"""What the commands share: argument types and output."""
+
+import argparse
+import json
+import math
+import sys
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from tqdm import tqdm
+
+from pokeladder.bots.remote.checkup import Checkup
+
+Number = TypeVar("Number", int, float)
+
+
+def number(kind: type[Number], least: Number, most: float = math.inf) -> Callable[[str], Number]:
+    def parse(text: str) -> Number:
+        try:
+            value = kind(text)
+        except ValueError:
+            pass
+        else:
+            if least <= value <= most:
+                return value
+        noun = "a whole number" if kind is int else "a number"
+        span = f"of at least {least}" if most == math.inf else f"from {least} to {most}"
+        raise argparse.ArgumentTypeError(f"{text!r} is not {noun} {span}")
+
+    return parse
+
+
+def progress(total: int | None, unit: str) -> "tqdm[Any]":
+    """Shown on stderr, and only on a terminal."""
+    return tqdm(total=total, unit=unit, disable=None, leave=False)
+
+
+def note(message: str) -> None:
+    tqdm.write(message, file=sys.stderr)
+
+
+def report(arguments: argparse.Namespace, document: dict[str, Any], text: str) -> None:
+    print(json.dumps(document, indent=2) if arguments.json else text, flush=True)
+
+
+def describe_checkup(checkup: Checkup) -> str:
+    return "\n".join(f"{f.verdict:<8}{f.step:<8}{f.message}" for f in checkup.findings)
+
+
+def add_json_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print one JSON document")

@@ -1,0 +1,105 @@
+"""The flags that choose a game's rules and teams, and how a series of games is played."""
+
+import argparse
+import secrets
+from pathlib import Path
+
+from pokeladder.battle.rules.rules import CLOCKS, Rules
+from pokeladder.battle.rules.setup import Setup, prepare_alone
+from pokeladder.battle.rules.talk import DEFAULT_MESSAGE_CAP, MOST_MESSAGES
+from pokeladder.battle.rules.teams import read_team_files
+from pokeladder.bots.remote.protocol import DEFAULT_GAMES_AT_ONCE, MOST_GAMES_AT_ONCE
+from pokeladder.terminal.console import number
+
+
+def add_rule_arguments(parser: argparse.ArgumentParser) -> None:
+    defaults = Rules()
+    group = parser.add_argument_group("rules")
+    group.add_argument(
+        "--format", default=defaults.format, help="a Showdown format id (default: %(default)s)"
+    )
+    group.add_argument(
+        "--teams",
+        action="append",
+        default=[],
+        type=Path,
+        metavar="PATH",
+        help="a team file, a folder, or - for a paste; repeatable (default: the built-in pool)",
+    )
+    group.add_argument("--open-sheets", action="store_true", help="play with open team sheets")
+    group.add_argument(
+        "--sealed", action="store_true", help="deal each game afresh, not each match"
+    )
+    add_clock_arguments(group)
+    add_talk_arguments(group)
+
+
+def add_clock_arguments(group: argparse._ArgumentGroup) -> None:
+    defaults, seconds = Rules(), number(float, 0.01, 3600)
+    group.add_argument(
+        "--clock",
+        choices=CLOCKS,
+        default="standard",
+        help="; ".join(f"{name}: {clock}" for name, clock in CLOCKS.items()),
+    )
+    group.add_argument(
+        "--deadline", type=seconds, metavar="SECONDS", help="for each decision, over the clock's"
+    )
+    group.add_argument(
+        "--bank", type=number(float, 0.01, 86400), metavar="SECONDS", help="for each game, likewise"
+    )
+    group.add_argument(
+        "--turn-cap",
+        type=number(int, 2, 1000),
+        default=defaults.turn_cap,
+        metavar="N",
+        help="a game that reaches this turn is a draw (default: %(default)s)",
+    )
+
+
+def add_talk_arguments(group: argparse._ArgumentGroup) -> None:
+    group.add_argument(
+        "--message-cap",
+        type=number(int, 1, MOST_MESSAGES),
+        metavar="N",
+        help=f"in 2v2, for a team in free, before each choice (default: {DEFAULT_MESSAGE_CAP})",
+    )
+    group.add_argument(
+        "--hide-choices", action="store_true", help="in 2v2, tell no seat its partner's choice"
+    )
+
+
+def add_series_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--seed",
+        default=secrets.token_hex(16),
+        metavar="S",
+        help="the same seed gives the same teams and dice",
+    )
+    parser.add_argument("--out", type=Path, metavar="DIR", help="write each game's log here")
+    parser.add_argument(
+        "--games-at-once",
+        type=number(int, 1, MOST_GAMES_AT_ONCE),
+        default=DEFAULT_GAMES_AT_ONCE,
+        metavar="N",
+        help=f"(default: {DEFAULT_GAMES_AT_ONCE}; `play` takes more if no agent keeps it waiting)",
+    )
+
+
+def wanted_rules(arguments: argparse.Namespace) -> Rules:
+    clock = CLOCKS[arguments.clock]
+    return Rules(
+        format=arguments.format,
+        deadline_seconds=arguments.deadline or clock.deadline_seconds,
+        preview_seconds=None if arguments.deadline else clock.preview_seconds,
+        bank_seconds=arguments.bank or clock.bank_seconds,
+        turn_cap=arguments.turn_cap,
+        open_sheets=arguments.open_sheets,
+        sealed=arguments.sealed,
+        message_cap=arguments.message_cap,
+        hidden_choices=arguments.hide_choices,
+    )
+
+
+async def set_up(arguments: argparse.Namespace) -> Setup:
+    return await prepare_alone(wanted_rules(arguments), read_team_files(arguments.teams))

@@ -1,0 +1,5 @@
+"""Lets `celery -A worker` find the app once it is installed. Nothing of ours imports this."""
+
+from pokeladder.worker.app import app
+
+__all__ = ["app"]

@@ -1,0 +1,327 @@
+"""Model-backed players against a provider that speaks each real one's quirks, over HTTP."""
+
+import hashlib
+import json
+import time
+from dataclasses import replace
+from email.utils import formatdate
+
+import pytest
+
+from pokeladder.battle.base.usage import Usage
+from pokeladder.battle.play import asking
+from pokeladder.battle.play.agent import Busy, Refused, Unreachable
+from pokeladder.battle.play.asking import ask
+from pokeladder.battle.rules.rules import Rules
+from pokeladder.bots.harnesses.checkup import check_model
+from pokeladder.bots.harnesses.gates import rank
+from pokeladder.bots.harnesses.player import Model
+from pokeladder.bots.models.backends import Chat
+from pokeladder.bots.models.problem import every_action
+from pokeladder.bots.models.spec import parse_spec
+from pokeladder.bots.remote.checkup import sample_decisions
+from tests.support.cast import HANG_UP, Raw, after, in_turn
+from tests.support.games import Script, asked, play, set_up
+from tests.support.providers import KEY, completion, failure, prompt, sensible
+
+VGC = "gen9vgc2025regi"
+# 1,000 tokens in and 100 out, for gpt-4o-mini.
+CALL_USD = pytest.approx(0.00021)
+
+
+@pytest.fixture(scope="module")
+async def sample(simulator):
+    return (await sample_decisions(simulator, await set_up(simulator, Rules())))[0]
+
+
+@pytest.fixture
+def decide(session, sample, monkeypatch):
+    monkeypatch.setattr(asking, "PAUSES_WHEN_BUSY", (0.01, 0.01))
+
+    async def decide(server, deadline_ms=60_000, **settings):
+        model = await Model.open(session, server.spec(**settings), KEY)
+        return await ask(model.decide, replace(sample, deadline_ms=deadline_ms))
+
+    return decide
+
+
+@pytest.mark.parametrize(
+    ("name", "limit"),
+    [("openai", "max_completion_tokens"), ("ollama", "max_tokens"), ("puter", "max_tokens")],
+)
+async def test_each_provider_is_sent_the_limit_that_it_reads(provider, decide, name, limit):
+    server = provider()
+    await decide(server, provider=name, max_tokens=77)
+    (request,) = server.calls
+    assert {key: value for key, value in request.items() if "tokens" in key} == {limit: 77}
+    assert ("response_format" in request) == (name == "ollama")
+    assert (server.paths, server.requests[0][0]["authorization"]) == (
+        ["/v1/chat/completions"],
+        f"Bearer {KEY}",
+    )
+
+
+def using(**usage):
+    return lambda request: sensible(request, usage=usage)
+
+
+TOKENS = {"prompt_tokens": 1000, "completion_tokens": 100}
+DETAILS = {
+    "prompt_tokens_details": {"cached_tokens": 800},
+    "completion_tokens_details": {"reasoning_tokens": 60},
+}
+BYOK = {"is_byok": True, "cost_details": {"upstream_inference_cost": 0.25}}
+PRICES = {"input_price": 2, "output_price": 10, "cached_price": 1}
+
+
+@pytest.mark.parametrize(
+    ("settings", "reply", "tokens", "cost"),
+    [
+        ({"provider": "openai"}, sensible, 1100, 0.00021),
+        ({"provider": "openai"}, using(**TOKENS, **DETAILS), 1100, 0.00015),
+        ({"provider": "openai", "model": "an-alias"}, sensible, 1100, 0.00021),
+        ({"provider": "openai", **PRICES}, using(**TOKENS, **DETAILS), 1100, 0.0022),
+        ({"provider": "openrouter", **PRICES}, using(**TOKENS, cost=0.5), 1100, 0.5),
+        ({"provider": "openrouter"}, using(**TOKENS, cost=0.5, **BYOK), 1100, 0.75),
+        (
+            {"provider": "gemini", "model": "models/gemini-2.5-flash"},
+            using(**TOKENS, total_tokens=2000),
+            2000,
+            0.0028,
+        ),
+        ({"provider": "ollama"}, sensible, 1100, None),
+        ({"provider": "ollama", "input_price": 0, "output_price": 0}, sensible, 1100, 0),
+        ({"provider": "puter", **PRICES}, using(prompt_tokens=0, completion_tokens=0), None, None),
+        ({"provider": "openai"}, using(prompt_tokens=-5, cost=float("nan")), None, None),
+    ],
+)
+async def test_cost_is_billed_or_priced_or_unknown(provider, decide, settings, reply, tokens, cost):
+    usage = (await decide(provider(reply), **settings)).decision.usage
+    assert (usage.tokens, usage.cost_usd) == (tokens, pytest.approx(cost))
+    assert usage.model == "gpt-4o-mini-2024-07-18"
+    assert bool(usage.unreported_usd) == (tokens is None)
+
+
+@pytest.mark.parametrize(
+    ("first", "told"),
+    [
+        (completion(None, "length"), "cut off"),
+        (completion('{"thought": "Let me', "length"), "cut off"),
+        (completion("<think>A1"), "empty"),
+        (completion("A1 or A2"), "more than one"),
+    ],
+)
+async def test_an_unusable_reply_is_billed_and_asked_once_more(provider, decide, first, told):
+    server = provider(in_turn(first, then=sensible))
+    decision = (await decide(server, provider="openai")).decision
+    assert (decision.source, decision.usage.tokens, decision.usage.calls) == ("agent", 2200, 2)
+    assert decision.usage.cost_usd / 2 == CALL_USD
+    assert prompt(server.calls[1]).startswith(prompt(server.calls[0]))
+    assert told in prompt(server.calls[1])
+
+
+async def test_a_prompt_that_is_too_long_is_not_sent_again(provider, decide):
+    server = provider(failure(400, "the request exceeds the available context size"))
+    outcome = await decide(server, provider="llama.cpp")
+    assert (outcome.decision.cause, len(server.calls)) == ("http_error", 1)
+    assert "context size" in outcome.fault
+
+
+async def test_a_server_that_refuses_a_schema_is_asked_without_one(provider, decide):
+    server = provider(
+        lambda r: (
+            failure(400, "response_format is unavailable")
+            if "response_format" in r
+            else sensible(r)
+        )
+    )
+    assert (await decide(server)).fault is None
+
+
+async def test_one_deadline_covers_the_call_and_what_it_may_have_cost_is_kept(provider, decide):
+    server = provider(after(5, sensible))
+    decision = (await decide(server, 400, provider="openai")).decision
+    assert (decision.cause, decision.usage.cost_usd, len(server.calls)) == ("timeout", None, 1)
+    assert decision.usage.unreported_usd > 2048 * 0.6e-6
+
+
+def gemini(status, message):
+    return Raw(json.dumps([{"error": {"code": status, "message": message}}]).encode(), status)
+
+
+@pytest.mark.parametrize(
+    ("reply", "told"),
+    [
+        (failure(401, f"Incorrect API key provided: {KEY[:10]}***{KEY[-4:]}"), "rejected the key"),
+        (gemini(400, "Please pass a valid API key"), "rejected the key"),
+        (failure(429, "You exceeded your quota", type="insufficient_quota"), "no credit"),
+        (failure(402, f"Key {KEY[3:20]} ({KEY[:5]}...{KEY[-4:]}) has no funds"), "no credit"),
+        (failure(400, "Your credit balance is too low"), "no credit"),
+        ({"error": {"code": 402, "message": "Insufficient credits"}}, "no credit"),
+        (gemini(404, "models/x is not found"), "no model 'gpt-4o-mini'"),
+        (failure(400, "gpt-4o-mini is not a valid model ID"), "no model 'gpt-4o-mini'"),
+        (Raw(status=307, headers={"location": "/elsewhere"}), "Redirects are not followed"),
+    ],
+)
+async def test_what_the_owner_must_mend_stops_the_game_and_says_why(provider, decide, reply, told):
+    server = provider(reply, hosted_as="openai")
+    with pytest.raises(Refused, match=told) as refusal:
+        await decide(server, provider="openai")
+    assert len(server.calls) == 1
+    assert KEY[-4:] not in str(refusal.value) and KEY[8:14] not in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        failure(429, "Rate limit reached"),
+        gemini(429, "You exceeded your current quota, please check your plan and billing"),
+        failure(529, "Overloaded"),
+        Raw(b"<html>Bad gateway</html>", 502),
+        {"error": {"code": 502, "message": "The upstream failed"}},
+        {"choices": [{"finish_reason": "error", "message": {"content": "A2"}}]},
+        failure(400, "Try later", code="upstream_provider_unavailable"),
+        HANG_UP,
+    ],
+)
+async def test_a_known_providers_outage_is_retried_and_is_no_fault(provider, decide, reply):
+    server = provider(in_turn(reply, reply, then=sensible), hosted_as="openai")
+    outcome = await decide(server, provider="openai")
+    assert (outcome.decision.source, outcome.fault, outcome.decision.usage.cost_usd) == (
+        "agent",
+        None,
+        CALL_USD,
+    )
+    assert bool(outcome.decision.usage.unreported_usd) == (reply is HANG_UP)
+    server.decide = reply
+    with pytest.raises(Busy):
+        await decide(server, provider="openai")
+
+
+async def test_retry_after_is_honoured_off_the_clock(provider, decide):
+    server = provider(
+        in_turn(failure(429, headers={"Retry-After": "1"}), then=sensible), hosted_as="openai"
+    )
+    started = time.monotonic()
+    decision = (await decide(server, provider="openai")).decision
+    assert time.monotonic() - started - decision.latency_ms / 1000 >= 1
+
+    server.decide = failure(
+        503, headers={"Retry-After": formatdate(time.time() + 600, usegmt=True)}
+    )
+    with pytest.raises(Busy) as busy:
+        await decide(server, provider="openai")
+    assert (busy.value.retry_after, len(server.calls)) == (pytest.approx(600, abs=60), 3)
+
+
+async def test_an_owners_own_server_is_treated_as_an_endpoint(provider, decide):
+    server = provider(Raw(status=503))
+    assert (await decide(server)).decision.cause == "http_error"
+    server.hello = Raw(status=503)
+    with pytest.raises(Unreachable) as error:
+        await decide(server)
+    assert not isinstance(error.value, Busy)
+
+
+async def test_an_echoed_key_reaches_no_log(provider, decide):
+    server = provider(
+        completion(json.dumps({"action": "A1", "thought": KEY, "notes": KEY}), model=KEY)
+    )
+    assert KEY[8:16] not in repr(await decide(server))
+
+
+async def test_a_doubles_game_is_asked_slot_by_slot_with_notes(simulator, session, provider):
+    server = provider()
+    model = await Model.open(session, server.spec(), "")
+    log = await play(simulator, model.player("m", None), "max-damage", format=VGC, turn_cap=5)
+    assert [d.source for d in asked(log)] == ["agent"] * len(server.calls)
+    assert asked(log)[0].action == "team 1234" and asked(log)[0].thought == "Because."
+    preview, first, second = map(prompt, server.calls[:3])
+    assert preview.count("\nP6: ") == 1 and '"pick4"' in preview
+    assert "\nA1: " in first and "\nB1: " in first and len(first.splitlines()) < 130
+    assert "Your notes: Seen at Turn 1" in second
+    assert len({json.dumps(call["messages"][0]) for call in server.calls}) == 1
+
+
+async def test_the_options_give_every_legal_action_and_version_1_of_the_prompt_stands(simulator):
+    """If the digest changes, so has the harness: it needs a new version."""
+    digest, spec = hashlib.sha256(), parse_spec({"provider": "ollama", "model": "m"})
+    for format_id in ("gen9randombattle", VGC):
+        script = Script()
+        await play(simulator, script, "max-damage", format=format_id, turn_cap=12)
+        for seen in script.seen:
+            problem = every_action(seen)
+            assert sorted(problem.legal.values()) == sorted(action.id for action in seen.actions)
+            digest.update(json.dumps(Chat(spec).request(problem)).encode())
+    assert digest.hexdigest()[:16] == "61cdd95829528769"
+
+
+async def test_a_decision_model_plays_the_likeliest_legal_action(simulator, session, provider):
+    def weigh(request):
+        """Sure of each question's last option, though no Pokémon can be picked twice."""
+        answers = {}
+        for key, question in request["questions"].items():
+            chances = {
+                a: 2**n / 2 ** len(question["criteria"]) for n, a in enumerate(question["criteria"])
+            }
+            answers[key] = {"type": "choice", "probabilities": chances}
+        return {
+            "model": "jev-1.13.0",
+            "answers": answers,
+            "usage": {"input_tokens": 1000, "output_tokens": 9},
+        }
+
+    server = provider(weigh)
+    model = await Model.open(session, server.spec(provider="typesafe", model="jev-latest"), KEY)
+    log = await play(simulator, model.player("m", None), "max-damage", format=VGC, turn_cap=3)
+    assert {decision.source for decision in asked(log)} == {"agent"}
+    assert sorted(asked(log)[0].action[5:]) == list("3456")
+    move = asked(log)[1]
+    assert move.weights[move.action] == max(move.weights.values())
+    assert move.usage == Usage("jev-1.13.0", 1000, 9, cost_usd=pytest.approx(0.000042), calls=1)
+    assert set(server.paths) == {"/v1/systemone"} and "Team preview" in server.calls[0]["state"]
+
+
+@pytest.mark.parametrize("gate", ["gap", "calibrated"])
+async def test_hybrid_asks_only_when_its_gate_does_and_from_a_shortlist(
+    simulator, session, provider, gate
+):
+    server, rankings = provider(), []
+    model = await Model.open(
+        session, server.spec(provider="openai", harness="hybrid", gate=gate), KEY
+    )
+
+    async def watched(observation):
+        rankings.append(rank(observation))
+        return await model.decide(observation)
+
+    log = await play(simulator, replace(model.player("m", None), agent=watched), "minimax")
+    threshold = model.spec.gate_threshold
+    unsure = [
+        len(r.shortlist) > 1
+        and (r.gap < threshold or r.loaded if gate == "gap" else r.chance_of_best() < threshold)
+        for r in rankings
+    ]
+    assert [(d.usage.calls, d.usage.cost_usd > 0) for d in asked(log)] == [(u, u) for u in unsure]
+    assert 0 < len(server.calls) == sum(unsure) < len(unsure)
+    assert [d.action for d in asked(log)] == [r.shortlist[0].id for r in rankings]
+    assert not any("\nA5: " in prompt(call) for call in server.calls)
+
+
+@pytest.mark.parametrize(
+    ("reply", "verdicts", "told"),
+    [
+        (using(prompt_tokens=100), ["ok", "warning"], "cutting prompts short"),
+        (completion(None, "length"), ["warning", "ok"], "Raise max_tokens"),
+        (Raw(b"<html>"), ["failed"], "not a chat completion"),
+        (failure(400, "Unsupported value: 'temperature'"), ["failed"], "temperature"),
+    ],
+)
+async def test_the_trial_is_one_call_and_says_what_to_mend(
+    simulator, session, provider, reply, verdicts, told
+):
+    server = provider(reply)
+    model = await Model.open(session, server.spec(provider="ollama", **PRICES), "")
+    checkup = await check_model(simulator, model, await set_up(simulator, Rules()))
+    assert ([finding.verdict for finding in checkup.findings], len(server.calls)) == (verdicts, 1)
+    assert told in str(checkup.findings)

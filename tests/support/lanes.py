@@ -1,0 +1,84 @@
+"""Runs the real claim loop inside a test, against the test database."""
+
+import asyncio
+from contextlib import contextmanager
+from functools import cache
+from threading import Event, Thread
+from unittest.mock import patch
+
+from pokeladder.battle.showdown.simulator import Simulator
+from pokeladder.bots.remote.address_guard import LOOPBACK, Guard
+from pokeladder.bots.remote.checkup import Checkup
+from pokeladder.ladder.agents import lifecycle
+from pokeladder.ladder.models import Ladder, Match
+from pokeladder.worker.lane import run_lane
+from pokeladder.worker.upkeep import upkeep
+from tests.support.processes import until
+
+
+class _LentSimulator(Simulator):
+    """A real one, kept for the next lane, since starting it costs more than most tests' games."""
+
+    idle = []
+
+    @classmethod
+    async def start(cls):
+        return cls.idle.pop() if cls.idle else await super().start()
+
+    async def aclose(self):
+        if self.alive:
+            self.idle.append(self)
+        else:
+            await super().aclose()
+
+
+@cache
+def _event_loop():
+    loop = asyncio.new_event_loop()
+    Thread(target=loop.run_forever, daemon=True).start()
+    return loop
+
+
+@contextmanager
+def lane_running(lane=Match.Lane.WAITING, guard=None, simulators=_LentSimulator):
+    """Gives `until`, doing the ladder's upkeep as it waits."""
+    stop = Event()
+
+    def upkept(condition):
+        assert not worker.done(), worker.exception()
+        upkeep()
+        return condition()
+
+    with patch("pokeladder.worker.lane.Simulator", simulators):
+        loop = run_lane(lane, guard or Guard(LOOPBACK), lambda _: stop.is_set())
+        worker = asyncio.run_coroutine_threadsafe(loop, _event_loop())
+        try:
+            yield lambda condition: until(lambda: upkept(condition))
+        finally:
+            stop.set()
+            worker.result()
+    upkeep()
+
+
+def enter(ladder, name, server=None, matches=None, version=None, **options):
+    """An entrant that has passed its check, keeping only its first few matches if asked."""
+    url = server.url if server else ""
+    agent = lifecycle.register(name, [ladder], url=url, **options)
+    lifecycle.record_checkup(agent.pk, url, Checkup([], version))
+    entrant = agent.entrants.get()
+    if matches is not None:
+        surplus = Match.objects.filter(first=entrant).order_by("pk")[matches:]
+        Match.objects.filter(pk__in=list(surplus.values_list("pk", flat=True))).delete()
+    return entrant
+
+
+def set_rules(ladder, **rules):
+    Ladder.objects.filter(pk=ladder.pk).update(**rules)
+
+
+def fresh(row):
+    return type(row).objects.get(pk=row.pk)
+
+
+def all_finished():
+    return not Match.objects.exclude(state=Match.State.FINISHED).exists()

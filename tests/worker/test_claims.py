@@ -1,0 +1,97 @@
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
+from pokeladder.battle.play.agent import Unreachable
+from pokeladder.bots.reference import QUICK_BOTS
+from pokeladder.ladder.models import Entrant, Match, Wait
+from pokeladder.ladder.scheduling.placement import open_default_ladder
+from pokeladder.worker.queue import claims
+from pokeladder.worker.queue.waits import count_waits, wait_for
+from tests.support.lanes import enter, fresh, set_rules
+
+WAITING, COMPUTING = Match.Lane.WAITING, Match.Lane.COMPUTING
+
+
+def let_time_run_out():
+    Match.objects.update(held_until=timezone.now() - timedelta(seconds=1))
+
+
+def test_the_bots_play_each_other_100_matches_once(db):
+    open_default_ladder()
+    ladder = open_default_ladder()
+    bots = len(QUICK_BOTS)
+    assert Match.objects.filter(lane=COMPUTING).count() == 100 * bots * (bots - 1) // 2
+    assert ladder.anchor.agent.name == "max-damage"
+
+
+def test_every_entrant_meets_each_bot_on_the_same_deals_with_its_own_dice(ladder):
+    bots = list(ladder.entrants.filter(agent__bot__in=QUICK_BOTS).values_list("pk", flat=True))
+    for entrant in (enter(ladder, "one"), enter(ladder, "other")):
+        matches = Match.objects.filter(first=entrant).values_list("second", "deal")
+        assert sorted(matches) == [(bot, deal) for bot in sorted(bots) for deal in range(5)]
+    assert Match.objects.values("secret").distinct().count() == Match.objects.count()
+
+
+def test_an_agent_plays_no_more_games_at_once_than_it_allows_and_starves_nobody(ladder):
+    busy, other = enter(ladder, "busy", games_at_once=2), enter(ladder, "other", games_at_once=1)
+    assert [match.first for match in claims.claim(WAITING, 50)] == [busy, busy, other]
+    assert claims.claim(WAITING, 50) == claims.claim(COMPUTING, 50) == []
+
+
+def test_a_worker_with_another_engine_claims_nothing(ladder):
+    enter(ladder, "agent")
+    set_rules(ladder, engine="0.11.10")
+    assert claims.claim(WAITING, 1) == []
+
+
+def test_a_worker_that_lost_its_lease_can_write_nothing(ladder):
+    enter(ladder, "agent", matches=1)
+    (stale,) = claims.claim(WAITING, 1)
+    claims.recover_expired_leases()
+    assert claims.renew([stale]) == []
+    let_time_run_out()
+    claims.recover_expired_leases()
+    let_time_run_out()
+    (current,) = claims.claim(WAITING, 1)
+    with pytest.raises(claims.LeaseLost), claims.holding(stale):
+        pass
+    claims.fail(stale, "late")
+    claims.release(stale)
+    assert [m.attempt for m in claims.renew([stale, current])] == [1]
+    assert fresh(current).state == Match.State.RUNNING
+
+
+def test_three_failures_without_progress_void_a_match(ladder):
+    enter(ladder, "agent", matches=1)
+    states = []
+    for progress in (False, False, True, False, False):
+        let_time_run_out()
+        (match,) = claims.claim(WAITING, 1)
+        if progress:
+            with claims.holding(match, failures_in_a_row=0):
+                pass
+        claims.fail(match, "the simulator has stopped")
+        states.append(fresh(match).state)
+    assert states == ["queued"] * 4 + ["void"]
+
+
+def test_a_paused_entrant_plays_out_what_it_has_begun_and_starts_nothing(ladder):
+    enter(ladder, "agent")
+    begun = Match.objects.last()
+    Match.objects.filter(pk=begun.pk).update(begun=True)
+    Entrant.objects.filter(pk=begun.first_id).update(paused=True)
+    assert claims.claim(WAITING, 50) == [begun]
+
+
+@pytest.mark.parametrize(("gap", "counted"), [(30, 30), (3 * 24 * 3600, 0)])
+def test_a_wait_counts_only_while_the_ladder_runs(ladder, gap, counted):
+    entrant = enter(ladder, "agent", matches=1)
+    Match.objects.update(begun=True)
+    (match,) = claims.claim(WAITING, 1)
+    wait_for(match, entrant, "game", Unreachable("Could not connect."))
+    Wait.objects.update(counted_at=timezone.now() - timedelta(seconds=gap))
+    count_waits()
+    assert counted <= Wait.objects.get().seconds < counted + 30
+    assert fresh(match).state == Match.State.WAITING

@@ -1,0 +1,31 @@
+"""What all the work of one lane shares."""
+
+import asyncio
+from dataclasses import dataclass
+
+import aiohttp
+
+from pokeladder.battle.showdown.simulator import Simulator
+from pokeladder.worker.queue.batches import Batches
+from pokeladder.worker.queue.database import Database
+from pokeladder.worker.store.broadcast import Broadcaster
+from pokeladder.worker.store.games import Ended
+from pokeladder.worker.store.journal import Answered
+
+
+class Stopping(Exception):
+    """The lane is stopping, and so asks nothing more."""
+
+
+@dataclass(frozen=True, slots=True)
+class Tools:
+    simulator: Simulator
+    session: aiohttp.ClientSession
+    database: Database
+    answers: Batches[Answered]
+    games: Batches[Ended]
+    broadcaster: Broadcaster
+    stopping: asyncio.Event
+    # A match between bots holds one or the other. Many that think would starve the lane's chores.
+    playing: asyncio.Semaphore
+    thinking: asyncio.Semaphore

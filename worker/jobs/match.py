@@ -1,0 +1,109 @@
+"""Plays one claimed match from wherever it stands, and stores it."""
+
+from pokeladder.battle.play.agent import Player, Unreachable
+from pokeladder.battle.play.game import Fixture, game_id, match_fixtures, play_game
+from pokeladder.battle.play.journal import Journal
+from pokeladder.battle.rules.deal import derive, match_deals
+from pokeladder.battle.timing.stopwatch import Stopwatch
+from pokeladder.bots.reference import COSTLY_BOT, QUICK_BOTS
+from pokeladder.ladder.agents.lifecycle import record_hello
+from pokeladder.ladder.agents.partners import entrant_version
+from pokeladder.ladder.models import Entrant, Match
+from pokeladder.ladder.results.totals import seating
+from pokeladder.ladder.scheduling.placement import fit_to_start
+from pokeladder.worker.jobs.context import Tools
+from pokeladder.worker.jobs.players import Versions, greet
+from pokeladder.worker.queue.claims import holding, release
+from pokeladder.worker.queue.waits import wait_for
+from pokeladder.worker.store.games import Ended
+from pokeladder.worker.store.journal import StoredJournal
+
+SECONDS_AFTER_A_FALSE_START = 1
+
+
+async def play_bots(tools: Tools, match: Match) -> list[Ended]:
+    """The games still to be stored. If it is interrupted, it just starts again."""
+    # An earlier release stored each game as it ended.
+    played = await tools.database(match.games.count) if match.attempt > 1 else 0
+    players = [(await greet(tools, match, entrant))[0] for entrant in match.entrants]
+    thinks = any(e.agent.bot in QUICK_BOTS and e.agent.bot != "random" for e in match.entrants)
+    # The costly one thinks in another process, and would only keep the others waiting.
+    thinks &= not any(e.agent.bot == COSTLY_BOT for e in match.entrants)
+    async with tools.thinking if thinks else tools.playing:
+        fixtures = await _fixtures(tools, match, players)
+        return [
+            await _play(tools, match, number, fixture, Journal())
+            for number, fixture in enumerate(fixtures[played:], played + 1)
+        ]
+
+
+async def play_match(tools: Tools, match: Match) -> None:
+    database = tools.database
+    played = await database(match.games.count)
+    players, versions = [], {}
+    for entrant in match.entrants:
+        clock = Stopwatch()
+        try:
+            player, versions[entrant] = await greet(tools, match, entrant)
+        except Unreachable as error:
+            error.seconds = clock.seconds
+            if clock.stalled:
+                await database(release, match)
+            else:
+                await database(wait_for, match, entrant, game_id(match.key, played + 1), error)
+            return
+        players.append(player)
+    if not match.begun and not await database(_begin, match, versions):
+        return
+
+    fixtures = await _fixtures(tools, match, players)
+    for number, fixture in enumerate(fixtures[played:], played + 1):
+        journal = StoredJournal(tools.answers, match, number)
+        if match.attempt > 1:
+            await database(journal.load)
+        try:
+            ended = await _play(tools, match, number, fixture, journal)
+        except Unreachable as error:
+            entrant = seating(match, number)[error.side]
+            await database(wait_for, match, entrant, fixture.game_id, error)
+            return
+        await tools.games.add(ended)
+
+
+async def _fixtures(tools: Tools, match: Match, players: list[Player]) -> list[Fixture]:
+    setup, teams_secret = match.ladder.setup, derive(match.ladder.deal_secret, match.deal)
+    deals = await match_deals(tools.simulator, setup, teams_secret, match.secret)
+    return match_fixtures(match.key, match.secret, setup.rules, deals, *players)
+
+
+async def _play(
+    tools: Tools, match: Match, number: int, fixture: Fixture, journal: Journal
+) -> Ended:
+    with tools.broadcaster.showing(match, number) as spectator:
+        log = await play_game(tools.simulator, fixture, journal, spectator)
+    return Ended(match, number, log, journal.last_faults())
+
+
+def _has_changed(entrant: Entrant, now: Versions) -> bool:
+    agent, partner = entrant.agent, entrant.agent.partner
+    if partner is None:
+        return now.get(agent) not in (None, entrant.version)
+    running = entrant_version(now.get(agent) or agent.version, now.get(partner) or partner.version)
+    return running != entrant.version
+
+
+def _begin(match: Match, versions: dict[Entrant, Versions]) -> bool:
+    """Does not, if an agent now runs another version: that one has its own matches."""
+    changed = [entrant for entrant, now in versions.items() if _has_changed(entrant, now)]
+    for entrant in changed:
+        # The partner first, since its version is a part of the team's.
+        for agent in filter(None, (entrant.agent.partner, entrant.agent)):
+            if (now := versions[entrant].get(agent)) is not None or agent == entrant.agent:
+                record_hello(agent.pk, now)
+    ready = Entrant.objects.filter(fit_to_start(), pk__in=[match.first_id, match.second_id])
+    if changed or ready.count() < len(versions):
+        release(match, SECONDS_AFTER_A_FALSE_START)
+        return False
+    with holding(match, begun=True):
+        match.begun = True
+    return True

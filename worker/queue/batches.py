@@ -1,0 +1,89 @@
+"""Writes for many matches in one transaction, which costs little more than one for each did."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from typing import Generic, Protocol, TypeVar
+
+from django.db import InterfaceError, InternalError, OperationalError
+
+from pokeladder.ladder.models import Match
+from pokeladder.worker.queue.claims import LeaseLost
+from pokeladder.worker.queue.database import Database
+
+# For this long, what has been paid for waits for a database that is away.
+PATIENCE_SECONDS = 60
+RETRY_SECONDS = 0.5
+# The last is how PostgreSQL ends a transaction that has stood idle.
+OUTAGES = (OperationalError, InterfaceError, InternalError)
+
+
+class OfAMatch(Protocol):
+    @property
+    def match(self) -> Match: ...
+
+
+Item = TypeVar("Item", bound=OfAMatch)
+
+
+class Batches(Generic[Item]):
+    """`write` returns the items that it wrote: those whose matches are still ours."""
+
+    def __init__(
+        self,
+        database: Database,
+        write: Callable[[list[Item]], list[Item]],
+        linger_seconds: Callable[[], float],
+    ) -> None:
+        self._database = database
+        self._write = write
+        self._linger_seconds = linger_seconds
+        self._waiting: list[tuple[Item, asyncio.Future[Exception | None]]] = []
+        self._writer: asyncio.Task[None] | None = None
+
+    async def add(self, *items: Item) -> None:
+        """Returns once they are stored, which they are even if the caller is cancelled."""
+        outcomes = [asyncio.get_running_loop().create_future() for _ in items]
+        self._waiting += zip(items, outcomes, strict=True)
+        if self._writer is None or self._writer.done():
+            self._writer = asyncio.create_task(self._write_all())
+        for outcome in outcomes:
+            if error := await asyncio.shield(outcome):
+                raise error
+
+    async def finish(self, seconds: float) -> None:
+        if self._writer:
+            await asyncio.wait([self._writer], timeout=seconds)
+            self._writer.cancel()
+
+    async def _write_all(self) -> None:
+        while self._waiting:
+            await asyncio.sleep(self._linger_seconds())
+            batch, self._waiting = self._waiting, []
+            await self._settle(batch)
+
+    async def _settle(self, batch: list[tuple[Item, asyncio.Future[Exception | None]]]) -> None:
+        try:
+            written = set(map(id, await self._write_patiently([item for item, _ in batch])))
+        except Exception as error:
+            matches = {item.match.pk for item, _ in batch}
+            if len(matches) > 1 and not isinstance(error, OUTAGES):
+                # One match's trouble must not fail the others.
+                for pk in matches:
+                    await self._settle([entry for entry in batch if entry[0].match.pk == pk])
+                return
+            for _, outcome in batch:
+                outcome.set_result(error)
+        else:
+            for item, outcome in batch:
+                outcome.set_result(None if id(item) in written else LeaseLost())
+
+    async def _write_patiently(self, items: list[Item]) -> list[Item]:
+        due = time.monotonic() + PATIENCE_SECONDS
+        while True:
+            try:
+                return await self._database(self._write, items)
+            except OUTAGES:
+                if time.monotonic() > due:
+                    raise
+            await asyncio.sleep(RETRY_SECONDS)

@@ -1,0 +1,223 @@
+"""The database is the queue: a match is held by a lease, and an attempt number fences writes."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from datetime import datetime, timedelta
+from itertools import islice
+
+from django.conf import settings
+from django.db import transaction
+from django.db.models import Case, F, Prefetch, Q, QuerySet, When
+from django.utils import timezone
+
+from pokeladder.battle.showdown.install import ENGINE_VERSION
+from pokeladder.ladder.models import Agent, Entrant, Exhibition, Match
+from pokeladder.ladder.scheduling.budget import Allowance, allowances, lacks_a_cap
+from pokeladder.ladder.scheduling.placement import fit_to_start
+from pokeladder.ladder.unrated import situations
+
+FAILURES_TO_VOID = 3
+SECONDS_AFTER_A_FAILURE = 2
+CANDIDATES = 200
+VISITOR_PLACE_KEPT = timedelta(minutes=2)
+
+
+class LeaseLost(Exception):
+    """Another attempt has the match now, so this one must write nothing more."""
+
+
+def claimable(lane: str) -> QuerySet[Match]:
+    queued = Match.objects.filter(
+        Q(begun=True) | (fit_to_start("first__") & fit_to_start("second__")),
+        state=Match.State.QUEUED,
+        lane=lane,
+        held_until__lte=timezone.now(),
+        ladder__engine=ENGINE_VERSION,
+    )
+    agents = Q(pk__in=queued.values("first__agent")) | Q(pk__in=queued.values("second__agent"))
+    capped = [
+        entrant
+        for allowance in allowances(Agent.objects.filter(agents)).values()
+        for entrant in allowance.match_costs
+        if allowance.matches_left(entrant) < 1
+    ]
+    return queued.exclude(Q(first__in=capped) | Q(second__in=capped), begun=False)
+
+
+def claim(lane: str, most: int) -> list[Match]:
+    """Placement first, by early deals so that a newcomer waits behind nobody; then the oldest."""
+    if not Match.objects.filter(state=Match.State.QUEUED, lane=lane).exists():
+        return []
+    running = _games_running()
+    full = [agent.pk for agent, games in running.items() if games >= agent.games_at_once]
+    first_full, second_full = Q(first__agent__in=full), Q(second__agent__in=full)
+    seated = Entrant.objects.select_related("agent__partner", "backend", "partner_backend").defer(
+        "latencies"
+    )
+    candidates = list(
+        claimable(lane)
+        .exclude(first_full & (second_full | ~Q(second__agent__bot="")))
+        # A few entrants fill most seats, and so each is read once.
+        .prefetch_related("ladder", Prefetch("first", seated), Prefetch("second", seated))
+        .order_by("-begun", "planned", Case(When(planned=False, then="deal")), "pk")[
+            : most if lane == Match.Lane.COMPUTING else CANDIDATES
+        ]
+    )
+    if not any(_with_room(candidates, running, {})):
+        return []
+    with transaction.atomic():
+        # Workers take turns at an agent, or together they could pass its limits.
+        playing = {entrant.agent_id for match in candidates for entrant in match.entrants}
+        agents = Agent.objects.filter(pk__in=playing, is_reference=False)
+        list(agents.order_by("pk").select_for_update(no_key=True))
+        chosen = islice(_with_room(candidates, _games_running(), allowances(agents)), most)
+        return _take(list(chosen), lane)
+
+
+def _with_room(
+    candidates: list[Match], running: Counter[Agent], left: dict[int, Allowance]
+) -> Iterator[Match]:
+    promised = running.copy()
+    unrated = (Exhibition.objects.filter(ended=False), situations.under_way())
+    visited = {pk for work in unrated for pk in work.values_list("entrant__agent", flat=True)}
+    for match in candidates:
+        caps = [(left[e.agent_id], e.pk) for e in match.entrants if e.agent_id in left]
+        capped = any(cap.matches_left(entrant) < 1 for cap, entrant in caps)
+        if not match.begun and (capped or (match.planned and _is_out_of_date(match))):
+            continue
+        agents = _endpoints(match)
+        if any(running[agent] >= agent.games_at_once for agent in agents):
+            # It keeps its place with the other agent, or two busy ones might never both be free.
+            # Nobody is kept waiting for unrated work, though.
+            promised.update(() if any(agent.pk in visited for agent in agents) else agents)
+        elif all(promised[agent] < agent.games_at_once for agent in agents):
+            running.update(agents)
+            promised.update(agents)
+            for cap, entrant in () if match.begun else caps:
+                cap.take(entrant)
+            yield match
+
+
+def _is_out_of_date(match: Match) -> bool:
+    """Whether a cap has changed since it was planned. Upkeep will withdraw it."""
+    entrants = [entrant for entrant in match.entrants if not entrant.agent.is_reference]
+    return any(lacks_a_cap(e) or e.games >= match.ladder.game_cap for e in entrants)
+
+
+def _endpoints(match: Match) -> list[Agent]:
+    seated = (agent for e in match.entrants for agent in (e.agent, e.agent.partner))
+    return [agent for agent in seated if agent and not agent.bot]
+
+
+def matches_running() -> Counter[int]:
+    """By agent, in the waiting lane."""
+    running = Match.objects.filter(state=Match.State.RUNNING, lane=Match.Lane.WAITING)
+    seats = ("first__agent", "second__agent", "first__agent__partner", "second__agent__partner")
+    return Counter(agent for seated in running.values_list(*seats) for agent in seated if agent)
+
+
+def _games_running() -> Counter[Agent]:
+    """With the places kept for the situations, and for visitors who are not slow to move."""
+    seats, lately = matches_running(), timezone.now() - VISITOR_PLACE_KEPT
+    playing = Q(asked=F("answered")) | Q(touched_at__gt=lately)
+    seats.update(
+        Exhibition.objects.filter(playing, ended=False).values_list("entrant__agent", flat=True)
+    )
+    seats.update(situations.under_way().values_list("entrant__agent", flat=True))
+    endpoints = Agent.objects.filter(pk__in=seats, bot="").only("games_at_once")
+    return Counter({agent: seats[agent.pk] for agent in endpoints})
+
+
+def _take(matches: list[Match], lane: str) -> list[Match]:
+    rows = Match.objects.filter(pk__in=[match.pk for match in matches])
+    locked = rows.select_for_update(no_key=True, skip_locked=True)
+    unclaimed = set(locked.values_list("pk", "attempt", "state"))
+    taken = [m for m in matches if (m.pk, m.attempt, Match.State.QUEUED) in unclaimed]
+    # Bots need no greeting, so theirs begin here.
+    beginning = {"begun": True} if lane == Match.Lane.COMPUTING else {}
+    Match.objects.filter(pk__in=[match.pk for match in taken]).update(
+        state=Match.State.RUNNING, attempt=F("attempt") + 1, held_until=lease_end(), **beginning
+    )
+    for match in taken:
+        match.attempt += 1
+        match.begun |= bool(beginning)
+    return taken
+
+
+def lease_end() -> datetime:
+    return timezone.now() + timedelta(seconds=settings.LEASE_SECONDS)
+
+
+def _held(match: Match) -> QuerySet[Match]:
+    return Match.objects.filter(pk=match.pk, attempt=match.attempt, state=Match.State.RUNNING)
+
+
+@contextmanager
+def holding(match: Match, **changes: object) -> Iterator[None]:
+    """A transaction that happens only if this attempt still holds the match."""
+    with transaction.atomic():
+        if not _held(match).update(held_until=lease_end(), **changes):
+            raise LeaseLost
+        yield
+
+
+def keep(matches: Iterable[Match], **changes: object) -> Callable[[Match], bool]:
+    """In a transaction: locks those that are still ours, extends their leases, and says which."""
+    wanted = {(match.pk, match.attempt) for match in matches}
+    running = Match.objects.filter(pk__in=[pk for pk, _ in wanted])
+    rows = running.select_for_update(no_key=True).order_by("pk")
+    held = wanted & {
+        (pk, attempt)
+        for pk, attempt, state in rows.values_list("pk", "attempt", "state")
+        if state == Match.State.RUNNING
+    }
+    Match.objects.filter(pk__in=[pk for pk, _ in held]).update(held_until=lease_end(), **changes)
+    return lambda match: (match.pk, match.attempt) in held
+
+
+def not_taken_over(matches: list[Match]) -> list[Match]:
+    """Of these, locked by `keep`: those whose leases have run out, but that nobody has claimed."""
+    queued = Match.objects.filter(pk__in=[match.pk for match in matches], state=Match.State.QUEUED)
+    attempts = dict(queued.values_list("pk", "attempt"))
+    return [match for match in matches if attempts.get(match.pk) == match.attempt]
+
+
+@transaction.atomic
+def renew(matches: list[Match]) -> list[Match]:
+    """Extends the leases. Returns the matches that are no longer ours."""
+    is_ours = keep(matches)
+    return [match for match in matches if not is_ours(match)]
+
+
+def release(match: Match, seconds: float = 0) -> None:
+    """Gives a match back, through no failure."""
+    _held(match).update(
+        state=Match.State.QUEUED, held_until=timezone.now() + timedelta(seconds=seconds)
+    )
+
+
+@transaction.atomic
+def release_all(matches: list[Match]) -> None:
+    is_ours = keep(matches)
+    ours = Match.objects.filter(pk__in=[match.pk for match in matches if is_ours(match)])
+    ours.update(state=Match.State.QUEUED, held_until=timezone.now())
+
+
+def fail(match: Match, reason: str) -> None:
+    _fail(_held(match), reason)
+
+
+def recover_expired_leases() -> None:
+    expired = Match.objects.filter(state=Match.State.RUNNING, held_until__lt=timezone.now())
+    if expired.exists():
+        _fail(expired, "Its worker stopped renewing the lease.")
+
+
+@transaction.atomic
+def _fail(matches: QuerySet[Match], reason: str) -> None:
+    changes = {"failures_in_a_row": F("failures_in_a_row") + 1, "last_failure": reason}
+    last_chances = matches.filter(failures_in_a_row__gte=FAILURES_TO_VOID - 1)
+    last_chances.update(state=Match.State.VOID, **changes)
+    retry_at = timezone.now() + timedelta(seconds=SECONDS_AFTER_A_FAILURE)
+    matches.update(state=Match.State.QUEUED, held_until=retry_at, **changes)

@@ -1,0 +1,1 @@
+"""What a worker writes: answers, their cost, games and the live view."""
