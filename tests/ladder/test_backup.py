@@ -247,7 +247,7 @@ def test_a_backup_of_an_older_schema_misses_what_is_written_meanwhile(kind, new_
     script = f"""
 from concurrent.futures import ThreadPoolExecutor
 from django.db import connection
-from ladder.backups.saving import back_up
+from pokeladder.ladder.backups.saving import back_up
 def write(agent):
     columns = "name, name_key, bot, is_reference, url, signing_secret, games_at_once, version, "
     columns += "status, status_since, problem, findings"
