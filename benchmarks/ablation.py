@@ -8,6 +8,7 @@ A prompt that several set-ups share is sent once, so that they differ by their s
 import argparse
 import asyncio
 from contextlib import aclosing
+from pathlib import Path
 
 import aiohttp
 
@@ -21,7 +22,8 @@ from pokeladder.bots.harnesses.player import Model
 from pokeladder.bots.models.problem import Problem
 from pokeladder.bots.models.provider import Provider
 from pokeladder.bots.models.spec import STAGES, TRAINER_DEFAULTS, ModelSpec, parse_spec
-from pokeladder.terminal.agent_arguments import local_guard, read_model
+from pokeladder.terminal.agent_arguments import local_guard
+from pokeladder.terminal.model_files import read_model_file
 
 # So long that no stage is cut.
 DEADLINE_SECONDS = 3600
@@ -63,7 +65,7 @@ def _report(runs: dict[str, dict[str, Decision]]) -> None:
 
 
 async def measure(arguments: argparse.Namespace) -> None:
-    spec, key = read_model(arguments.model)
+    spec, key = read_model_file(Path(arguments.model))
     runs: dict[str, dict[str, Decision]] = {name: {} for name in SET_UPS}
     sample, chance = select(sample=arguments.sample), 0.0
     async with aclosing(await Simulator.start()) as simulator, local_guard().session() as session:

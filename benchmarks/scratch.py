@@ -38,10 +38,10 @@ def scratch_site() -> Iterator[None]:
 def enter(name: str, **options: Any) -> "Entrant":
     """With no placement queued."""
     from pokeladder.bots.remote.checkup import Checkup
-    from pokeladder.ladder.agents import lifecycle
+    from pokeladder.ladder.agents import lifecycle, registration
     from pokeladder.ladder.models import Ladder
 
-    agent = lifecycle.register(name, Ladder.objects.all(), **options)
+    agent = registration.register(name, Ladder.objects.all(), **options)
     with patch("pokeladder.ladder.scheduling.placement.PLACEMENT_MATCHES", 0):
         lifecycle.record_checkup(agent.pk, agent.address, Checkup([]))
     return agent.entrants.get()

@@ -11,13 +11,11 @@ from django.utils.functional import cached_property
 from pokeladder.ladder.agents.lifecycle import request_check, resume
 from pokeladder.ladder.forms.ladder import NewLadderForm
 from pokeladder.ladder.models import Agent, Entrant, Game, Ladder, Match
+from pokeladder.ladder.models.entrants import STORED_RULES
 from pokeladder.ladder.monitoring.queue_status import requeue
 from pokeladder.ladder.scheduling.placement import create_ladder
 
-FROZEN_FIELDS = [
-    *("slug", "format", "engine", "deadline_seconds", "preview_seconds", "bank_seconds"),
-    *("turn_cap", "open_sheets", "sealed", "message_cap", "hidden_choices", "team_names"),
-]
+FROZEN_FIELDS = ["slug", *STORED_RULES, "team_names"]
 MOST_LISTED = 2000
 
 admin.site.site_header = admin.site.site_title = "Pokéladder admin"

@@ -1,38 +1,44 @@
-"""The claim loop. Child processes of `up` and Celery workers both run this."""
+"""The claim loop: takes work from the database, holds its leases, and hands it back on stopping."""
 
 import asyncio
 import logging
-import sys
 import time
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import Any, Generic
 
 import aiohttp
 from django.conf import settings
 from django.db import Error as DatabaseError
 
 from pokeladder.battle.showdown.simulator import Simulator
-from pokeladder.battle.timing.garbage_collection import collect_in_slices, settle
 from pokeladder.bots.remote.address_guard import Guard
-from pokeladder.bots.remote.protocol import clean_text
-from pokeladder.ladder.models import Agent, Exhibition, Match, SituationRun
+from pokeladder.ladder.models import Leased, Match
 from pokeladder.ladder.unrated import exhibitions, situations
-from pokeladder.worker.jobs.checkup import claim_contacts, contact, due_agents, renew_contacts
-from pokeladder.worker.jobs.context import Stopping, Tools
-from pokeladder.worker.jobs.exhibition import play_on, renew_exhibitions
-from pokeladder.worker.jobs.match import play_bots, play_match
-from pokeladder.worker.jobs.situations import renew_runs, run_situations
-from pokeladder.worker.queue import claims
+from pokeladder.worker.jobs.checkup import contact
+from pokeladder.worker.jobs.context import Context, Stopping
+from pokeladder.worker.jobs.exhibition import play_on
+from pokeladder.worker.jobs.match import play_match
+from pokeladder.worker.jobs.situations import run_situations
 from pokeladder.worker.queue.batches import Batches
+from pokeladder.worker.queue.claims import claim
 from pokeladder.worker.queue.database import Database
-from pokeladder.worker.queue.unrated import claim_unrated, in_lane
+from pokeladder.worker.queue.leases import (
+    CHECKUPS,
+    EXHIBITIONS,
+    MATCHES,
+    SITUATION_RUNS,
+    Lease,
+    LeaseLost,
+    Row,
+)
+from pokeladder.worker.queue.unrated import claim_checkups, claim_unrated
 from pokeladder.worker.store.broadcast import Broadcaster
-from pokeladder.worker.store.games import Ended, write_games
+from pokeladder.worker.store.games import write_games
 from pokeladder.worker.store.journal import write_answers
 
 logger = logging.getLogger(__name__)
-Subject = Match | Agent | Exhibition | SituationRun
 
 MATCHES_AT_ONCE: dict[str, int] = {Match.Lane.COMPUTING: 48, Match.Lane.WAITING: 500}
 PLAYING_AT_ONCE = 24
@@ -48,17 +54,28 @@ DRAIN_SECONDS = 5
 LAST_WRITE_SECONDS = 1
 
 
-def has_work(lane: str) -> bool:
-    return (
-        (lane == Match.Lane.WAITING and due_agents().exists())
-        or claims.claimable(lane).exists()
-        or in_lane(exhibitions.due(), lane).exists()
-        or in_lane(situations.due(), lane).exists()
-    )
+@dataclass(frozen=True, slots=True, eq=False)
+class Job(Generic[Row]):
+    lease: Lease[Row]
+    # Is given the lane, and how many more matches it has room for.
+    claim: Callable[[str, int], list[Row]]
+    run: Callable[[Context, Row], Coroutine[None, None, None]]
 
 
-async def run_lane(lane: str, guard: Guard, should_stop: Callable[[float], bool]) -> None:
-    """Works until `should_stop`, which is told how many seconds the lane has been idle."""
+MATCH = Job(MATCHES, claim, play_match)
+JOBS: list[Job[Any]] = [
+    Job(EXHIBITIONS, lambda lane, _: claim_unrated(EXHIBITIONS, exhibitions.due(), lane), play_on),
+    Job(
+        SITUATION_RUNS,
+        lambda lane, _: claim_unrated(SITUATION_RUNS, situations.due(), lane),
+        run_situations,
+    ),
+    MATCH,
+    Job(CHECKUPS, lambda lane, _: claim_checkups(lane), contact),
+]
+
+
+async def run_lane(lane: str, guard: Guard, should_stop: Callable[[], bool]) -> None:
     database = Database()
     try:
         async with guard.session() as session:
@@ -67,34 +84,15 @@ async def run_lane(lane: str, guard: Guard, should_stop: Callable[[float], bool]
         database.close()
 
 
-def run_lane_process(lane: str, should_stop: Callable[[float], bool]) -> None:
-    """For a process that does nothing else meanwhile."""
-    is_timing = lane == Match.Lane.WAITING
-    # The database's thread must hand the interpreter back soon, if the wait counts as latency.
-    sys.setswitchinterval(0.001 if is_timing else 0.02)
-    settle()
-
-    async def run() -> None:
-        async with asyncio.TaskGroup() as group:
-            collecting = group.create_task(collect_in_slices()) if is_timing else None
-            await run_lane(lane, Guard.from_environment(), should_stop)
-            if collecting:
-                collecting.cancel()
-
-    asyncio.run(run())
-
-
 class _Lane:
     def __init__(
         self, lane: str, simulator: Simulator, session: aiohttp.ClientSession, database: Database
     ) -> None:
         self._lane = lane
-        self._tasks: dict[asyncio.Task[None], Subject] = {}
-        # Matches between bots that have been played, and only wait to be stored.
-        self._storing = 0
+        self._tasks: dict[asyncio.Task[None], tuple[Job[Any], Leased]] = {}
         self._renewed_at = time.monotonic()
         self._wake = asyncio.Event()
-        self._tools = Tools(
+        self._context = Context(
             simulator,
             session,
             database,
@@ -110,17 +108,14 @@ class _Lane:
         return ANSWER_LINGER_SECONDS * len(self._tasks) if len(self._tasks) > 10 else 0
 
     def _game_linger(self) -> float:
-        is_busy = (
-            self._lane == Match.Lane.COMPUTING
-            and len(self._tasks) - self._storing > PLAYING_AT_ONCE // 2
-        )
+        playing = len(self._tasks) - self._context.games.callers
+        is_busy = self._lane == Match.Lane.COMPUTING and playing > PLAYING_AT_ONCE // 2
         return BOT_GAME_LINGER_SECONDS if is_busy else self._answer_linger()
 
-    async def run(self, should_stop: Callable[[float], bool]) -> None:
-        busy_at = time.monotonic()
-        broadcasting = asyncio.create_task(self._tools.broadcaster.run())
+    async def run(self, should_stop: Callable[[], bool]) -> None:
+        broadcasting = asyncio.create_task(self._context.broadcaster.run())
         try:
-            while not should_stop(0 if self._tasks else time.monotonic() - busy_at):
+            while not should_stop():
                 self._wake.clear()
                 try:
                     await self._renew()
@@ -128,7 +123,6 @@ class _Lane:
                 except DatabaseError as error:
                     logger.warning("The database is not answering: %s", error)
                     await asyncio.sleep(1)
-                busy_at = time.monotonic() if self._tasks else busy_at
                 # A claim costs much the same for one match as for many.
                 if len(self._tasks) > MOST_A_CLAIM // 2:
                     await asyncio.sleep(2 * POLL_SECONDS)
@@ -140,87 +134,60 @@ class _Lane:
             await self._stop()
 
     async def _fill(self) -> None:
-        if not self._tools.simulator.alive:
-            await self._tools.simulator.aclose()
-            self._tools = replace(self._tools, simulator=await Simulator.start())
-        database = self._tools.database
-        for exhibition in await database(lambda: claim_unrated(exhibitions.due(), self._lane)):
-            self._start(exhibition, play_on(self._tools, exhibition))
-        for run in await database(lambda: claim_unrated(situations.due(), self._lane)):
-            self._start(run, run_situations(self._tools, run))
-        room = MATCHES_AT_ONCE[self._lane] - len(self._matches()) + self._storing
-        # Bots have matches in hand, and can wait until a whole claim fits.
-        if room >= (MOST_A_CLAIM if self._lane == Match.Lane.COMPUTING else 1):
-            for match in await database(claims.claim, self._lane, min(room, MOST_A_CLAIM)):
-                self._start(match, self._play(match))
+        if not self._context.simulator.alive:
+            await self._context.simulator.aclose()
+            self._context = replace(self._context, simulator=await Simulator.start())
+        for job in JOBS:
+            for row in await self._context.database(job.claim, self._lane, self._room()):
+                task = asyncio.create_task(job.run(self._context, row))
+                self._tasks[task] = job, row
+                task.add_done_callback(self._finished)
+
+    def _room(self) -> int:
+        room = MATCHES_AT_ONCE[self._lane] - len(self._held(MATCH))
         if self._lane == Match.Lane.WAITING:
-            for agent in await database(claim_contacts, self._agent_ids()):
-                self._start(agent, contact(self._tools, agent))
+            return min(room, MOST_A_CLAIM)
+        # Bots have matches in hand, and can wait until a whole claim fits. Those that only wait to
+        # be stored take no room.
+        return MOST_A_CLAIM if room + self._context.games.callers >= MOST_A_CLAIM else 0
+
+    def _held(self, job: Job[Any]) -> list[Leased]:
+        return [row for its_job, row in self._tasks.values() if its_job is job]
 
     async def _renew(self) -> None:
-        if time.monotonic() - self._renewed_at < settings.LEASE_SECONDS / 4 or not self._tasks:
+        if time.monotonic() - self._renewed_at < settings.LEASE_SECONDS / 4:
             return
         self._renewed_at = time.monotonic()
-        await self._tools.database(renew_contacts, self._agent_ids())
-        visited = [subject for subject in self._tasks.values() if isinstance(subject, Exhibition)]
-        await self._tools.database(renew_exhibitions, visited)
-        runs = [subject for subject in self._tasks.values() if isinstance(subject, SituationRun)]
-        await self._tools.database(renew_runs, runs)
-        lost = await self._tools.database(claims.renew, self._matches())
-        for task, subject in self._tasks.items():
-            if any(subject is match for match in lost):
-                task.cancel()
-
-    def _matches(self) -> list[Match]:
-        return [subject for subject in self._tasks.values() if isinstance(subject, Match)]
-
-    def _agent_ids(self) -> list[int]:
-        return [subject.pk for subject in self._tasks.values() if isinstance(subject, Agent)]
-
-    def _start(self, subject: Subject, work: Coroutine[None, None, None]) -> None:
-        task = asyncio.create_task(work)
-        self._tasks[task] = subject
-        task.add_done_callback(self._finished)
+        for job in filter(self._held, JOBS):
+            lost = await self._context.database(job.lease.renew, self._held(job))
+            for task, (_, row) in self._tasks.items():
+                if any(row is gone for gone in lost):
+                    task.cancel()
 
     def _finished(self, task: asyncio.Task[None]) -> None:
-        subject = self._tasks.pop(task)
+        _, row = self._tasks.pop(task)
         error = None if task.cancelled() else task.exception()
-        if error and not isinstance(error, Stopping):
-            logger.error("Work on %s failed", subject, exc_info=error)
+        if isinstance(error, LeaseLost):
+            logger.warning("Work on %s was taken over by another worker", row)
+        elif error and not isinstance(error, Stopping):
+            logger.error("Work on %s failed", row, exc_info=error)
         self._wake.set()
 
-    async def _play(self, match: Match) -> None:
-        try:
-            if match.lane == Match.Lane.WAITING:
-                await play_match(self._tools, match)
-            else:
-                await self._store(await play_bots(self._tools, match))
-        except claims.LeaseLost:
-            logger.warning("Match %s was taken over by another worker", match)
-        except Stopping:
-            raise
-        except Exception as error:
-            await self._tools.database(claims.fail, match, clean_text(repr(error), 2000))
-            raise
-
-    async def _store(self, games: list[Ended]) -> None:
-        self._storing += 1
-        try:
-            await self._tools.games.add(*games)
-        finally:
-            self._storing -= 1
-
     async def _stop(self) -> None:
-        tools, tasks, matches = self._tools, list(self._tasks), self._matches()
-        tools.stopping.set()
+        context, tasks = self._context, list(self._tasks)
+        held = {job: rows for job in JOBS if (rows := self._held(job))}
+        context.stopping.set()
         if tasks and self._lane == Match.Lane.WAITING:
             # What has been asked is being paid for.
             await asyncio.wait(tasks, timeout=DRAIN_SECONDS)
         for task in tasks:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
-        await asyncio.gather(*(b.finish(LAST_WRITE_SECONDS) for b in (tools.answers, tools.games)))
+        await asyncio.gather(
+            *(b.finish(LAST_WRITE_SECONDS) for b in (context.answers, context.games))
+        )
         # If the database is away, the leases run out instead.
         with suppress(DatabaseError):
-            await tools.database(claims.release_all, matches)
-        await tools.simulator.aclose()
+            for job, rows in held.items():
+                await context.database(job.lease.release, *rows)
+        await context.simulator.aclose()

@@ -1,52 +1,72 @@
+"""Celery's tasks. All are short: games are played in a lane's own process."""
+
 import os
-import shutil
-import tempfile
 from contextlib import suppress
 from pathlib import Path
 
 from celery import signals
+from django.conf import settings
 from django.db.backends.signals import connection_created
-from filelock import FileLock, Timeout
+from redis import RedisError
 
-from pokeladder.worker.app import app
-from pokeladder.worker.lane import has_work, run_lane_process
+from pokeladder.ladder.monitoring.heartbeat import record_chore
+from pokeladder.worker.app import UPKEEP_QUEUE, app
+from pokeladder.worker.processes import Children
 from pokeladder.worker.queue.database import limit_locks
-from pokeladder.worker.upkeep import upkeep
+from pokeladder.worker.upkeep import CHORES
 
-IDLE_SECONDS = 30
-# A folder that one worker shares with its pool. It holds a lock for each lane, and a file whose
-# removal is the signal to stop: on SIGTERM, Celery itself would only wait for the loops.
-RUN_FOLDER = "POKELADDER_WORKER_FOLDER"
+lanes = Children()
 
 connection_created.connect(limit_locks)
 
 
-@signals.worker_init.connect
-def _make_run_folder(**_: object) -> None:
-    os.environ[RUN_FOLDER] = tempfile.mkdtemp(prefix="pokeladder-worker-")
-    Path(os.environ[RUN_FOLDER], "running").touch()
+@app.task(name="worker.tasks.recover", queue=UPKEEP_QUEUE)
+def recover() -> None:
+    _do("recover")
 
 
-@signals.worker_shutting_down.connect
-def _remove_run_folder(**_: object) -> None:
-    shutil.rmtree(os.environ[RUN_FOLDER], ignore_errors=True)
+@app.task(name="worker.tasks.refit", queue=UPKEEP_QUEUE)
+def refit() -> None:
+    _do("refit")
 
 
-@app.task(name="worker.tasks.run_upkeep")
+@app.task(name="worker.tasks.plan", queue=UPKEEP_QUEUE)
+def plan() -> None:
+    _do("plan")
+
+
+@app.task(name="worker.tasks.run_upkeep", queue=UPKEEP_QUEUE)
 def run_upkeep() -> None:
-    upkeep()
+    """What the beat of an earlier release sends."""
+    for chore in CHORES:
+        _do(chore)
 
 
 @app.task(name="worker.tasks.wake_lane")
 def wake_lane(lane: str) -> None:
-    """Runs a lane's claim loop, unless this worker already is or there is nothing to do."""
-    folder, parent = Path(os.environ[RUN_FOLDER]), os.getppid()
-    running = folder / "running"
+    lanes.keep_lane_running(lane)
 
-    def should_stop(idle_seconds: float) -> bool:
-        return idle_seconds > IDLE_SECONDS or not running.exists() or os.getppid() != parent
 
-    if running.exists():
-        with suppress(Timeout), FileLock(folder / lane, timeout=0):
-            if has_work(lane):
-                run_lane_process(lane, should_stop)
+def _do(chore: str) -> None:
+    CHORES[chore]()
+    if settings.REDIS_URL:
+        with suppress(RedisError):
+            record_chore(settings.REDIS_URL, chore)
+
+
+@signals.worker_shutting_down.connect
+def _tell_the_lanes(**_: object) -> None:
+    lanes.ask_to_stop()
+
+
+@signals.worker_shutdown.connect
+def _wait_for_the_lanes(**_: object) -> None:
+    lanes.stop()
+
+
+# A worker sends heartbeats, and beat sends tasks, only while it is connected to Redis.
+@signals.heartbeat_sent.connect
+@signals.after_task_publish.connect
+def _touch_pulse_file(**_: object) -> None:
+    if path := os.environ.get("POKELADDER_PULSE_FILE"):
+        Path(path).touch()

@@ -8,10 +8,21 @@ from pokeladder.worker.queue.claims import recover_expired_leases
 from pokeladder.worker.queue.waits import count_waits
 
 
-def upkeep() -> None:
+def recover() -> None:
+    """Puts back in the queue what a dead worker, an absent agent or a visitor has left."""
     recover_expired_leases()
     count_waits()
     end_abandoned()
-    refit_stale_ladders()
+
+
+def plan() -> None:
     plan_ladders()
     rate_the_costly_bot()
+
+
+CHORES = {"recover": recover, "refit": refit_stale_ladders, "plan": plan}
+
+
+def upkeep() -> None:
+    for chore in CHORES.values():
+        chore()

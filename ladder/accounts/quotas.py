@@ -40,9 +40,12 @@ def usage(owner: User) -> dict[str, Quota]:
 
 
 @contextmanager
-def within_quotas(owner: User) -> Iterator[None]:
+def within_quotas(owner: User | None) -> Iterator[None]:
     """A transaction that is undone if it takes the account past a quota, or further past one."""
     with transaction.atomic():
+        if owner is None:
+            yield  # The operator has none.
+            return
         # Locked, so that two requests cannot both take its last place.
         User.objects.select_for_update(no_key=True).get(pk=owner.pk)
         before = usage(owner)

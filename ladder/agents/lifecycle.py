@@ -1,76 +1,25 @@
-"""An agent's life: registered, checked, entered, out of reach, back again."""
+"""An agent's life once it is registered: checked, entered, out of reach, back again."""
 
-import re
-import unicodedata
-from collections.abc import Iterable
 from dataclasses import asdict
 from datetime import timedelta
 
-from django.contrib.auth.models import User
-from django.db import IntegrityError, transaction
+from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from pokeladder.battle.base.errors import UserError
 from pokeladder.battle.play.agent import Refused, Unreachable
-from pokeladder.bots.reference import REFERENCE_BOTS
 from pokeladder.bots.remote.checkup import Checkup
-from pokeladder.bots.remote.protocol import DEFAULT_GAMES_AT_ONCE
 from pokeladder.ladder.agents.partners import entrant_version
-from pokeladder.ladder.agents.proof import proof_token, required_proof
-from pokeladder.ladder.models import LONGEST_NAME, Agent, Backend, Entrant, Ladder, Match, Wait
+from pokeladder.ladder.agents.proof import required_proof
+from pokeladder.ladder.models import Agent, Backend, Entrant, Match, Wait
 from pokeladder.ladder.scheduling.budget import record_unrated, spent
 from pokeladder.ladder.scheduling.placement import queue_placement
 
 NEW_VERSIONS_A_DAY = 5
-# `draw` is a result in results tables; the rest are kept for built-in agents.
-RESERVED_NAMES = frozenset({"draw", *REFERENCE_BOTS})
-# Begins with a letter or a digit, so that no spreadsheet takes it for a formula.
-NAME = re.compile(r"[^\W_][\w .+()-]*")
 MOST_OVER_A_CAP = 1.25
 SOONEST_RETRY = timedelta(seconds=2)
 LATEST_RETRY = timedelta(minutes=5)
 LONGEST_KNOCKING = timedelta(days=7)
-
-
-def clean_name(typed: str) -> str:
-    name = " ".join(unicodedata.normalize("NFKC", typed).split())
-    if not NAME.fullmatch(name) or len(name) > LONGEST_NAME:
-        raise UserError(
-            f"A name is up to {LONGEST_NAME} letters, digits, spaces and _ . + - ( ), "
-            "and begins with a letter or a digit."
-        )
-    if name.casefold() in RESERVED_NAMES:
-        raise UserError(f"The name {name!r} is reserved. Choose another.")
-    return name
-
-
-def register(
-    name: str,
-    ladders: Iterable[Ladder],
-    *,
-    url: str = "",
-    bot: str = "",
-    owner: User | None = None,
-    games_at_once: int = DEFAULT_GAMES_AT_ONCE,
-    dollar_cap: float | None = None,
-    game_cap: int | None = None,
-    talk: str = "",
-    partner: Agent | None = None,
-) -> Agent:
-    """It becomes an entrant once it has passed a check, which a worker will make."""
-    agent = Agent(name=clean_name(name), url=url, bot=bot, owner=owner, games_at_once=games_at_once)
-    agent.dollar_cap, agent.game_cap = dollar_cap, game_cap
-    agent.talk, agent.partner = talk, partner
-    agent.proof = proof_token(owner) if owner else ""
-    agent.name_key, agent.contact_at = agent.name.casefold(), timezone.now()
-    with transaction.atomic():
-        try:
-            agent.save()
-        except IntegrityError:
-            raise UserError(f"An agent called {agent.name!r} is already registered.") from None
-        agent.ladders.set(ladders)
-    return agent
 
 
 @transaction.atomic

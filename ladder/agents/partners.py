@@ -42,7 +42,7 @@ def check_team(agent: Agent, ladders: Iterable[Ladder]) -> None:
             require_playable(member.bot, format_id)
     if agent.talk and TWO_AGAINST_TWO not in formats:
         raise UserError("A talk mode is for a 2v2 ladder, and it is entered on none.")
-    check_partners_price(agent)
+    _check_partners_price(agent)
     if partner is None:
         return
     if formats != {TWO_AGAINST_TWO}:
@@ -60,7 +60,7 @@ def check_team(agent: Agent, ladders: Iterable[Ladder]) -> None:
         )
 
 
-def check_partners_price(agent: Agent) -> None:
+def _check_partners_price(agent: Agent) -> None:
     """Of its own partner, and of itself wherever it is the partner."""
     teams = [(agent, agent.partner), *((team, agent) for team in agent.teams.all())]
     for team, partner in teams:

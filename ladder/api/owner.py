@@ -128,7 +128,7 @@ def new_agent(request: HttpRequest, wanted: NewAgent) -> Status[OwnAgent]:
     fields = {name: getattr(wanted, name) for name in ("url", *LIMITS)}
     fields |= {"talk": wanted.talk or "", "partner": wanted.partner}
     chosen = [ladders[slug] for slug in wanted.ladders]
-    agent = registration.enter(_owner(request), wanted.name, chosen, model=model, **fields)
+    agent = registration.register(wanted.name, chosen, owner=_owner(request), model=model, **fields)
     return Status(201, _described(agent))
 
 

@@ -9,7 +9,7 @@ from pokeladder.battle.base.seats import TWO_AGAINST_TWO
 from pokeladder.battle.rules.talk import DEFAULT_MODE, MODES
 from pokeladder.bots.remote.address_guard import LONGEST_URL, Guard
 from pokeladder.bots.remote.protocol import DEFAULT_GAMES_AT_ONCE, MOST_GAMES_AT_ONCE
-from pokeladder.ladder.agents.lifecycle import clean_name
+from pokeladder.ladder.agents.registration import clean_name
 from pokeladder.ladder.config.limits import MOST_DOLLARS, MOST_GAMES
 from pokeladder.ladder.models import LONGEST_NAME, Ladder
 

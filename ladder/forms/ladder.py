@@ -1,7 +1,6 @@
 """The admin's form for a new ladder."""
 
 import asyncio
-from dataclasses import asdict
 from typing import Any
 
 from django import forms
@@ -29,7 +28,8 @@ class TeamFilesField(forms.FileField):
 class NewLadderForm(forms.ModelForm):  # type: ignore[type-arg]
     clock = forms.ChoiceField(
         choices=[(name, f"{name}: {clock}") for name, clock in CLOCKS.items()],
-        help_text="Any of the three fields below overrides its part.",
+        help_text="Any of the three fields below overrides its part. A deadline is for "
+        "team preview too, unless that has its own.",
     )
     deadline_seconds = forms.FloatField(required=False, min_value=0.1, max_value=3600)
     team_files = TeamFilesField(
@@ -70,10 +70,7 @@ class NewLadderForm(forms.ModelForm):  # type: ignore[type-arg]
         data = self.cleaned_data
         if self.errors:
             return data
-        clock = asdict(CLOCKS[data["clock"]]) | {f: data[f] for f in CLOCK_FIELDS if data[f]}
-        names = ("turn_cap", "open_sheets", "sealed", "message_cap", "hidden_choices")
-        chosen = {name: data[name] for name in names}
-        wanted = Rules(data["format"], **chosen, **clock)
+        wanted = Rules.from_choices(data)
         paste = [TeamFile("paste", data["team_paste"].encode())] if data["team_paste"] else []
         try:
             self.setup = asyncio.run(prepare_alone(wanted, data["team_files"] + paste))

@@ -12,6 +12,7 @@ from pokeladder.ladder.models.entrants import (
     installed_engine,
     new_secret,
 )
+from pokeladder.ladder.models.leased import Leased
 from pokeladder.ladder.models.matches import (
     AutopilotTurn,
     Broadcast,
@@ -39,6 +40,7 @@ __all__ = [
     "Game",
     "JournalEntry",
     "Ladder",
+    "Leased",
     "Match",
     "Pair",
     "RateCount",

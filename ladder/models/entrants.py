@@ -1,6 +1,7 @@
 """Ladders, the agents on them, and the totals and ratings of each version."""
 
 import secrets
+from dataclasses import fields
 from typing import Any, cast
 
 from django.conf import settings
@@ -10,6 +11,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from pokeladder.battle.base.errors import UserError
+from pokeladder.battle.base.usage import UsageTotal
 from pokeladder.battle.records.bundle import entrant_label
 from pokeladder.battle.rules.rules import DEFAULT_FORMAT, Rules
 from pokeladder.battle.rules.setup import Setup
@@ -31,9 +33,13 @@ from pokeladder.bots.remote.protocol import (
     MOST_GAMES_AT_ONCE,
 )
 from pokeladder.ladder.config.limits import DEFAULT_GAME_CAP, DEFAULT_TARGET_MARGIN, MOST_GAMES
+from pokeladder.ladder.models.leased import Leased
 
 LONGEST_NAME = 40
+USAGE_COLUMNS = ("decisions", "cost_usd", "priced_decisions", "tokens", "counted_decisions")
 DEFAULT_RULES = Rules()
+# Each has a column of its name. The pool is stored whole, in `teams`.
+STORED_RULES = [field.name for field in fields(Rules) if field.name != "pool"]
 
 
 def new_secret() -> str:
@@ -121,26 +127,14 @@ class Ladder(models.Model):
 
     @property
     def rules(self) -> Rules:
-        return Rules(
-            format=self.format,
-            engine=self.engine,
-            deadline_seconds=self.deadline_seconds,
-            preview_seconds=self.preview_seconds,
-            bank_seconds=self.bank_seconds,
-            turn_cap=self.turn_cap,
-            open_sheets=self.open_sheets,
-            pool=pool_digest(self.pool),
-            sealed=self.sealed,
-            message_cap=self.message_cap,
-            hidden_choices=self.hidden_choices,
-        )
+        return Rules(pool=pool_digest(self.pool), **{n: getattr(self, n) for n in STORED_RULES})
 
     @property
     def setup(self) -> Setup:
         return Setup(self.rules, self.pool)
 
 
-class Agent(models.Model):
+class Agent(Leased):
     """An endpoint, a language model or a built-in bot."""
 
     class Status(models.TextChoices):
@@ -302,6 +296,15 @@ class Entrant(models.Model):
     @property
     def games(self) -> int:
         return self.wins + self.losses + self.draws
+
+    @property
+    def usage(self) -> UsageTotal:
+        return UsageTotal(**{name: getattr(self, name) for name in USAGE_COLUMNS})
+
+    @usage.setter
+    def usage(self, total: UsageTotal) -> None:
+        for name in USAGE_COLUMNS:
+            setattr(self, name, getattr(total, name))
 
     @property
     def is_fit_to_start(self) -> bool:

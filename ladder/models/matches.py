@@ -8,6 +8,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from pokeladder.ladder.models.entrants import Agent, Entrant, Ladder, new_secret
+from pokeladder.ladder.models.leased import Leased
 
 
 def new_match_key() -> str:
@@ -15,7 +16,7 @@ def new_match_key() -> str:
     return "m" + secrets.token_hex(8)[1:]
 
 
-class Match(models.Model):
+class Match(Leased):
     """Two games on one deal, the entrants changing seats. This table is the queue."""
 
     class State(models.TextChoices):
@@ -51,10 +52,7 @@ class Match(models.Model):
     planned = models.BooleanField(default=False)
     # Once a match has begun it is played out or forfeited, never dropped.
     begun = models.BooleanField(default=False)
-    attempt = models.PositiveIntegerField(default=0)
     failures_in_a_row = models.PositiveSmallIntegerField(default=0)
-    # While running, the end of the lease; while queued, the earliest time to claim it.
-    held_until = models.DateTimeField(default=timezone.now)
     given_up_by = models.ForeignKey(
         Entrant, models.PROTECT, null=True, blank=True, related_name="+"
     )

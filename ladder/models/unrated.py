@@ -7,13 +7,14 @@ from django.urls import reverse
 from django.utils import timezone
 
 from pokeladder.ladder.models.entrants import Entrant, new_secret
+from pokeladder.ladder.models.leased import Leased
 
 
 def new_exhibition_key() -> str:
     return secrets.token_hex(16)
 
 
-class Exhibition(models.Model):
+class Exhibition(Leased):
     """An unrated game, with a person as p1."""
 
     key = models.CharField(max_length=32, default=new_exhibition_key, unique=True)
@@ -29,10 +30,8 @@ class Exhibition(models.Model):
     question = models.TextField(blank=True)
     answers = models.JSONField(default=list)
     journal = models.TextField(default="{}")
-    attempt = models.PositiveIntegerField(default=0)
     # Attempts since the last that got anywhere.
     failures = models.PositiveSmallIntegerField(default=0)
-    held_until = models.DateTimeField(default=timezone.now)
     # With no log, it ended through our failure.
     ended = models.BooleanField(default=False, db_index=True)
     compressed_log = models.BinaryField(null=True)
@@ -44,7 +43,7 @@ class Exhibition(models.Model):
         return reverse("table", args=[self.key])
 
 
-class SituationRun(models.Model):
+class SituationRun(Leased):
     """An entrant's pass over one edition of the situations."""
 
     class State(models.TextChoices):
@@ -58,10 +57,8 @@ class SituationRun(models.Model):
     state = models.CharField(max_length=8, choices=State, default=State.RUNNING, db_index=True)
     # Why it stopped, in words that anyone may read.
     problem = models.CharField(max_length=200, blank=True)
-    attempt = models.PositiveIntegerField(default=0)
     # Attempts since the last that got an answer.
     failures = models.PositiveSmallIntegerField(default=0)
-    held_until = models.DateTimeField(default=timezone.now)
 
     class Meta:
         constraints = [

@@ -1,10 +1,10 @@
-"""What Redis can tell: that it answers, and that a worker has lately done upkeep."""
+"""What Redis can tell: that it answers, and that workers have lately done each chore of upkeep."""
 
 import redis
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
-UPKEEP_KEY = "pokeladder:upkeep"
+CHORE_NAMES = ("recover", "refit", "plan")
 SILENCE_SECONDS = 60
 PATIENCE_SECONDS = 3
 
@@ -27,15 +27,15 @@ def redis_problem(url: str) -> str | None:
     return None
 
 
-def record_upkeep(url: str) -> None:
+def record_chore(url: str, chore: str) -> None:
     with _client(url) as client:
-        client.set(UPKEEP_KEY, 1, ex=SILENCE_SECONDS)
+        client.set(f"pokeladder:{chore}", 1, ex=SILENCE_SECONDS)
 
 
 def upkeep_is_recent(url: str) -> bool | None:
     """None if Redis does not answer."""
     try:
         with _client(url) as client:
-            return bool(client.exists(UPKEEP_KEY))
+            return all(client.exists(f"pokeladder:{chore}") for chore in CHORE_NAMES)
     except (redis.RedisError, ValueError):
         return None

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from pokeladder.battle.base.seats import TWO_AGAINST_TWO
+from pokeladder.battle.base.usage import UsageTotal
 from pokeladder.battle.rules.talk import Mode
 from pokeladder.ladder.models import Ladder
 from pokeladder.ladder.results.latency import percentile
@@ -75,10 +76,8 @@ def _standing(progress: Progress, ladder: Ladder) -> Standing:
         and (not partner or partner.bot or (partners and partners.metered))
     )
     source: Literal["metered", "self-reported"] = "metered" if metered else "self-reported"
-    priced = 0 if reference else entrant.priced_decisions
-    # With every call's cost only in part, there is still a lower bound to show.
-    has_cost = bool(priced or (entrant.cost_usd and not reference))
-    counted = 0 if reference else entrant.counted_decisions
+    usage = UsageTotal() if reference else entrant.usage
+    cost, tokens = usage.cost, usage.token_count
     low, high = entrant.low, entrant.high
     return Standing(
         id=entrant.pk,
@@ -100,11 +99,11 @@ def _standing(progress: Progress, ladder: Ladder) -> Standing:
         games=entrant.games,
         stopped=progress.stopped,
         win_rate=_ratio(entrant.wins + entrant.draws / 2, entrant.games),
-        cost_per_game_usd=_ratio(entrant.cost_usd, entrant.games) if has_cost else None,
-        cost_source=None if reference else source if has_cost else "unknown",
-        cost_coverage=_ratio(priced, entrant.decisions) if has_cost else None,
-        tokens_per_game=_ratio(entrant.tokens, entrant.games) if counted else None,
-        tokens_coverage=_ratio(counted, entrant.decisions) if counted else None,
+        cost_per_game_usd=cost.per(entrant.games),
+        cost_source=None if reference else "unknown" if cost.amount is None else source,
+        cost_coverage=cost.coverage,
+        tokens_per_game=tokens.per(entrant.games),
+        tokens_coverage=tokens.coverage,
         latency_p50_ms=percentile(entrant.latencies, 0.5),
         latency_p95_ms=percentile(entrant.latencies, 0.95),
         autopilot_rate=None if reference else _ratio(entrant.autopilots, entrant.decisions),

@@ -8,6 +8,7 @@ from django.db import transaction
 from django.db.models import F
 
 from pokeladder.battle.base.seats import SIDES
+from pokeladder.battle.base.usage import UsageTotal
 from pokeladder.battle.play.asking import Decision
 from pokeladder.battle.play.game import GAMES_IN_A_MATCH, game_id
 from pokeladder.battle.play.log import GameLog, dump_log, parse_log
@@ -131,14 +132,8 @@ def _count_result(totals: Entrant | Pair, log: GameLog, side: str) -> None:
 
 def _count_decisions(entrant: Entrant, asked: list[Decision]) -> None:
     usages = [decision.usage for decision in asked if decision.usage]
-    costs = [usage.cost_usd for usage in usages if usage.cost_usd is not None]
-    tokens = [usage.tokens for usage in usages if usage.tokens is not None]
-    entrant.decisions += len(asked)
+    entrant.usage += UsageTotal.of(decision.usage for decision in asked)
     entrant.autopilots += sum(decision.source == "autopilot" for decision in asked)
-    entrant.cost_usd += sum(costs)
-    entrant.priced_decisions += sum(u.cost_usd is not None and not u.unreported_usd for u in usages)
-    entrant.tokens += sum(tokens)
-    entrant.counted_decisions += len(tokens)
     entrant.model_decisions += sum(bool(usage.calls) for usage in usages)
     models = dict.fromkeys([*entrant.answering_models, *(u.model for u in usages if u.model)])
     entrant.answering_models = list(models)[:MOST_MODELS_LISTED]

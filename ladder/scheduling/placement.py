@@ -19,6 +19,7 @@ from pokeladder.bots.reference import (
     can_play,
 )
 from pokeladder.ladder.models import Agent, Entrant, Ladder, Match
+from pokeladder.ladder.models.entrants import STORED_RULES
 
 PLACEMENT_MATCHES = 5
 REFERENCE_MATCHES = 100
@@ -38,9 +39,8 @@ def open_default_ladder() -> Ladder:
 @transaction.atomic
 def create_ladder(ladder: Ladder, setup: Setup) -> None:
     """Saves a new ladder with these rules and teams."""
-    for name, value in asdict(setup.rules).items():
-        if name != "pool":
-            setattr(ladder, name, value)
+    for name in STORED_RULES:
+        setattr(ladder, name, getattr(setup.rules, name))
     ladder.teams = [asdict(team) for team in setup.pool]
     ladder.save()
     open_ladder(ladder)

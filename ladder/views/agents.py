@@ -63,7 +63,7 @@ def new_agent(request: HttpRequest) -> HttpResponse:
     form = RegistrationForm(posted, initial={"ladders": Ladder.objects.all()[:1]})
     if form.is_valid():
         with refusals_shown_on(form):
-            return redirect(registration.enter(_owner(request), **form.cleaned_data))
+            return redirect(registration.register(owner=_owner(request), **form.cleaned_data))
     return render_form(request, "ladder/new_agent.html", form, proof=shown_proof(_owner(request)))
 
 
@@ -77,7 +77,7 @@ def new_model(request: HttpRequest) -> HttpResponse:
         entry = {name: form.cleaned_data[name] for name in fields if name in form.fields}
         with refusals_shown_on(form):
             return redirect(
-                registration.enter(_owner(request), model=(form.spec, form.key), **entry)
+                registration.register(owner=_owner(request), model=(form.spec, form.key), **entry)
             )
     return render_form(request, "ladder/new_model.html", form)
 

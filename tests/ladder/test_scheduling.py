@@ -16,6 +16,7 @@ from pokeladder.ladder.scheduling.budget import allowances, record_spending, spe
 from pokeladder.ladder.scheduling.planning import FIRST_FRESH_DEAL, plan_ladder, plan_ladders
 from pokeladder.ladder.scheduling.progress import progress
 from pokeladder.worker.queue import claims
+from pokeladder.worker.queue.leases import MATCHES
 from pokeladder.worker.upkeep import upkeep
 from tests.support.lanes import enter, fresh, set_rules
 from tests.support.processes import ROOT, environment, postgres_server
@@ -132,7 +133,7 @@ def test_a_cap_holds_from_the_first_match_and_across_ladders(ladder, record):
     # Nobody knows yet what a match costs, so only one may begin.
     (first,) = claims.claim(WAITING, 50)
     assert claims.claim(WAITING, 50) == []
-    claims.release(first)
+    MATCHES.release(first)
     record(entrant, [True], 0.01)
     other = Ladder.objects.create(slug="other")
     Entrant.objects.create(agent=entrant.agent, ladder=other, spent_usd=1000)

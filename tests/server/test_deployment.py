@@ -210,7 +210,7 @@ def test_up_on_a_public_site_dials_nothing_on_loopback(tmp_path, serve):
     shell(
         "from pokeladder.server.startup import open_site; open_site(); "
         "Match.objects.all().delete(); "
-        "from pokeladder.ladder.agents.lifecycle import register; "
+        "from pokeladder.ladder.agents.registration import register; "
         f"register('local', Ladder.objects.all(), url={server.url!r})"
     )
     with site(tmp_path, **PUBLIC):

@@ -40,7 +40,7 @@ def fill():
         "game": Game.objects.earliest("number").pk,
         "entrant": entrant.pk,
         "endpoint": entrant.agent_id,
-        "model": registration.enter(owner, "model", [ladder], model=(spec, KEY)).pk,
+        "model": registration.register("model", [ladder], owner=owner, model=(spec, KEY)).pk,
     }
 
 

@@ -9,7 +9,7 @@ from unittest.mock import patch
 from pokeladder.battle.showdown.simulator import Simulator
 from pokeladder.bots.remote.address_guard import LOOPBACK, Guard
 from pokeladder.bots.remote.checkup import Checkup
-from pokeladder.ladder.agents import lifecycle
+from pokeladder.ladder.agents import lifecycle, registration
 from pokeladder.ladder.models import Ladder, Match
 from pokeladder.worker.lane import run_lane
 from pokeladder.worker.upkeep import upkeep
@@ -50,7 +50,7 @@ def lane_running(lane=Match.Lane.WAITING, guard=None, simulators=_LentSimulator)
         return condition()
 
     with patch("pokeladder.worker.lane.Simulator", simulators):
-        loop = run_lane(lane, guard or Guard(LOOPBACK), lambda _: stop.is_set())
+        loop = run_lane(lane, guard or Guard(LOOPBACK), stop.is_set)
         worker = asyncio.run_coroutine_threadsafe(loop, _event_loop())
         try:
             yield lambda condition: until(lambda: upkept(condition))
@@ -63,7 +63,7 @@ def lane_running(lane=Match.Lane.WAITING, guard=None, simulators=_LentSimulator)
 def enter(ladder, name, server=None, matches=None, version=None, **options):
     """An entrant that has passed its check, keeping only its first few matches if asked."""
     url = server.url if server else ""
-    agent = lifecycle.register(name, [ladder], url=url, **options)
+    agent = registration.register(name, [ladder], url=url, **options)
     lifecycle.record_checkup(agent.pk, url, Checkup([], version))
     entrant = agent.entrants.get()
     if matches is not None:

@@ -8,6 +8,7 @@ from pokeladder.bots.reference import QUICK_BOTS
 from pokeladder.ladder.models import Entrant, Match, Wait
 from pokeladder.ladder.scheduling.placement import open_default_ladder
 from pokeladder.worker.queue import claims
+from pokeladder.worker.queue.leases import MATCHES, LeaseLost
 from pokeladder.worker.queue.waits import count_waits, wait_for
 from tests.support.lanes import enter, fresh, set_rules
 
@@ -50,16 +51,16 @@ def test_a_worker_that_lost_its_lease_can_write_nothing(ladder):
     enter(ladder, "agent", matches=1)
     (stale,) = claims.claim(WAITING, 1)
     claims.recover_expired_leases()
-    assert claims.renew([stale]) == []
+    assert MATCHES.renew([stale]) == []
     let_time_run_out()
     claims.recover_expired_leases()
     let_time_run_out()
     (current,) = claims.claim(WAITING, 1)
-    with pytest.raises(claims.LeaseLost), claims.holding(stale):
+    with pytest.raises(LeaseLost), MATCHES.holding(stale):
         pass
     claims.fail(stale, "late")
-    claims.release(stale)
-    assert [m.attempt for m in claims.renew([stale, current])] == [1]
+    MATCHES.release(stale)
+    assert [m.attempt for m in MATCHES.renew([stale, current])] == [1]
     assert fresh(current).state == Match.State.RUNNING
 
 
@@ -70,7 +71,7 @@ def test_three_failures_without_progress_void_a_match(ladder):
         let_time_run_out()
         (match,) = claims.claim(WAITING, 1)
         if progress:
-            with claims.holding(match, failures_in_a_row=0):
+            with MATCHES.holding(match, failures_in_a_row=0):
                 pass
         claims.fail(match, "the simulator has stopped")
         states.append(fresh(match).state)

@@ -14,10 +14,12 @@ from pokeladder.battle.play.journal import Journal
 from pokeladder.battle.situations.posing import observe
 from pokeladder.battle.situations.suite import find
 from pokeladder.ladder.models import JournalEntry, Match
+from pokeladder.ladder.results.totals import seating
 from pokeladder.ladder.scheduling.budget import spent
 from pokeladder.worker.queue import batches, claims
 from pokeladder.worker.queue.batches import Batches
 from pokeladder.worker.queue.database import Database
+from pokeladder.worker.store.answers import match_answers, save_for_matches
 from pokeladder.worker.store.journal import StoredJournal, write_answers
 from tests.support.lanes import enter, fresh
 
@@ -53,16 +55,18 @@ def two_calls(between):
     return Player("agent", None, decide)
 
 
+def journal_of(writer, match):
+    return StoredJournal(writer, save_for_matches, match, "game", seating(match, 1))
+
+
 def stored(match):
-    journal = StoredJournal(None, match, 1)
-    journal.load()
-    (outcome,) = journal.outcomes.values()
+    (outcome,) = match_answers("game").values()
     return outcome.decision.action, spent(fresh(match.first.agent)), fresh(match).failures_in_a_row
 
 
 async def test_an_answer_behind_its_unwritten_part_outlives_a_stop(match, database, seen):
     writer = Batches(database, write_answers, lambda: 0.2)
-    journal = StoredJournal(writer, match, 1)
+    journal = journal_of(writer, match)
     asking = asyncio.create_task(journal.ask(two_calls(lambda: asyncio.sleep(0)), seen))
     while not any(outcome.decision.action for outcome in journal.outcomes.values()):
         await asyncio.sleep(0)
@@ -87,7 +91,7 @@ async def test_a_part_that_could_not_be_written_is_counted_with_the_answer(
         while not writes:
             await asyncio.sleep(0.01)
 
-    journal = StoredJournal(Batches(database, failing_once, lambda: 0), match, 1)
+    journal = journal_of(Batches(database, failing_once, lambda: 0), match)
     await journal.ask(two_calls(until_it_has_failed), seen)
     assert await database(stored, match) == ("move 1", 0.5, 0)
 
@@ -100,7 +104,7 @@ async def test_an_unusable_answer_is_counted_at_once_but_is_no_progress(match, d
             await asyncio.sleep(0.01)
         raise RuntimeError
 
-    journal = StoredJournal(Batches(database, write_answers, lambda: 0), match, 1)
+    journal = journal_of(Batches(database, write_answers, lambda: 0), match)
     with pytest.raises(RuntimeError):
         await journal.ask(Player("agent", None, decide), seen)
     assert await database(stored, match) == ("", 0.25, 2)

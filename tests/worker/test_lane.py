@@ -18,13 +18,14 @@ from pokeladder.battle.showdown.simulator import Simulator
 from pokeladder.bots.reference import QUICK_BOTS
 from pokeladder.bots.remote.address_guard import Guard
 from pokeladder.bots.remote.checkup import Checkup
-from pokeladder.ladder.agents import lifecycle
+from pokeladder.ladder.agents import lifecycle, registration
 from pokeladder.ladder.models import Agent, Game, JournalEntry, Ladder, Match, Wait
 from pokeladder.ladder.reports.bundle import stream_bundle
 from pokeladder.ladder.reports.standings import standings
 from pokeladder.ladder.scheduling.budget import spent
 from pokeladder.ladder.scheduling.placement import create_ladder
 from pokeladder.worker.queue import claims, waits
+from pokeladder.worker.queue.leases import Lease
 from pokeladder.worker.queue.waits import LONGEST_WAIT_SECONDS
 from tests.support.cast import HANG_UP, Raw, after, first_action, in_turn
 from tests.support.lanes import all_finished, enter, fresh, lane_running, set_rules
@@ -51,7 +52,7 @@ def row(ladder, name):
 def test_a_registered_endpoint_is_checked_placed_and_rated(ladder, serve):
     usage = {"input_tokens": 90, "output_tokens": 10, "cost_usd": 0.01}
     server = serve(hello={"version": "v1"}, decide=lambda m: first_action(m, usage=usage))
-    agent = lifecycle.register("agent", [ladder], url=server.url)
+    agent = registration.register("agent", [ladder], url=server.url)
     with lane_running() as until:
         until(lambda: agent.entrants.exists() and all_finished())
     standing, matches = row(ladder, "agent"), 5 * len(QUICK_BOTS)
@@ -89,7 +90,7 @@ def test_two_endpoints_play_each_other_after_placement_within_their_caps(ladder,
 
 @pytest.mark.parametrize("guard", [None, Guard()], ids=["bad answers", "a refused address"])
 def test_an_endpoint_that_fails_its_check_plays_nothing(ladder, serve, guard):
-    agent = lifecycle.register("agent", [ladder], url=serve(decide={"action": "fight"}).url)
+    agent = registration.register("agent", [ladder], url=serve(decide={"action": "fight"}).url)
     with lane_running(guard=guard) as until:
         until(lambda: fresh(agent).status == Agent.Status.FAILED_CHECK)
     told = "not a public address" if guard else "'fight' is not the id of a legal action"
@@ -297,12 +298,14 @@ def test_a_lane_that_stops_keeps_the_answer_on_its_way_and_asks_no_more(ladder, 
 def test_an_answer_waits_for_a_database_that_is_away(ladder, serve, monkeypatch):
     outages = [OperationalError("the database system is starting up")]
 
+    real = Lease.keep
+
     def keep(*arguments, **changes):
         if outages:
             raise outages.pop()
-        return claims.keep(*arguments, **changes)
+        return real(*arguments, **changes)
 
-    monkeypatch.setattr("pokeladder.worker.store.journal.keep", keep)
+    monkeypatch.setattr(Lease, "keep", keep)
     server = serve(decide=lambda message: first_action(message, usage={"cost_usd": 1}))
     entrant = enter(ladder, "agent", server, matches=1)
     with lane_running() as until:
@@ -351,7 +354,7 @@ def test_a_late_check_does_not_overturn_another_workers_verdict(ladder, serve):
         connection.close()
         return Raw(status=500)
 
-    agent = lifecycle.register("agent", [ladder], url=serve(hello=overtaken).url)
+    agent = registration.register("agent", [ladder], url=serve(hello=overtaken).url)
     with lane_running() as until:
         until(agent.entrants.exists)
     assert fresh(agent).status == Agent.Status.READY

@@ -2,6 +2,7 @@
 
 import asyncio
 from dataclasses import dataclass
+from typing import Any
 
 import aiohttp
 
@@ -18,11 +19,11 @@ class Stopping(Exception):
 
 
 @dataclass(frozen=True, slots=True)
-class Tools:
+class Context:
     simulator: Simulator
     session: aiohttp.ClientSession
     database: Database
-    answers: Batches[Answered]
+    answers: Batches[Answered[Any]]
     games: Batches[Ended]
     broadcaster: Broadcaster
     stopping: asyncio.Event

@@ -6,13 +6,11 @@ Like any interrupted game, it is played again from the start, with the answers a
 import json
 import zlib
 from dataclasses import asdict, replace
-from functools import partial
+from typing import Any
 
-from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from pokeladder.battle.play.agent import Answer, GaveUp, Player, Unreachable
-from pokeladder.battle.play.asking import Outcome, parse_outcome
 from pokeladder.battle.play.game import match_fixtures, play_game
 from pokeladder.battle.play.log import GameLog, dump_log
 from pokeladder.battle.rules.deal import make_deal
@@ -20,15 +18,13 @@ from pokeladder.battle.view.observation import Observation
 from pokeladder.bots.models.problem import every_action
 from pokeladder.bots.remote.protocol import STATE
 from pokeladder.ladder.models import Agent, Entrant, Exhibition
-from pokeladder.ladder.scheduling.budget import allowances, record_unrated
+from pokeladder.ladder.scheduling.budget import allowances
 from pokeladder.ladder.unrated import exhibitions
-from pokeladder.worker.jobs.context import Tools
-from pokeladder.worker.jobs.players import absent_player, player_for, until_stopping
-from pokeladder.worker.queue.claims import LeaseLost, lease_end
-from pokeladder.worker.queue.database import Database
-from pokeladder.worker.store.billing import BilledJournal, Tab
-
-FAILURES_TO_END = 3
+from pokeladder.worker.jobs.context import Context
+from pokeladder.worker.jobs.players import absent_player, kind_of, until_stopping
+from pokeladder.worker.queue.leases import EXHIBITIONS, FAILURES_TO_GIVE_UP
+from pokeladder.worker.store.answers import exhibition_answers, save_for_exhibitions
+from pokeladder.worker.store.journal import StoredJournal
 
 
 class _YourTurn(Exception):
@@ -36,65 +32,37 @@ class _YourTurn(Exception):
         self.observation = observation.detached()
 
 
-def renew_exhibitions(held: list[Exhibition]) -> None:
-    for exhibition in held:
-        _held(exhibition).filter(asked=exhibition.asked).update(held_until=lease_end())
+async def play_on(context: Context, exhibition: Exhibition) -> None:
+    database, ladder, secret = context.database, exhibition.entrant.ladder, exhibition.secret
 
+    async def save(**changes: Any) -> None:
+        now = timezone.now()
+        await database(EXHIBITIONS.release, exhibition, failures=0, touched_at=now, **changes)
 
-def _held(exhibition: Exhibition) -> QuerySet[Exhibition]:
-    return Exhibition.objects.filter(pk=exhibition.pk, attempt=exhibition.attempt)
-
-
-def _save(exhibition: Exhibition, failures: F | int = 0, **changes: object) -> None:
-    if not _held(exhibition).update(failures=failures, touched_at=timezone.now(), **changes):
-        raise LeaseLost
-
-
-class _Journal(BilledJournal):
-    def __init__(self, database: Database, exhibition: Exhibition) -> None:
-        stored = json.loads(exhibition.journal)
-        super().__init__({("p2", int(n)): parse_outcome(json.loads(stored[n])) for n in stored})
-        self._database, self._exhibition = database, exhibition
-
-    async def _write(self, side: str, number: int, outcome: Outcome, tab: Tab) -> None:
-        stored = json.dumps({n: json.dumps(asdict(kept)) for (_, n), kept in self.outcomes.items()})
-        failures = F("failures") if outcome.interrupted else 0
-
-        def write() -> None:
-            tab.settle(outcome, partial(record_unrated, self._exhibition.entrant.agent_id))
-            _save(self._exhibition, journal=stored, failures=failures)
-
-        await self._database(write)
-
-
-async def play_on(tools: Tools, exhibition: Exhibition) -> None:
-    database, ladder, secret = tools.database, exhibition.entrant.ladder, exhibition.secret
-    if exhibition.failures >= FAILURES_TO_END:
-        await database(_save, exhibition, ended=True)
+    if exhibition.failures >= FAILURES_TO_GIVE_UP:
+        await save(ended=True)
         return
-    deal = await make_deal(tools.simulator, ladder.setup, secret, secret)
-    journal = _Journal(database, exhibition)
+    deal = await make_deal(context.simulator, ladder.setup, secret, secret)
+    seats = {"p2": exhibition.entrant}
+    journal = StoredJournal(context.answers, save_for_exhibitions, exhibition, "", seats)
+    journal.outcomes = exhibition_answers(exhibition)
 
     async def play(opponent: Player) -> GameLog:
         # The key is what lets its holder play, so the agent is not told it.
         name, players = f"visitor{exhibition.pk}", (_person(exhibition.answers), opponent)
         fixture = match_fixtures(name, secret, ladder.rules, deal, *players)[0]
-        return await play_game(tools.simulator, fixture, journal)
+        return await play_game(context.simulator, fixture, journal)
 
     try:
         try:
-            log = await play(await _opponent(tools, exhibition.entrant))
+            log = await play(await _opponent(context, exhibition.entrant))
         except Unreachable:
             log = await play(absent_player(exhibition.entrant))
     except _YourTurn as turn:
-        question = _question(turn.observation)
-        asked = exhibition.asked + 1
-        await database(_save, exhibition, question=question, asked=asked, held_until=timezone.now())
+        await save(question=_question(turn.observation), asked=exhibition.asked + 1)
     else:
         compressed = zlib.compress(dump_log(log))
-        await database(
-            _save, exhibition, ended=True, compressed_log=compressed, question="", journal="{}"
-        )
+        await save(ended=True, compressed_log=compressed, question="", journal="{}")
 
 
 def _person(answers: list[str]) -> Player:
@@ -111,16 +79,18 @@ def _person(answers: list[str]) -> Player:
     return Player("You", None, decide, builtin=True)
 
 
-async def _opponent(tools: Tools, entrant: Entrant) -> Player:
-    player = await player_for(tools, entrant)
+async def _opponent(context: Context, entrant: Entrant) -> Player:
+    kind = kind_of(context, entrant.agent, entrant.backend)
+    connection = await kind.connect(context.session, entrant.ladder.format)
+    player = connection.player(entrant.agent.name, entrant.version or None)
 
     async def within_its_cap(observation: Observation) -> Answer:
-        if await tools.database(_is_spent, entrant):
+        if await context.database(_is_spent, entrant):
             raise GaveUp("dollar_cap")
         return await player.agent(observation)
 
     capped = player if player.is_instant else replace(player, agent=within_its_cap)
-    return until_stopping(tools, capped)
+    return until_stopping(context, capped)
 
 
 def _is_spent(entrant: Entrant) -> bool:

@@ -6,49 +6,65 @@ from pokeladder.battle.play.journal import Journal
 from pokeladder.battle.rules.deal import derive, match_deals
 from pokeladder.battle.timing.stopwatch import Stopwatch
 from pokeladder.bots.reference import COSTLY_BOT, QUICK_BOTS
+from pokeladder.bots.remote.protocol import clean_text
 from pokeladder.ladder.agents.lifecycle import record_hello
 from pokeladder.ladder.agents.partners import entrant_version
 from pokeladder.ladder.models import Entrant, Match
 from pokeladder.ladder.results.totals import seating
 from pokeladder.ladder.scheduling.placement import fit_to_start
-from pokeladder.worker.jobs.context import Tools
+from pokeladder.worker.jobs.context import Context, Stopping
 from pokeladder.worker.jobs.players import Versions, greet
-from pokeladder.worker.queue.claims import holding, release
+from pokeladder.worker.queue.claims import fail
+from pokeladder.worker.queue.leases import MATCHES, LeaseLost
 from pokeladder.worker.queue.waits import wait_for
+from pokeladder.worker.store.answers import match_answers, save_for_matches
 from pokeladder.worker.store.games import Ended
 from pokeladder.worker.store.journal import StoredJournal
 
 SECONDS_AFTER_A_FALSE_START = 1
 
 
-async def play_bots(tools: Tools, match: Match) -> list[Ended]:
+async def play_match(context: Context, match: Match) -> None:
+    try:
+        if match.lane == Match.Lane.WAITING:
+            await _play_outsiders(context, match)
+        else:
+            await context.games.add(*await _play_bots(context, match))
+    except (LeaseLost, Stopping):
+        raise
+    except Exception as error:
+        await context.database(fail, match, clean_text(repr(error), 2000))
+        raise
+
+
+async def _play_bots(context: Context, match: Match) -> list[Ended]:
     """The games still to be stored. If it is interrupted, it just starts again."""
     # An earlier release stored each game as it ended.
-    played = await tools.database(match.games.count) if match.attempt > 1 else 0
-    players = [(await greet(tools, match, entrant))[0] for entrant in match.entrants]
+    played = await context.database(match.games.count) if match.attempt > 1 else 0
+    players = [(await greet(context, match, entrant))[0] for entrant in match.entrants]
     thinks = any(e.agent.bot in QUICK_BOTS and e.agent.bot != "random" for e in match.entrants)
     # The costly one thinks in another process, and would only keep the others waiting.
     thinks &= not any(e.agent.bot == COSTLY_BOT for e in match.entrants)
-    async with tools.thinking if thinks else tools.playing:
-        fixtures = await _fixtures(tools, match, players)
+    async with context.thinking if thinks else context.playing:
+        fixtures = await _fixtures(context, match, players)
         return [
-            await _play(tools, match, number, fixture, Journal())
+            await _play(context, match, number, fixture, Journal())
             for number, fixture in enumerate(fixtures[played:], played + 1)
         ]
 
 
-async def play_match(tools: Tools, match: Match) -> None:
-    database = tools.database
+async def _play_outsiders(context: Context, match: Match) -> None:
+    database = context.database
     played = await database(match.games.count)
     players, versions = [], {}
     for entrant in match.entrants:
         clock = Stopwatch()
         try:
-            player, versions[entrant] = await greet(tools, match, entrant)
+            player, versions[entrant] = await greet(context, match, entrant)
         except Unreachable as error:
             error.seconds = clock.seconds
             if clock.stalled:
-                await database(release, match)
+                await database(MATCHES.release, match)
             else:
                 await database(wait_for, match, entrant, game_id(match.key, played + 1), error)
             return
@@ -56,31 +72,31 @@ async def play_match(tools: Tools, match: Match) -> None:
     if not match.begun and not await database(_begin, match, versions):
         return
 
-    fixtures = await _fixtures(tools, match, players)
+    fixtures = await _fixtures(context, match, players)
     for number, fixture in enumerate(fixtures[played:], played + 1):
-        journal = StoredJournal(tools.answers, match, number)
+        seats = seating(match, number)
+        journal = StoredJournal(context.answers, save_for_matches, match, fixture.game_id, seats)
         if match.attempt > 1:
-            await database(journal.load)
+            journal.outcomes = await database(match_answers, fixture.game_id)
         try:
-            ended = await _play(tools, match, number, fixture, journal)
+            ended = await _play(context, match, number, fixture, journal)
         except Unreachable as error:
-            entrant = seating(match, number)[error.side]
-            await database(wait_for, match, entrant, fixture.game_id, error)
+            await database(wait_for, match, seats[error.side], fixture.game_id, error)
             return
-        await tools.games.add(ended)
+        await context.games.add(ended)
 
 
-async def _fixtures(tools: Tools, match: Match, players: list[Player]) -> list[Fixture]:
+async def _fixtures(context: Context, match: Match, players: list[Player]) -> list[Fixture]:
     setup, teams_secret = match.ladder.setup, derive(match.ladder.deal_secret, match.deal)
-    deals = await match_deals(tools.simulator, setup, teams_secret, match.secret)
+    deals = await match_deals(context.simulator, setup, teams_secret, match.secret)
     return match_fixtures(match.key, match.secret, setup.rules, deals, *players)
 
 
 async def _play(
-    tools: Tools, match: Match, number: int, fixture: Fixture, journal: Journal
+    context: Context, match: Match, number: int, fixture: Fixture, journal: Journal
 ) -> Ended:
-    with tools.broadcaster.showing(match, number) as spectator:
-        log = await play_game(tools.simulator, fixture, journal, spectator)
+    with context.broadcaster.showing(match, number) as spectator:
+        log = await play_game(context.simulator, fixture, journal, spectator)
     return Ended(match, number, log, journal.last_faults())
 
 
@@ -102,8 +118,8 @@ def _begin(match: Match, versions: dict[Entrant, Versions]) -> bool:
                 record_hello(agent.pk, now)
     ready = Entrant.objects.filter(fit_to_start(), pk__in=[match.first_id, match.second_id])
     if changed or ready.count() < len(versions):
-        release(match, SECONDS_AFTER_A_FALSE_START)
+        MATCHES.release(match, seconds=SECONDS_AFTER_A_FALSE_START)
         return False
-    with holding(match, begun=True):
+    with MATCHES.holding(match, begun=True):
         match.begun = True
     return True

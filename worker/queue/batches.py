@@ -1,4 +1,4 @@
-"""Writes for many matches in one transaction, which costs little more than one for each did."""
+"""Writes for many games in one transaction, which costs little more than one for each did."""
 
 import asyncio
 import time
@@ -7,27 +7,27 @@ from typing import Generic, Protocol, TypeVar
 
 from django.db import InterfaceError, InternalError, OperationalError
 
-from pokeladder.ladder.models import Match
-from pokeladder.worker.queue.claims import LeaseLost
+from pokeladder.ladder.models import Leased
 from pokeladder.worker.queue.database import Database
+from pokeladder.worker.queue.leases import LeaseLost
 
 # For this long, what has been paid for waits for a database that is away.
-PATIENCE_SECONDS = 60
+PATIENCE_SECONDS = 600
 RETRY_SECONDS = 0.5
 # The last is how PostgreSQL ends a transaction that has stood idle.
 OUTAGES = (OperationalError, InterfaceError, InternalError)
 
 
-class OfAMatch(Protocol):
+class OfWork(Protocol):
     @property
-    def match(self) -> Match: ...
+    def work(self) -> Leased: ...
 
 
-Item = TypeVar("Item", bound=OfAMatch)
+Item = TypeVar("Item", bound=OfWork)
 
 
 class Batches(Generic[Item]):
-    """`write` returns the items that it wrote: those whose matches are still ours."""
+    """`write` returns the items that it wrote: those whose work is still ours."""
 
     def __init__(
         self,
@@ -35,6 +35,8 @@ class Batches(Generic[Item]):
         write: Callable[[list[Item]], list[Item]],
         linger_seconds: Callable[[], float],
     ) -> None:
+        # How many wait for their items to be stored.
+        self.callers = 0
         self._database = database
         self._write = write
         self._linger_seconds = linger_seconds
@@ -47,9 +49,13 @@ class Batches(Generic[Item]):
         self._waiting += zip(items, outcomes, strict=True)
         if self._writer is None or self._writer.done():
             self._writer = asyncio.create_task(self._write_all())
-        for outcome in outcomes:
-            if error := await asyncio.shield(outcome):
-                raise error
+        self.callers += 1
+        try:
+            for outcome in outcomes:
+                if error := await asyncio.shield(outcome):
+                    raise error
+        finally:
+            self.callers -= 1
 
     async def finish(self, seconds: float) -> None:
         if self._writer:
@@ -66,11 +72,11 @@ class Batches(Generic[Item]):
         try:
             written = set(map(id, await self._write_patiently([item for item, _ in batch])))
         except Exception as error:
-            matches = {item.match.pk for item, _ in batch}
-            if len(matches) > 1 and not isinstance(error, OUTAGES):
-                # One match's trouble must not fail the others.
-                for pk in matches:
-                    await self._settle([entry for entry in batch if entry[0].match.pk == pk])
+            works = {item.work for item, _ in batch}
+            if len(works) > 1 and not isinstance(error, OUTAGES):
+                # One's trouble must not fail the others.
+                for work in works:
+                    await self._settle([entry for entry in batch if entry[0].work == work])
                 return
             for _, outcome in batch:
                 outcome.set_result(error)

@@ -1,12 +1,10 @@
-"""The database is the queue: a match is held by a lease, and an attempt number fences writes."""
+"""Chooses the matches that a lane plays next, within each agent's limits."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
-from datetime import datetime, timedelta
+from collections.abc import Iterator
+from datetime import timedelta
 from itertools import islice
 
-from django.conf import settings
 from django.db import transaction
 from django.db.models import Case, F, Prefetch, Q, QuerySet, When
 from django.utils import timezone
@@ -16,15 +14,11 @@ from pokeladder.ladder.models import Agent, Entrant, Exhibition, Match
 from pokeladder.ladder.scheduling.budget import Allowance, allowances, lacks_a_cap
 from pokeladder.ladder.scheduling.placement import fit_to_start
 from pokeladder.ladder.unrated import situations
+from pokeladder.worker.queue.leases import FAILURES_TO_GIVE_UP, MATCHES
 
-FAILURES_TO_VOID = 3
 SECONDS_AFTER_A_FAILURE = 2
 CANDIDATES = 200
 VISITOR_PLACE_KEPT = timedelta(minutes=2)
-
-
-class LeaseLost(Exception):
-    """Another attempt has the match now, so this one must write nothing more."""
 
 
 def claimable(lane: str) -> QuerySet[Match]:
@@ -47,7 +41,7 @@ def claimable(lane: str) -> QuerySet[Match]:
 
 def claim(lane: str, most: int) -> list[Match]:
     """Placement first, by early deals so that a newcomer waits behind nobody; then the oldest."""
-    if not Match.objects.filter(state=Match.State.QUEUED, lane=lane).exists():
+    if most < 1 or not Match.objects.filter(state=Match.State.QUEUED, lane=lane).exists():
         return []
     running = _games_running()
     full = [agent.pk for agent, games in running.items() if games >= agent.games_at_once]
@@ -72,7 +66,8 @@ def claim(lane: str, most: int) -> list[Match]:
         agents = Agent.objects.filter(pk__in=playing, is_reference=False)
         list(agents.order_by("pk").select_for_update(no_key=True))
         chosen = islice(_with_room(candidates, _games_running(), allowances(agents)), most)
-        return _take(list(chosen), lane)
+        # Bots need no greeting, so theirs begin here.
+        return MATCHES.take(chosen, **({"begun": True} if lane == Match.Lane.COMPUTING else {}))
 
 
 def _with_room(
@@ -129,53 +124,6 @@ def _games_running() -> Counter[Agent]:
     return Counter({agent: seats[agent.pk] for agent in endpoints})
 
 
-def _take(matches: list[Match], lane: str) -> list[Match]:
-    rows = Match.objects.filter(pk__in=[match.pk for match in matches])
-    locked = rows.select_for_update(no_key=True, skip_locked=True)
-    unclaimed = set(locked.values_list("pk", "attempt", "state"))
-    taken = [m for m in matches if (m.pk, m.attempt, Match.State.QUEUED) in unclaimed]
-    # Bots need no greeting, so theirs begin here.
-    beginning = {"begun": True} if lane == Match.Lane.COMPUTING else {}
-    Match.objects.filter(pk__in=[match.pk for match in taken]).update(
-        state=Match.State.RUNNING, attempt=F("attempt") + 1, held_until=lease_end(), **beginning
-    )
-    for match in taken:
-        match.attempt += 1
-        match.begun |= bool(beginning)
-    return taken
-
-
-def lease_end() -> datetime:
-    return timezone.now() + timedelta(seconds=settings.LEASE_SECONDS)
-
-
-def _held(match: Match) -> QuerySet[Match]:
-    return Match.objects.filter(pk=match.pk, attempt=match.attempt, state=Match.State.RUNNING)
-
-
-@contextmanager
-def holding(match: Match, **changes: object) -> Iterator[None]:
-    """A transaction that happens only if this attempt still holds the match."""
-    with transaction.atomic():
-        if not _held(match).update(held_until=lease_end(), **changes):
-            raise LeaseLost
-        yield
-
-
-def keep(matches: Iterable[Match], **changes: object) -> Callable[[Match], bool]:
-    """In a transaction: locks those that are still ours, extends their leases, and says which."""
-    wanted = {(match.pk, match.attempt) for match in matches}
-    running = Match.objects.filter(pk__in=[pk for pk, _ in wanted])
-    rows = running.select_for_update(no_key=True).order_by("pk")
-    held = wanted & {
-        (pk, attempt)
-        for pk, attempt, state in rows.values_list("pk", "attempt", "state")
-        if state == Match.State.RUNNING
-    }
-    Match.objects.filter(pk__in=[pk for pk, _ in held]).update(held_until=lease_end(), **changes)
-    return lambda match: (match.pk, match.attempt) in held
-
-
 def not_taken_over(matches: list[Match]) -> list[Match]:
     """Of these, locked by `keep`: those whose leases have run out, but that nobody has claimed."""
     queued = Match.objects.filter(pk__in=[match.pk for match in matches], state=Match.State.QUEUED)
@@ -183,29 +131,8 @@ def not_taken_over(matches: list[Match]) -> list[Match]:
     return [match for match in matches if attempts.get(match.pk) == match.attempt]
 
 
-@transaction.atomic
-def renew(matches: list[Match]) -> list[Match]:
-    """Extends the leases. Returns the matches that are no longer ours."""
-    is_ours = keep(matches)
-    return [match for match in matches if not is_ours(match)]
-
-
-def release(match: Match, seconds: float = 0) -> None:
-    """Gives a match back, through no failure."""
-    _held(match).update(
-        state=Match.State.QUEUED, held_until=timezone.now() + timedelta(seconds=seconds)
-    )
-
-
-@transaction.atomic
-def release_all(matches: list[Match]) -> None:
-    is_ours = keep(matches)
-    ours = Match.objects.filter(pk__in=[match.pk for match in matches if is_ours(match)])
-    ours.update(state=Match.State.QUEUED, held_until=timezone.now())
-
-
 def fail(match: Match, reason: str) -> None:
-    _fail(_held(match), reason)
+    _fail(MATCHES.held(match), reason)
 
 
 def recover_expired_leases() -> None:
@@ -217,7 +144,7 @@ def recover_expired_leases() -> None:
 @transaction.atomic
 def _fail(matches: QuerySet[Match], reason: str) -> None:
     changes = {"failures_in_a_row": F("failures_in_a_row") + 1, "last_failure": reason}
-    last_chances = matches.filter(failures_in_a_row__gte=FAILURES_TO_VOID - 1)
+    last_chances = matches.filter(failures_in_a_row__gte=FAILURES_TO_GIVE_UP - 1)
     last_chances.update(state=Match.State.VOID, **changes)
     retry_at = timezone.now() + timedelta(seconds=SECONDS_AFTER_A_FAILURE)
     matches.update(state=Match.State.QUEUED, held_until=retry_at, **changes)

@@ -1,35 +1,37 @@
-"""Claims unrated work: a visitor's game, or a run of the situations."""
+"""Claims the work that is not a match: a visitor's game, a run of the situations, a checkup."""
 
 from typing import TypeVar
 
-from django.db.models import F, QuerySet
+from django.db.models import QuerySet
+from django.utils import timezone
 
-from pokeladder.ladder.models import Exhibition, Match, SituationRun
-from pokeladder.worker.queue.claims import lease_end, matches_running
+from pokeladder.ladder.models import Agent, Exhibition, Match, SituationRun
+from pokeladder.worker.queue.claims import matches_running
+from pokeladder.worker.queue.leases import CHECKUPS, Lease
 
 Work = TypeVar("Work", Exhibition, SituationRun)
+CHECKUPS_A_CLAIM = 50
 
 
-def in_lane(due: QuerySet[Work], lane: str) -> QuerySet[Work]:
-    is_outside = lane == Match.Lane.WAITING
-    return due.filter(entrant__agent__bot="") if is_outside else due.exclude(entrant__agent__bot="")
-
-
-def claim_unrated(due: QuerySet[Work], lane: str) -> list[Work]:
+def claim_unrated(lease: Lease[Work], due: QuerySet[Work], lane: str) -> list[Work]:
     # Asked several times a second, and most of the cost is in writing the wide query below.
     if not due.exists():
         return []
-    related = ("entrant__agent", "entrant__backend", "entrant__ladder")
-    candidates, claimed = list(in_lane(due, lane).select_related(*related)), []
-    running = matches_running() if candidates else {}
-    for work in candidates:
-        agent = work.entrant.agent
+    related = due.select_related("entrant__agent", "entrant__backend", "entrant__ladder")
+    running = matches_running()
+
+    def has_room(agent: Agent) -> bool:
         # Its place has been kept since it began, but matches begun before that may still fill it.
-        if running.get(agent.pk, 0) < agent.games_at_once or agent.bot:
-            unclaimed = due.filter(pk=work.pk, attempt=work.attempt)
-            work.attempt += 1
-            if unclaimed.update(
-                attempt=work.attempt, failures=F("failures") + 1, held_until=lease_end()
-            ):
-                claimed.append(work)
-    return claimed
+        is_free = bool(agent.bot) or running[agent.pk] < agent.games_at_once
+        return is_free and Match.Lane.of(agent) == lane
+
+    return lease.take(work for work in related if has_room(work.entrant.agent))
+
+
+def claim_checkups(lane: str) -> list[Agent]:
+    now = timezone.now()
+    due = Agent.objects.filter(contact_at__lte=now, held_until__lte=now)
+    if lane != Match.Lane.WAITING or not due.exists():
+        return []
+    related = due.select_related("backend", "partner__backend").order_by("contact_at")
+    return CHECKUPS.take(related[:CHECKUPS_A_CLAIM])

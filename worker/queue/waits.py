@@ -9,7 +9,7 @@ from django.utils import timezone
 from pokeladder.battle.play.agent import Busy, Unreachable
 from pokeladder.ladder.agents.lifecycle import record_unreachable
 from pokeladder.ladder.models import Agent, Entrant, Match, Wait
-from pokeladder.worker.queue.claims import holding, release
+from pokeladder.worker.queue.leases import MATCHES
 
 LONGEST_WAIT_SECONDS = 24 * 3600
 # A longer gap between two counts means that the ladder itself was down, which is nobody's wait.
@@ -24,9 +24,9 @@ def wait_for(match: Match, entrant: Entrant, game_id: str, error: Unreachable) -
         record_unreachable(entrant.agent_id, error)
     if not match.begun:
         # Nothing is at stake yet, so it just stays in the queue and no clock runs.
-        release(match)
+        MATCHES.release(match)
         return
-    with holding(match, state=Match.State.WAITING):
+    with MATCHES.holding(match, state=Match.State.WAITING):
         # The broken-off exchange counts too, or an endpoint could stall a lost game for weeks.
         match.waits.create(
             entrant=entrant, game_id=game_id, seconds=error.seconds, excused=isinstance(error, Busy)

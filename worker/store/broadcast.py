@@ -10,8 +10,8 @@ from django.db import Error as DatabaseError
 from django.db import transaction
 
 from pokeladder.ladder.models import Broadcast, Match
-from pokeladder.worker.queue.claims import keep
 from pokeladder.worker.queue.database import Database
+from pokeladder.worker.queue.leases import MATCHES
 
 EVERY_SECONDS = 1.0
 # Past this many, games take turns.
@@ -62,7 +62,7 @@ class Broadcaster:
 
 @transaction.atomic
 def _write(games: list[_Game]) -> None:
-    is_ours = keep(game.match for game in games)
+    is_ours = MATCHES.keep(game.match for game in games)
     Broadcast.objects.bulk_create(
         [_view(game) for game in games if is_ours(game.match)],
         update_conflicts=True,

@@ -8,7 +8,7 @@ from django.db import transaction
 from pokeladder.battle.play.log import Wait as LoggedWait
 from pokeladder.ladder.models import Entrant, JournalEntry, Match, Wait
 from pokeladder.ladder.results.totals import Played, store_games
-from pokeladder.worker.queue.claims import keep
+from pokeladder.worker.queue.leases import MATCHES
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,10 +16,14 @@ class Ended(Played):
     # By side, what was last wrong with an answer.
     faults: dict[str, str]
 
+    @property
+    def work(self) -> Match:
+        return self.match
+
 
 @transaction.atomic
 def write_games(ended: list[Ended]) -> list[Ended]:
-    is_ours = keep((game.match for game in ended), failures_in_a_row=0)
+    is_ours = MATCHES.keep((game.match for game in ended), failures_in_a_row=0)
     kept = [game for game in ended if is_ours(game.match)]
     outside = [game.match.pk for game in kept if game.match.lane == Match.Lane.WAITING]
     waits = defaultdict[str, list[Wait]](list)

@@ -1,95 +1,94 @@
-"""The journal in the database, which lets another worker resume a game."""
+"""The journal of any work that a lane does: each answer is billed once, and stored patiently."""
 
-import json
-from dataclasses import asdict, dataclass
-
-from django.db import transaction
-from django.db.models import Case, IntegerField, Q, When
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Generic
 
 from pokeladder.battle.base.seats import team_of
-from pokeladder.battle.play.asking import Outcome, parse_outcome
-from pokeladder.battle.play.game import game_id
-from pokeladder.ladder.agents.lifecycle import record_answer
-from pokeladder.ladder.models import Entrant, JournalEntry, Match
-from pokeladder.ladder.results.totals import seating
-from pokeladder.ladder.scheduling.budget import record_spending
+from pokeladder.battle.play.asking import Outcome
+from pokeladder.battle.play.journal import Journal
+from pokeladder.ladder.models import Entrant, Match
+from pokeladder.ladder.scheduling.budget import record_spending, record_unrated
 from pokeladder.worker.queue.batches import Batches
-from pokeladder.worker.queue.claims import keep, not_taken_over
-from pokeladder.worker.store.billing import BilledJournal, Tab
+from pokeladder.worker.queue.leases import Row
 
 
-@dataclass(slots=True)
-class Answered:
-    match: Match
-    game_id: str
+@dataclass(slots=True, eq=False)
+class Bill:
+    """How much of one decision's cost has been counted, in however many parts it is recorded."""
+
+    counted: float
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Answered(Generic[Row]):
+    journal: "StoredJournal[Row]"
     side: str
     number: int
     outcome: Outcome
-    entrant: Entrant
-    tab: Tab
+    bill: Bill
+
+    @property
+    def work(self) -> Row:
+        return self.journal.work
+
+    @property
+    def entrant(self) -> Entrant:
+        return self.journal.seats[team_of(self.side)]
 
 
-class StoredJournal(BilledJournal):
-    def __init__(self, batches: Batches[Answered], match: Match, number: int) -> None:
+class StoredJournal(Journal, Generic[Row]):
+    """Of the game or situation `key`. `save` returns the answers whose work is still ours."""
+
+    def __init__(
+        self,
+        batches: Batches[Answered[Any]],
+        save: Callable[[list[Answered[Row]]], list[Answered[Row]]],
+        work: Row,
+        key: str,
+        seats: dict[str, Entrant],
+    ) -> None:
         super().__init__()
+        self.save, self.work, self.key, self.seats = save, work, key, seats
         self._batches = batches
-        self._match = match
-        self._game_id = game_id(match.key, number)
-        self._seats = seating(match, number)
+        self._bills: dict[tuple[str, int], Bill] = {}
 
-    def load(self) -> None:
-        for entry in JournalEntry.objects.filter(game_id=self._game_id).order_by("pk"):
-            self.outcomes[entry.side, entry.number] = parse_outcome(json.loads(entry.outcome))
-
-    async def _write(self, side: str, number: int, outcome: Outcome, tab: Tab) -> None:
-        entrant = self._seats[team_of(side)]
-        await self._batches.add(
-            Answered(self._match, self._game_id, side, number, outcome, entrant, tab)
-        )
+    async def record(self, side: str, number: int, outcome: Outcome) -> None:
+        # A part that an earlier attempt stored was counted then.
+        bill = self._bills.setdefault((side, number), Bill(_cost(self.recall(side, number))))
+        await super().record(side, number, outcome)
+        await self._batches.add(Answered(self, side, number, outcome, bill))
 
 
-def write_answers(batch: list[Answered]) -> list[Answered]:
-    # Of one decision's records, the last.
-    answers = list({answer.tab: answer for answer in batch}.values())
-    # Outside the lease: the money is gone even if another worker now has the match.
-    for entrant in {answer.entrant for answer in answers if answer.tab.owed(answer.outcome)}:
-        owed = {a.tab: a.tab.owed(a.outcome) for a in answers if a.entrant == entrant}
-        record_spending(entrant.pk, sum(owed.values()))
-        for tab, dollars in owed.items():
-            tab.counted += dollars
-    for backend in {a.entrant.backend for a in answers if _reached_a_model(a.outcome)}:
-        if backend:
-            record_answer(backend)
-    with transaction.atomic():
-        # A part is no progress, or a decision that always fails could be bought for ever.
-        stuck = ~Q(pk__in=[answer.match.pk for answer in answers if not answer.outcome.interrupted])
-        failures = Case(
-            When(stuck, then="failures_in_a_row"), default=0, output_field=IntegerField()
-        )
-        is_ours = keep((answer.match for answer in answers), failures_in_a_row=failures)
-        kept = [answer for answer in batch if is_ours(answer.match)]
-        # The next attempt can still use these, as after an outage of the database.
-        lapsed = not_taken_over([a.match for a in answers if not is_ours(a.match)])
-        JournalEntry.objects.bulk_create(
-            [_entry(a) for a in answers if is_ours(a.match) or any(a.match is m for m in lapsed)],
-            # It replaces one that was interrupted.
-            update_conflicts=True,
-            unique_fields=["game_id", "side", "number"],
-            update_fields=["outcome"],
-        )
-    return kept
+def write_answers(batch: list[Answered[Any]]) -> list[Answered[Any]]:
+    # Of one decision's records, the last. Its usage includes that of the parts before it.
+    answers = list({answer.bill: answer for answer in batch}.values())
+    _charge([answer for answer in answers if _cost(answer.outcome) > answer.bill.counted])
+    kept = {
+        answer.bill
+        for save in {answer.journal.save for answer in answers}
+        for answer in save([answer for answer in answers if answer.journal.save is save])
+    }
+    return [answer for answer in batch if answer.bill in kept]
 
 
-def _reached_a_model(outcome: Outcome) -> bool:
-    usage = outcome.decision.usage
-    return bool(usage and usage.calls and not outcome.interrupted)
+def _charge(unpaid: list[Answered[Any]]) -> None:
+    """Outside any lease, since the money is gone. What a failure leaves, the next write counts."""
+    for entrant, is_rated in {_payer(answer) for answer in unpaid}:
+        own = [answer for answer in unpaid if _payer(answer) == (entrant, is_rated)]
+        dollars = sum(_cost(answer.outcome) - answer.bill.counted for answer in own)
+        if is_rated:
+            record_spending(entrant.pk, dollars)
+        else:
+            record_unrated(entrant.agent_id, dollars)
+        for answer in own:
+            answer.bill.counted = _cost(answer.outcome)
 
 
-def _entry(answer: Answered) -> JournalEntry:
-    return JournalEntry(
-        match_id=answer.match.pk,
-        game_id=answer.game_id,
-        side=answer.side,
-        number=answer.number,
-        outcome=json.dumps(asdict(answer.outcome)),
-    )
+def _payer(answer: Answered[Any]) -> tuple[Entrant, bool]:
+    return answer.entrant, isinstance(answer.work, Match)
+
+
+def _cost(outcome: Outcome | None) -> float:
+    usage = outcome.decision.usage if outcome else None
+    return usage.dollars_at_most if usage else 0

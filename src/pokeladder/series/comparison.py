@@ -40,7 +40,6 @@ class Trials:
     test: Comparison = field(default_factory=Comparison)
     begun: int = 0
     finished: int = 0
-    _spent: float = 0
     _cost_of_finished: float = 0
 
     @property
@@ -96,7 +95,7 @@ class Trials:
         if not self.finished:
             return False
         expected = self._cost_of_finished / self.finished * (self.begun - self.finished + 1)
-        return self._spent + expected <= most_usd
+        return self.tally.usage.dollars_at_most + expected <= most_usd
 
     async def _play(self, simulator: Simulator, index: int) -> Trial:
         opponent = draw(derive(self.seed, "panel", index), len(self.panel)) if self.panel else None
@@ -108,11 +107,9 @@ class Trials:
         for role, (first, second) in pairings.items():
             series, points = Series((everyone[first], everyone[second]), self.setup, self.seed), 0.0
             async for game in series.play_match(simulator, index):
-                self.tally.count(game, (first, second))
+                cost += self.tally.count(game, (first, second)).dollars_at_most
                 self.on_game(index, role, game)
                 points += game.log.points_for(game.sides[0])
-                dollars = sum(d.usage.dollars_at_most for d in game.log.decisions if d.usage)
-                self._spent, cost = self._spent + dollars, cost + dollars
             shares.append(points / GAMES_IN_A_MATCH)
         self.finished += 1
         self._cost_of_finished += cost

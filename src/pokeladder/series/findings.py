@@ -5,8 +5,11 @@ from itertools import combinations
 from statistics import fmean
 
 from pokeladder.battle.base.seats import SIDES, team_of
+from pokeladder.battle.base.usage import Known, UsageTotal
 from pokeladder.battle.play.log import GameLog
 from pokeladder.rating.means import bounded_mean
+from pokeladder.terminal.agent_arguments import Contender
+from pokeladder.terminal.console import table
 
 # By mode, each deal's two games: the team is p1 in the first and p2 in the second.
 Games = dict[str, list[tuple[GameLog, GameLog]]]
@@ -50,34 +53,46 @@ class Findings:
     differences: list[Difference]
 
     def __str__(self) -> str:
-        lines = [
-            f"{self.team} against {self.opponent}: {self.deals} deal{'s' * (self.deals > 1)} "
-            f"from both sides (seed {self.seed!r})",
-            f"\n{'mode':<12}{'win rate':>9}{'95% interval':>17}{'tokens':>11}{'dollars':>9}"
-            f"{'messages':>10}  (a battle)",
+        modes = [
+            [
+                *(row.mode, f"{row.win_rate:.1%}", f"{row.low:.1%} to {row.high:.1%}"),
+                Known(row.tokens_per_game, row.tokens_coverage).shown("{:,.0f}"),
+                Known(row.cost_per_game_usd, row.cost_coverage).shown("{:.4f}"),
+                f"{row.messages_per_game:.1f}",
+                f"{row.autopilots} autopilots in all" * bool(row.autopilots),
+            ]
+            for row in self.modes
         ]
-        for row in self.modes:
-            tokens = "unknown" if row.tokens_per_game is None else f"{row.tokens_per_game:,.0f}"
-            tokens = "≥" * (0 < (row.tokens_coverage or 0) < 1) + tokens
-            cost = "unknown" if row.cost_per_game_usd is None else f"{row.cost_per_game_usd:.4f}"
-            cost = "≥" * (row.cost_coverage is not None and row.cost_coverage < 1) + cost
-            lines.append(
-                f"{row.mode:<12}{row.win_rate:>9.1%}{f'{row.low:.1%} to {row.high:.1%}':>17}"
-                f"{tokens:>11}{cost:>9}{row.messages_per_game:>10.1f}"
-                + f"  {row.autopilots} autopilots in all"
-                * bool(row.autopilots)
-            )
-        lines += ["\nPaired differences, in percentage points:"] if self.differences else []
-        lines += [
-            f"{f'{d.mode} - {d.other}':<22}{100 * d.difference:>+6.1f}"
-            f"  ({100 * d.low:+.1f} to {100 * d.high:+.1f})"
+        gaps = [
+            [
+                f"{d.mode} - {d.other}",
+                f"{100 * d.difference:+.1f}",
+                f"({100 * d.low:+.1f} to {100 * d.high:+.1f})",
+            ]
             for d in self.differences
         ]
-        return "\n".join(lines)
+        headers = [
+            "mode",
+            "win rate",
+            "95% interval",
+            "tokens",
+            "dollars",
+            "messages",
+            "(a battle)",
+        ]
+        parts = [
+            f"{self.team} against {self.opponent}: {self.deals} deal{'s' * (self.deals > 1)} "
+            f"from both sides (seed {self.seed!r})",
+            table(modes, "lrrrrrl", headers),
+            f"Paired differences, in percentage points:\n{table(gaps, 'lrl')}" * bool(gaps),
+        ]
+        return "\n\n".join(filter(None, parts))
 
 
-def findings(team: str, opponent: str, seed: str, games: Games, bot: str | None) -> Findings:
-    """`bot` is the name of a partner that is one, whose decisions use nothing."""
+def findings(
+    team: str, opponent: str, seed: str, games: Games, teams: dict[str, Contender]
+) -> Findings:
+    """`teams` is by mode."""
     scores = {
         mode: [fmean(map(GameLog.points_for, deal, SIDES)) for deal in deals]
         for mode, deals in games.items()
@@ -87,32 +102,23 @@ def findings(team: str, opponent: str, seed: str, games: Games, bot: str | None)
         gaps = [a - b for a, b in zip(scores[mode], scores[other], strict=True)]
         gap = bounded_mean(gaps, -1, 1)
         differences.append(Difference(mode, other, gap.value, gap.low, gap.high))
-    modes = [_result(mode, games[mode], scores[mode], bot) for mode in games]
+    modes = [_result(mode, games[mode], scores[mode], teams[mode]) for mode in games]
     return Findings(team, opponent, seed, modes[0].games // 2, modes, differences)
 
 
 def _result(
-    mode: str, deals: list[tuple[GameLog, GameLog]], scores: list[float], bot: str | None
+    mode: str, deals: list[tuple[GameLog, GameLog]], scores: list[float], team: Contender
 ) -> ModeResult:
     played = [(log, side) for deal in deals for log, side in zip(deal, SIDES, strict=True)]
-    decisions = [
-        decision
-        for log, side in played
-        for decision in log.asked(side)
-        if decision.side == side or log.players[-1 if side == "p2" else -2].name != bot
-    ]
-    usages = [decision.usage for decision in decisions if decision.usage]
-    tokens = [usage.tokens for usage in usages if usage.tokens is not None]
-    costs = [usage.cost_usd for usage in usages if usage.cost_usd is not None]
-    whole_costs = sum(u.cost_usd is not None and not u.unreported_usd for u in usages)
+    usage = sum((team.usage(log, side) for log, side in played), UsageTotal())
     messages = sum(team_of(message.side) == side for log, side in played for message in log.talk)
     rate, games = bounded_mean(scores, 0, 1), len(played)
     return ModeResult(
         *(mode, games, rate.value, rate.low, rate.high),
         messages_per_game=messages / games,
-        autopilots=sum(decision.source == "autopilot" for decision in decisions),
-        tokens_per_game=sum(tokens) / games if tokens else None,
-        cost_per_game_usd=sum(costs) / games if costs else None,
-        tokens_coverage=len(tokens) / len(decisions) if tokens else None,
-        cost_coverage=whole_costs / len(decisions) if costs else None,
+        autopilots=sum(d.source == "autopilot" for log, side in played for d in log.asked(side)),
+        tokens_per_game=usage.token_count.per(games),
+        cost_per_game_usd=usage.cost.per(games),
+        tokens_coverage=usage.token_count.coverage,
+        cost_coverage=usage.cost.coverage,
     )

@@ -1,66 +1,83 @@
 """What a command's unrated games came to."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
+from pokeladder.battle.base.usage import UsageTotal
 from pokeladder.series.games import PlayedGame
+from pokeladder.terminal.agent_arguments import Contender
+from pokeladder.terminal.console import table
 
 
 @dataclass
 class Score:
-    name: str
+    contender: Contender
     games: int = 0
     wins: int = 0
     autopilots: int = 0
     forfeits: int = 0
     last_fault: str | None = None
-    # None is unknown.
-    cost_usd: float | None = None
-    tokens: int | None = None
+    usage: UsageTotal = field(default_factory=UsageTotal)
+
+    def document(self, bots_cost: float | None) -> dict[str, Any]:
+        counts = ("games", "wins", "autopilots", "forfeits", "last_fault")
+        cost, tokens = self.usage.cost, self.usage.token_count
+        return {
+            "name": self.contender.name,
+            **{name: getattr(self, name) for name in counts},
+            "cost_usd": bots_cost if self.contender.is_instant else cost.amount,
+            "cost_coverage": cost.coverage,
+            "tokens": tokens.amount,
+            "tokens_coverage": tokens.coverage,
+        }
+
+    def row(self) -> list[str]:
+        usage, faults = self.usage, f"{self.autopilots} autopilots, {self.forfeits} forfeits"
+        return [
+            *(self.contender.name, f"{self.wins} wins", f"{self.wins / (self.games or 1):.1%}"),
+            usage.token_count.shown("{:,.0f} tokens") if usage.tokens else "",
+            usage.cost.shown("${:,.4f}") if usage.cost_usd else "",
+            faults if self.last_fault else "",
+        ]
 
 
-@dataclass
 class Tally:
-    format: str
-    seed: str
-    games: int = 0
-    draws: int = 0
-    players: list[Score] = field(default_factory=list)
+    def __init__(self, format_id: str, seed: str, contenders: list[Contender]) -> None:
+        self.format, self.seed, self.players = format_id, seed, list(map(Score, contenders))
+        self.games = self.draws = 0
 
     @property
-    def cost_usd(self) -> float | None:
-        """What was reported; None if nothing was."""
-        costs = [score.cost_usd for score in self.players if score.cost_usd is not None]
-        return sum(costs) if costs else None
+    def usage(self) -> UsageTotal:
+        return sum((score.usage for score in self.players), UsageTotal())
 
-    def count(self, game: PlayedGame, players: tuple[int, int] = (0, 1)) -> None:
-        log = game.log
+    def count(self, game: PlayedGame, players: tuple[int, int] = (0, 1)) -> UsageTotal:
+        """Returns what the game used."""
+        log, used = game.log, UsageTotal()
         self.games += 1
         self.draws += log.winner is None
         for player, side in zip(players, game.sides, strict=True):
-            score, decisions = self.players[player], log.asked(side)
+            score = self.players[player]
             score.games += 1
             score.wins += log.winner == side
-            score.autopilots += sum(decision.source == "autopilot" for decision in decisions)
+            score.autopilots += sum(decision.source == "autopilot" for decision in log.asked(side))
             score.forfeits += log.has_forfeited(side)
             score.last_fault = game.faults.get(side, score.last_fault)
-            for usage in (decision.usage for decision in decisions if decision.usage):
-                if usage.cost_usd is not None:
-                    score.cost_usd = (score.cost_usd or 0) + usage.cost_usd
-                if usage.tokens is not None:
-                    score.tokens = (score.tokens or 0) + usage.tokens
+            score.usage += (usage := score.contender.usage(log, side))
+            used += usage
+        return used
+
+    def document(self, bots_cost: float | None = None) -> dict[str, Any]:
+        counts = {name: getattr(self, name) for name in ("format", "seed", "games", "draws")}
+        return counts | {"players": [score.document(bots_cost) for score in self.players]}
 
     def __str__(self) -> str:
-        lines = [f"{self.games} games of {self.format}, {self.draws} drawn (seed {self.seed!r})"]
-        width = max(len(score.name) for score in self.players)
-        for score in self.players:
-            share = score.wins / (score.games or 1)
-            line = f"  {score.name:<{width}}  {score.wins:>4} wins  {share:>6.1%}"
-            if score.tokens:
-                line += f"  {score.tokens:,} tokens"
-            if score.cost_usd:
-                line += f"  ${score.cost_usd:,.4f}"
-            if score.last_fault:
-                line += f"  {score.autopilots} autopilots, {score.forfeits} forfeits"
-                line += f"\n    Last fault: {score.last_fault}"
-            lines.append(line)
+        lines = [
+            f"{self.games} games of {self.format}, {self.draws} drawn (seed {self.seed!r})",
+            table([score.row() for score in self.players], "lrrrrl"),
+            *(
+                f"Last fault of {s.contender.name}: {s.last_fault}"
+                for s in self.players
+                if s.last_fault
+            ),
+        ]
         return "\n".join(lines)

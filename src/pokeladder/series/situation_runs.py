@@ -5,6 +5,7 @@ import json
 from collections.abc import Callable
 from contextlib import AsyncExitStack
 from dataclasses import asdict, dataclass, field
+from functools import reduce
 from pathlib import Path
 from typing import Any, Literal
 
@@ -35,14 +36,14 @@ class Run:
     broken_off: Usage | None = None
 
     @property
-    def usage(self) -> Usage | None:
-        total = self.broken_off
-        for decision in self.answers.values():
-            total = add_usage(total, decision.usage)
-        return total
+    def usages(self) -> list[Usage | None]:
+        return [
+            *(answer.usage for answer in self.answers.values()),
+            *filter(None, [self.broken_off]),
+        ]
 
     def document(self) -> dict[str, Any]:
-        scored, usage = asdict(score(self.answers)), self.usage
+        scored, usage = asdict(score(self.answers)), reduce(add_usage, self.usages, None)
         whole: dict[str, Any] = _RUN.dump_python(self, mode="json", exclude_none=True)
         return scored | {"usage": usage and asdict(usage)} | whole
 

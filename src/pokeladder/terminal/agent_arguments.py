@@ -9,19 +9,19 @@ from pathlib import Path
 from yarl import URL
 
 from pokeladder.battle.base.errors import UserError
+from pokeladder.battle.base.usage import UsageTotal
 from pokeladder.battle.play.agent import Player, Unreachable
+from pokeladder.battle.play.log import GameLog
 from pokeladder.battle.rules.setup import Setup
 from pokeladder.battle.rules.talk import DEFAULT_MODE, Mode
 from pokeladder.battle.showdown.simulator import Simulator
-from pokeladder.bots.harnesses.checkup import check_model
-from pokeladder.bots.harnesses.player import Model
-from pokeladder.bots.hosting.baselines import baseline_id, baseline_player, require_playable
-from pokeladder.bots.hosting.host import MOST_COPIES, hosted_player, hosting, is_code
-from pokeladder.bots.models.spec import ModelSpec
-from pokeladder.bots.reference import REFERENCE_BOTS, reference_player
+from pokeladder.bots.hosting.baselines import baseline_id
+from pokeladder.bots.hosting.host import is_code
+from pokeladder.bots.kinds import BotKind, CodeKind, Connection, EndpointKind, Kind, ModelKind
+from pokeladder.bots.reference import REFERENCE_BOTS
 from pokeladder.bots.remote.address_guard import Guard
-from pokeladder.bots.remote.checkup import Checkup, check_endpoint
-from pokeladder.bots.remote.endpoint import Endpoint, new_signing_secret
+from pokeladder.bots.remote.checkup import Checkup
+from pokeladder.bots.remote.endpoint import new_signing_secret
 from pokeladder.bots.remote.protocol import DEFAULT_GAMES_AT_ONCE
 from pokeladder.terminal.model_files import is_model_file, read_model_file
 
@@ -37,12 +37,23 @@ SIGNING_SECRET = "POKELADDER_SIGNING_SECRET"
 @dataclass(frozen=True, slots=True)
 class Contender:
     player: Player
-    servers: tuple[Endpoint | Model, ...] = ()
+    servers: tuple[Connection, ...] = ()
 
     @property
     def name(self) -> str:
         partner = self.player.partner
         return f"{self.player.name} & {partner.name}" if partner else self.player.name
+
+    @property
+    def is_instant(self) -> bool:
+        return all(player.is_instant for player in (self.player, self.player.partner) if player)
+
+    def usage(self, log: GameLog, side: str) -> UsageTotal:
+        """Leaves out a bot's decisions, which use nothing and would lower the coverage."""
+        seats = (self.player, self.player.partner or self.player)
+        return UsageTotal.of(
+            d.usage for d in log.asked(side) if not seats[d.side != side].is_instant
+        )
 
     async def greet(self) -> None:
         for server in self.servers:
@@ -64,16 +75,6 @@ def local_guard() -> Guard:
     return Guard.from_environment(loopback=True)
 
 
-def require_url(agent: str) -> str:
-    if is_code(agent):
-        raise UserError(f"This takes a URL. `pokeladder serve {agent}` gives that agent one.")
-    if "://" not in agent:
-        hint = f" Did you mean http://{agent}?" if agent.partition(":")[2][:1].isdigit() else ""
-        raise UserError(f"{agent!r} is not an agent. Give {AGENT_HELP}.{hint}")
-    local_guard().check_url(agent)
-    return agent
-
-
 def signing_secret() -> str:
     """The user's own, so that an endpoint that checks signatures can be tried."""
     secret = os.environ.get(SIGNING_SECRET) or new_signing_secret()
@@ -84,61 +85,54 @@ def signing_secret() -> str:
     return secret
 
 
+def kind_of(agent: str, at_once: int = 1) -> Kind:
+    if bot := agent if agent in REFERENCE_BOTS else baseline_id(agent):
+        return BotKind(bot)
+    if is_model_file(agent):
+        spec, key = read_model_file(Path(agent))
+        local_guard().check_url(spec.base_url)
+        return ModelKind(spec, key)
+    if is_code(agent):
+        return CodeKind(agent, at_once)
+    if "://" not in agent:
+        hint = f" Did you mean http://{agent}?" if agent.partition(":")[2][:1].isdigit() else ""
+        raise UserError(f"{agent!r} is not an agent. Give {AGENT_HELP}.{hint}")
+    local_guard().check_url(agent)
+    return EndpointKind(agent, [signing_secret()])
+
+
+def served_kind(agent: str) -> Kind:
+    """For the commands that run none of the user's code."""
+    if isinstance(kind := kind_of(agent), CodeKind):
+        raise UserError(f"This takes a URL. `pokeladder serve {agent}` gives that agent one.")
+    return kind
+
+
 def games_at_once(wanted: int | None, agents: list[str]) -> int:
-    if wanted:
-        return wanted
-    instant = all(agent in REFERENCE_BOTS or baseline_id(agent) for agent in agents)
-    return INSTANT_GAMES_AT_ONCE if instant else DEFAULT_GAMES_AT_ONCE
+    instant = all(isinstance(kind_of(agent), BotKind) for agent in agents)
+    return wanted or (INSTANT_GAMES_AT_ONCE if instant else DEFAULT_GAMES_AT_ONCE)
 
 
 async def contender(agent: str, format_id: str, at_once: int, stack: AsyncExitStack) -> Contender:
     """What it needs while it plays is closed with `stack`."""
-    if agent in REFERENCE_BOTS:
-        require_playable(agent, format_id)
-        return Contender(reference_player(agent))
-    if baseline_id(agent):
-        return Contender(baseline_player(agent, format_id))
-    if is_model_file(agent):
-        spec, key = read_model(agent)
-        model = await Model.open(
-            await stack.enter_async_context(local_guard().session()), spec, key
-        )
-        return await _greeted(model, Path(agent).stem)
-    if is_code(agent):
-        host = await stack.enter_async_context(
-            hosting(agent, format_id, min(at_once, MOST_COPIES), seeded=True)
-        )
-        return Contender(hosted_player(host))
-    url, session = require_url(agent), await stack.enter_async_context(local_guard().session())
-    endpoint = Endpoint(session, url, signing_secret())
-    # Logs get shared, so they hold no password or token from the URL.
-    name = agent if "@" not in agent and "?" not in agent else _without_secrets(agent)
-    return await _greeted(endpoint, name)
-
-
-def read_model(agent: str) -> tuple[ModelSpec, str]:
-    spec, key = read_model_file(Path(agent))
-    local_guard().check_url(spec.base_url)
-    return spec, key
-
-
-async def _greeted(server: Endpoint | Model, name: str) -> Contender:
+    kind, name = await stack.enter_async_context(aclosing(kind_of(agent, at_once))), _name(agent)
+    session = await stack.enter_async_context(local_guard().session())
+    connection = await kind.connect(session, format_id)
     try:
-        hello = await server.hello()
+        hello = await connection.hello()
     except Unreachable as error:
         raise UserError(f"{name} is unreachable. {error}") from None
-    return Contender(server.player(name, hello.version), (server,))
+    return Contender(connection.player(name, hello.version), (connection,))
 
 
-def _without_secrets(url: str) -> str:
-    return str(URL(url).with_user(None).with_query(None))
+def _name(agent: str) -> str:
+    if is_model_file(agent):
+        return Path(agent).stem
+    # Logs get shared, so they hold no password or token from the URL.
+    has_secrets = "://" in agent and ("@" in agent or "?" in agent)
+    return str(URL(agent).with_user(None).with_query(None)) if has_secrets else agent
 
 
-async def check_url(url: str, secret: str, setup: Setup, proof: str | None = None) -> Checkup:
+async def check(kind: Kind, setup: Setup) -> Checkup:
     async with aclosing(await Simulator.start()) as simulator, local_guard().session() as session:
-        return await check_endpoint(simulator, Endpoint(session, url, secret, proof=proof), setup)
-
-
-async def try_model(spec: ModelSpec, key: str, setup: Setup) -> Checkup:
-    async with aclosing(await Simulator.start()) as simulator, local_guard().session() as session:
-        return await check_model(simulator, await Model.open(session, spec, key), setup)
+        return await kind.check(session, simulator, setup)

@@ -4,9 +4,10 @@ import argparse
 import json
 import math
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
+from tabulate import tabulate
 from tqdm import tqdm
 
 from pokeladder.bots.remote.checkup import Checkup
@@ -43,8 +44,14 @@ def report(arguments: argparse.Namespace, document: dict[str, Any], text: str) -
     print(json.dumps(document, indent=2) if arguments.json else text, flush=True)
 
 
+def table(rows: Sequence[Sequence[object]], align: str, headers: Sequence[str] = ()) -> str:
+    """`align` has an l or an r for each column. No cell is read as a number."""
+    sides = ["left" if side == "l" else "right" for side in align] if rows else None
+    return tabulate(rows, headers, "plain", colalign=sides, disable_numparse=True)
+
+
 def describe_checkup(checkup: Checkup) -> str:
-    return "\n".join(f"{f.verdict:<8}{f.step:<8}{f.message}" for f in checkup.findings)
+    return table([(f.verdict, f.step, f.message) for f in checkup.findings], "lll")
 
 
 def add_json_argument(parser: argparse.ArgumentParser) -> None:

@@ -43,10 +43,18 @@ def add_clock_arguments(group: argparse._ArgumentGroup) -> None:
         help="; ".join(f"{name}: {clock}" for name, clock in CLOCKS.items()),
     )
     group.add_argument(
-        "--deadline", type=seconds, metavar="SECONDS", help="for each decision, over the clock's"
+        "--deadline",
+        dest="deadline_seconds",
+        type=seconds,
+        metavar="SECONDS",
+        help="for each decision, over the clock's",
     )
     group.add_argument(
-        "--bank", type=number(float, 0.01, 86400), metavar="SECONDS", help="for each game, likewise"
+        "--bank",
+        dest="bank_seconds",
+        type=number(float, 0.01, 86400),
+        metavar="SECONDS",
+        help="for each game, likewise",
     )
     group.add_argument(
         "--turn-cap",
@@ -65,7 +73,10 @@ def add_talk_arguments(group: argparse._ArgumentGroup) -> None:
         help=f"in 2v2, for a team in free, before each choice (default: {DEFAULT_MESSAGE_CAP})",
     )
     group.add_argument(
-        "--hide-choices", action="store_true", help="in 2v2, tell no seat its partner's choice"
+        "--hide-choices",
+        dest="hidden_choices",
+        action="store_true",
+        help="in 2v2, tell no seat its partner's choice",
     )
 
 
@@ -87,18 +98,7 @@ def add_series_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def wanted_rules(arguments: argparse.Namespace) -> Rules:
-    clock = CLOCKS[arguments.clock]
-    return Rules(
-        format=arguments.format,
-        deadline_seconds=arguments.deadline or clock.deadline_seconds,
-        preview_seconds=None if arguments.deadline else clock.preview_seconds,
-        bank_seconds=arguments.bank or clock.bank_seconds,
-        turn_cap=arguments.turn_cap,
-        open_sheets=arguments.open_sheets,
-        sealed=arguments.sealed,
-        message_cap=arguments.message_cap,
-        hidden_choices=arguments.hide_choices,
-    )
+    return Rules.from_choices(vars(arguments))
 
 
 async def set_up(arguments: argparse.Namespace) -> Setup:

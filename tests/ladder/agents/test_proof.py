@@ -48,12 +48,12 @@ def test_only_a_server_with_the_owners_token_gets_more_than_one_hello(
     own, operators = serve(hello={"proof": token}), serve()
     strangers = [serve(), serve(hello={"proof": proof_token(outsider)}), serve(hello=lambda m: m)]
     refused = [
-        registration.enter(owner, f"stranger {n}", [public], url=server.url)
+        registration.register(f"stranger {n}", [public], owner=owner, url=server.url)
         for n, server in enumerate(strangers)
     ]
     passed = [
-        registration.enter(owner, "own", [public], url=own.url, game_cap=0),
-        lifecycle.register("operators", [public], url=operators.url, game_cap=0),
+        registration.register("own", [public], owner=owner, url=own.url, game_cap=0),
+        registration.register("operators", [public], url=operators.url, game_cap=0),
     ]
     with lane_running() as until:
         until(lambda: all(map(checked, refused + passed)))
@@ -69,9 +69,9 @@ def test_only_a_server_with_the_owners_token_gets_more_than_one_hello(
 )
 def test_the_token_cannot_be_put_in_the_url_for_a_server_to_echo(public, owner, hide):
     url = f"https://echo.test/?proof={hide(proof_token(owner))}"
-    agent = registration.enter(owner, "first", [public], url="https://agent.test/")
+    agent = registration.register("first", [public], owner=owner, url="https://agent.test/")
     with pytest.raises(UserError, match="must not hold your proof token"):
-        registration.enter(owner, "second", [public], url=url)
+        registration.register("second", [public], owner=owner, url=url)
     with pytest.raises(UserError, match="must not hold your proof token"):
         registration.change(agent, {"url": url})
     assert list(owner.agent_set.values_list("url", flat=True)) == ["https://agent.test/"]
@@ -120,7 +120,9 @@ def test_knocking_ends_after_a_week_even_if_the_account_has_gone(public, owner, 
 def test_a_model_at_its_own_url_is_prompted_only_if_the_server_wants_a_key(public, owner, provider):
     unlocked, locked = provider(lambda _: failure(400)), provider(in_turn(failure(401), sensible))
     entered = [
-        registration.enter(owner, f"model {n}", [public], model=(server.spec(), KEY), game_cap=0)
+        registration.register(
+            f"model {n}", [public], owner=owner, model=(server.spec(), KEY), game_cap=0
+        )
         for n, server in enumerate((unlocked, locked))
     ]
     with lane_running() as until:
@@ -142,7 +144,7 @@ def test_the_example_gives_its_proof_and_check_tries_it(monkeypatch):
 @pytest.mark.stack
 @with_workers
 def test_agents_of_the_last_release_get_their_owners_token(public, owner):
-    lifecycle.register("owned", [public], url="https://agent.test/", owner=owner)
+    registration.register("owned", [public], url="https://agent.test/", owner=owner)
     MigrationExecutor(connection).migrate([("ladder", "0006_list_autopilots")])
     executor = MigrationExecutor(connection)
     executor.migrate(executor.loader.graph.leaf_nodes("ladder"))

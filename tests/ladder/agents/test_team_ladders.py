@@ -118,9 +118,11 @@ def test_a_partners_model_is_swapped_within_the_teams_cap_and_revives_it(ladder,
         lifecycle.record_checkup(agent.pk, agent.address, Checkup([], agent.backend.version))
 
     prices = {"input_price": 1, "output_price": 1}
-    passes(partner := registration.enter(owner, "b", [ladder], model=model("old", **prices)))
-    team = registration.enter(
-        owner, "a", [pairs], model=model("own", **prices), partner="b", dollar_cap=5
+    passes(
+        partner := registration.register("b", [ladder], owner=owner, model=model("old", **prices))
+    )
+    team = registration.register(
+        "a", [pairs], owner=owner, model=model("own", **prices), partner="b", dollar_cap=5
     )
     passes(team)
     with pytest.raises(UserError, match="dollar cap of a"):

@@ -8,8 +8,9 @@ from django.utils import timezone
 
 from pokeladder.ladder import admin
 from pokeladder.ladder.models import Agent, Entrant, Game, Match
-from pokeladder.ladder.monitoring.heartbeat import record_upkeep
+from pokeladder.ladder.monitoring.heartbeat import record_chore
 from pokeladder.ladder.monitoring.queue_status import queues
+from pokeladder.worker.upkeep import CHORES
 from tests.support.lanes import enter, fresh
 from tests.support.processes import free_port, redis_server
 
@@ -33,8 +34,9 @@ def test_health_fails_once_nobody_takes_back_a_dead_workers_match(ladder, client
 
 def test_health_tells_a_dead_redis_from_silent_workers(db, client, settings):
     with redis_server() as settings.REDIS_URL:
-        assert health(client) == {"ok": False, "database": True, "redis": True, "upkeep": False}
-        record_upkeep(settings.REDIS_URL)
+        for chore in CHORES:
+            assert health(client) == {"ok": False, "database": True, "redis": True, "upkeep": False}
+            record_chore(settings.REDIS_URL, chore)
         assert health(client) == {"ok": True, "database": True, "redis": True, "upkeep": True}
     settings.REDIS_URL = f"redis://:hunter2@127.0.0.1:{free_port()}/0"
     assert health(client) == {"ok": False, "database": True, "redis": False, "upkeep": None}

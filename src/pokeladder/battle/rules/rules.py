@@ -2,7 +2,9 @@
 
 import hashlib
 import json
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, fields
+from typing import Any, Self
 
 from pydantic import TypeAdapter
 
@@ -49,6 +51,18 @@ class Rules:
     # partner's choice is kept from the seat that has yet to choose.
     message_cap: int | None = None
     hidden_choices: bool = False
+
+    @classmethod
+    def from_choices(cls, chosen: Mapping[str, Any]) -> Self:
+        """From a command's flags or a form's fields: `clock`, and any of our own that are set.
+
+        A chosen deadline is for every decision, so it replaces the clock's time at preview too.
+        """
+        given = {f.name: chosen[f.name] for f in fields(cls) if chosen.get(f.name) is not None}
+        clock = asdict(CLOCKS[chosen["clock"]])
+        if "deadline_seconds" in given:
+            del clock["preview_seconds"]
+        return cls(**clock | given)
 
     @property
     def is_2v2(self) -> bool:

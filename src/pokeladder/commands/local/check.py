@@ -1,17 +1,11 @@
 import argparse
 import asyncio
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 from pokeladder.battle.base.errors import UserError
-from pokeladder.terminal.agent_arguments import (
-    check_url,
-    read_model,
-    require_url,
-    signing_secret,
-    try_model,
-)
+from pokeladder.bots.kinds import BotKind, EndpointKind
+from pokeladder.terminal.agent_arguments import check, served_kind
 from pokeladder.terminal.console import add_json_argument, describe_checkup, report
-from pokeladder.terminal.model_files import is_model_file
 from pokeladder.terminal.rule_arguments import add_rule_arguments, set_up
 
 
@@ -25,13 +19,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    if is_model_file(arguments.url):
-        model = read_model(arguments.url)
-        checkup = asyncio.run(try_model(*model, asyncio.run(set_up(arguments))))
-    else:
-        url, secret = require_url(arguments.url), signing_secret()
-        setup = asyncio.run(set_up(arguments))
-        checkup = asyncio.run(check_url(url, secret, setup, arguments.proof))
+    kind = served_kind(arguments.url)
+    if isinstance(kind, BotKind):
+        raise UserError(
+            f"{arguments.url} is built in, and needs no check. Give a URL or a FILE.toml."
+        )
+    if isinstance(kind, EndpointKind):
+        kind = replace(kind, proof=arguments.proof)
+    checkup = asyncio.run(check(kind, asyncio.run(set_up(arguments))))
     report(arguments, {"passed": checkup.passed, **asdict(checkup)}, describe_checkup(checkup))
     if not checkup.passed:
         raise UserError(f"The agent failed its check. {checkup.findings[-1].message}")

@@ -1,7 +1,6 @@
 import argparse
 import asyncio
 from contextlib import AsyncExitStack, aclosing
-from dataclasses import asdict
 from math import isfinite
 from typing import Any
 
@@ -15,7 +14,7 @@ from pokeladder.ladder.config.limits import MOST_DOLLARS
 from pokeladder.rating.sequential import Verdict
 from pokeladder.series.comparison import Trials
 from pokeladder.series.games import PlayedGame
-from pokeladder.series.scores import Score, Tally
+from pokeladder.series.scores import Tally
 from pokeladder.terminal.agent_arguments import AGENT_HELP, contender
 from pokeladder.terminal.console import add_json_argument, note, number, progress, report
 from pokeladder.terminal.rule_arguments import (
@@ -88,10 +87,7 @@ async def _compare(arguments: argparse.Namespace) -> tuple[Trials, Verdict | Non
         setup = await prepare(simulator, wanted_rules(arguments), read_team_files(arguments.teams))
         at_once, named = arguments.games_at_once, [arguments.old, arguments.new, *arguments.against]
         everyone = [await contender(agent, setup.rules.format, at_once, stack) for agent in named]
-        scores = [
-            Score(c.player.name, cost_usd=0 if c.player.is_instant else None) for c in everyone
-        ]
-        tally = Tally(setup.rules.format, arguments.seed, players=scores)
+        tally = Tally(setup.rules.format, arguments.seed, everyone)
         trials = Trials(everyone[0], everyone[1], everyone[2:], setup, tally.seed, tally, on_game)
         bounds = (-arguments.margin, 0) if arguments.no_worse else (0, arguments.margin)
         bar = stack.enter_context(progress(None, "game"))
@@ -114,20 +110,21 @@ def _results(
         (True, "above"): ("no_worse", f"NEW loses less than {margin:g} points, if anything"),
         (True, "below"): ("weaker", "NEW is weaker than OLD"),
     }.get((arguments.no_worse, verdict or ""), ("undecided", "it would take more games to tell"))
-    unpriced = [score.name for score in tally.players if score.cost_usd is None and score.games]
-    cost = f"${tally.cost_usd or 0:,.2f}"
-    if unpriced:
-        cost = f"at least {cost}" if tally.cost_usd else "unknown"
-        cost += f" (none reported by {' or '.join(unpriced)})"
+    usage = tally.usage
+    unpriced = [
+        s.contender.name for s in tally.players if s.usage.priced_decisions < s.usage.decisions
+    ]
+    cost = usage.cost.shown("${:,.2f}") if usage.decisions else "$0.00"
+    cost += f" (some or all not reported by {' or '.join(unpriced)})" * bool(unpriced)
     tested = trials.test.trials * trials.games_in_a_trial
-    document = asdict(tally) | {
+    document = tally.document(bots_cost=0) | {
         "verdict": word,
         "difference": found.points,
         "low": found.low if isfinite(found.low) else None,
         "high": found.high if isfinite(found.high) else None,
         "margin": margin,
         "games_tested": tested,
-        "cost_usd": None if unpriced else tally.cost_usd,
+        "cost_usd": None if unpriced else usage.cost_usd,
     }
     lines = [
         str(tally),

@@ -64,7 +64,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     rules = parser.add_argument_group("rules")
     add_clock_arguments(rules)
     add_talk_arguments(rules)
-    parser.set_defaults(format=TWO_AGAINST_TWO, open_sheets=False, sealed=False)
+    parser.set_defaults(format=TWO_AGAINST_TWO)
     parser.epilog = (
         "The same command resumes it, or adds deals or modes. No answer is bought twice."
     )
@@ -105,8 +105,8 @@ async def _experiment(arguments: argparse.Namespace, folder: ExperimentFolder) -
             if mode in arguments.modes
         }
         games = await _play(simulator, series, arguments.deals, at_once, folder)
-        bot = second.name if second and second.player.builtin else None
-        return findings(team(first, second, None).name, foe.name, seed, games, bot)
+        teams = {mode: one.contenders[0] for mode, one in series.items()}
+        return findings(team(first, second, None).name, foe.name, seed, games, teams)
 
 
 async def _play(

@@ -1,7 +1,6 @@
 import argparse
 import asyncio
 from contextlib import AsyncExitStack, aclosing
-from dataclasses import asdict
 from functools import partial
 from math import ceil
 from pathlib import Path
@@ -17,7 +16,7 @@ from pokeladder.battle.showdown.simulator import Simulator
 from pokeladder.battle.timing.garbage_collection import settle
 from pokeladder.files.log_folder import require_writable, save
 from pokeladder.series.games import PlayedGame, Series
-from pokeladder.series.scores import Score, Tally
+from pokeladder.series.scores import Tally
 from pokeladder.terminal.agent_arguments import AGENT_HELP, contender, games_at_once, team
 from pokeladder.terminal.console import add_json_argument, note, number, progress, report
 from pokeladder.terminal.rule_arguments import (
@@ -48,7 +47,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     tally = asyncio.run(_play(arguments))
-    report(arguments, asdict(tally), str(tally))
+    report(arguments, tally.document(), str(tally))
     return 0
 
 
@@ -82,8 +81,7 @@ async def _play(arguments: argparse.Namespace) -> Tally:
 async def _run_series(
     simulator: Simulator, series: Series, games: int, at_once: int, out: Path | None
 ) -> Tally:
-    scores = [Score(contender.name) for contender in series.contenders]
-    tally = Tally(series.setup.rules.format, series.seed, players=scores)
+    tally = Tally(series.setup.rules.format, series.seed, list(series.contenders))
     if out:
         _prepare_folder(out, series)
 
@@ -109,9 +107,7 @@ def _file_name(number: int, game: str) -> str:
 
 def _prepare_folder(out: Path, series: Series) -> None:
     require_writable(out)
-    repeatable = all(
-        p.is_instant for c in series.contenders for p in (c.player, c.player.partner) if p
-    )
+    repeatable = all(contender.is_instant for contender in series.contenders)
     if not repeatable and (out / _file_name(1, game_id(series.match_id(0), 1))).exists():
         raise UserError(
             f"{out} already holds these agents' games on this seed, and they would be overwritten. "

@@ -11,9 +11,11 @@ from pokeladder.files.result_tables import Table, read_table
 from pokeladder.rating.bradley_terry import PRIOR_DRAWS, NoFiniteFit, fit
 from pokeladder.rating.intervals import Rating, is_provisional, ratings
 from pokeladder.rating.ranks import rank_ranges
+from pokeladder.terminal import console
 from pokeladder.terminal.console import add_json_argument, note, number, report
 
 LEAST_PRIOR = 0.001
+LONGEST_NAME_SHOWN = 200
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -94,19 +96,22 @@ def _row(
 
 
 def _describe(rows: list[dict[str, Any]], anchor: str) -> str:
-    width = min(max(len("player"), *(len(row["name"]) for row in rows)), 60)
-    lines = [f"{'ranks':>9}  {'player':<{width}}  {'games':>7}  rating     se  95% interval"]
+    cells = []
     for row in rows:
         best, worst = row["rank_best"], row["rank_worst"]
         ranks = f"{best}-{worst}" if best != worst else str(best or "")
-        line = f"{ranks:>9}  {clean_text(row['name'], 200):<{width}}  {row['games']:>7}"
         if row["rating"] is None:
-            line += "  unrated: no chain of games joins it to the anchor"
+            rated = ["", "", "unrated: no chain of games joins it to the anchor"]
         elif row["name"] == anchor:
-            line += f"  {row['rating']:>6.0f}         anchor"
+            rated = [f"{row['rating']:.0f}", "", "anchor"]
         else:
-            line += (
-                f"  {row['rating']:>6.0f}  {row['se']:>5.1f}  {row['low']:.0f} to {row['high']:.0f}"
-            )
-        lines.append(line + ", provisional" * bool(row["provisional"]))
-    return "\n".join(lines)
+            rated = [
+                f"{row['rating']:.0f}",
+                f"{row['se']:.1f}",
+                f"{row['low']:.0f} to {row['high']:.0f}",
+            ]
+        rated[-1] += ", provisional" * bool(row["provisional"])
+        cells.append([ranks, clean_text(row["name"], LONGEST_NAME_SHOWN), row["games"], *rated])
+    return console.table(
+        cells, "rlrrrl", ["ranks", "player", "games", "rating", "se", "95% interval"]
+    )

@@ -9,6 +9,7 @@ from typing import Any
 
 from pokeladder.battle.base.errors import UserError
 from pokeladder.battle.base.seats import FOUR_SEATS
+from pokeladder.battle.base.usage import UsageTotal
 from pokeladder.battle.play.asking import Decision
 from pokeladder.battle.rules.rules import CLOCKS
 from pokeladder.battle.showdown.simulator import Simulator
@@ -21,7 +22,7 @@ from pokeladder.files.log_folder import save
 from pokeladder.series.reasking import Reasked, ask_again, find_game
 from pokeladder.series.situation_runs import Run, answer_all, read_run
 from pokeladder.terminal.agent_arguments import AGENT_HELP
-from pokeladder.terminal.console import add_json_argument, note, number, progress, report
+from pokeladder.terminal.console import add_json_argument, note, number, progress, report, table
 
 LONGEST_TEXT = 20_000
 MOST_MISSES_NAMED = 5
@@ -115,15 +116,15 @@ async def _run(arguments: argparse.Namespace) -> tuple[dict[str, Any], str]:
 
 
 def _scored(this: Run) -> str:
-    scored, usage = score(this.answers), this.usage
+    scored, usage = score(this.answers), UsageTotal.of(this.usages)
     lines = [f"{this.agent}, with the foe's sets {this.sheets}: {scored}", ""]
     for counts in (scored.by_category, scored.by_split):
-        lines += [*(f"  {name:<16}{count}" for name, count in counts.items()), ""]
+        lines += [table([(name, str(count)) for name, count in counts.items()], "ll"), ""]
     if scored.unanswered:
         lines.append(f"{scored.unanswered} got no usable answer, and count as wrong.")
-    if usage and usage.tokens:
-        cost = "" if usage.cost_usd is None else f", and at least ${usage.cost_usd:.4f}"
-        lines.append(f"It took {usage.tokens:,} tokens{cost}.")
+    if usage.tokens or usage.cost_usd:
+        tokens, cost = usage.token_count.shown("{:,.0f}"), usage.cost.shown("${:.4f}")
+        lines.append(f"Tokens: {tokens}. Cost: {cost}.")
     missed = [id for id, answer in this.answers.items() if not score({id: answer}).correct]
     if missed:
         named = ", ".join(sorted(missed[:MOST_MISSES_NAMED]))
@@ -146,12 +147,14 @@ def _compared(old: Run, new: Run, changed: Change) -> str:
         f"{after.total} situations of both: {before.correct} right, then {after.correct}.",
         "",
     ]
+    rows = []
     for name, count in after.by_category.items():
         fixed, spoiled = (
             sum(find(id).category == name for id in ids) for ids in (changed.fixed, changed.spoiled)
         )
-        counts = f"{before.by_category[name].correct:>3} to {count.correct:>3} of {count.total:<5}"
-        lines.append(f"  {name:<16}{counts}{fixed:>3} fixed {spoiled:>3} spoiled")
+        counts = f"{before.by_category[name].correct} to {count.correct} of {count.total}"
+        rows.append([name, counts, f"{fixed} fixed", f"{spoiled} spoiled"])
+    lines.append(table(rows, "lrrr"))
     for word, ids in (("Fixed", changed.fixed), ("Spoiled", changed.spoiled)):
         listed = f"{word} {len(ids)}{': ' * bool(ids)}{', '.join(ids)}."
         lines += ["", fill(listed, 100, break_on_hyphens=False)]

@@ -6,7 +6,7 @@ from dataclasses import asdict
 from pokeladder.battle.base.errors import UserError
 from pokeladder.ladder.config.limits import DEFAULT_GAME_CAP, DEFAULT_TARGET_MARGIN, MOST_GAMES
 from pokeladder.server.startup import database_errors, open_site
-from pokeladder.terminal.console import add_json_argument, number, report
+from pokeladder.terminal.console import add_json_argument, number, report, table
 from pokeladder.terminal.rule_arguments import add_rule_arguments, set_up
 
 
@@ -50,14 +50,16 @@ def run(arguments: argparse.Namespace) -> int:
         | {"fingerprint": ladder.rules.fingerprint, "rules": asdict(ladder.rules)}
         for ladder in ladders
     ]
-    lines = [
-        f"{ladder.slug}: {ladder.format}; {len(ladder.teams) or 'generated'} teams; "
-        f"{'open sheets; ' * ladder.open_sheets}{'sealed; ' * ladder.sealed}"
-        f"{'hidden choices; ' * ladder.hidden_choices}"
-        f"{ladder.rules.clock}; {ladder.games} games"
+    rows = [
+        [
+            *(ladder.slug, ladder.format, len(ladder.teams) or "generated", ladder.games),
+            f"{ladder.rules.clock}{'; open sheets' * ladder.open_sheets}"
+            f"{'; sealed' * ladder.sealed}{'; hidden choices' * ladder.hidden_choices}",
+        ]
         for ladder in ladders
     ]
-    report(arguments, {"ladders": described}, "\n".join(lines))
+    text = table(rows, "llrrl", ["ladder", "format", "teams", "games", "rules"])
+    report(arguments, {"ladders": described}, text)
     return 0
 
 

@@ -1,25 +1,17 @@
 import argparse
 import asyncio
+from dataclasses import replace
+from typing import Any
 
 from pokeladder.battle.base.errors import UserError
 from pokeladder.battle.rules.rules import DEFAULT_FORMAT
 from pokeladder.battle.rules.talk import MODES
-from pokeladder.bots.hosting.baselines import baseline_id
-from pokeladder.bots.models.spec import ModelSpec
-from pokeladder.bots.reference import REFERENCE_BOTS
-from pokeladder.bots.remote.checkup import Checkup
+from pokeladder.bots.kinds import BotKind, EndpointKind, Kind, ModelKind
 from pokeladder.bots.remote.protocol import DEFAULT_GAMES_AT_ONCE, MOST_GAMES_AT_ONCE
 from pokeladder.ladder.config.limits import MOST_DOLLARS, MOST_GAMES
 from pokeladder.server.startup import database_errors, open_site
-from pokeladder.terminal.agent_arguments import (
-    check_url,
-    read_model,
-    require_url,
-    signing_secret,
-    try_model,
-)
+from pokeladder.terminal.agent_arguments import check, served_kind
 from pokeladder.terminal.console import add_json_argument, describe_checkup, note, number, report
-from pokeladder.terminal.model_files import is_model_file
 
 LIMITS = ("games_at_once", "dollar_cap", "game_cap")
 
@@ -61,27 +53,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    bot = (
-        arguments.agent if arguments.agent in REFERENCE_BOTS else baseline_id(arguments.agent) or ""
-    )
-    model = read_model(arguments.agent) if is_model_file(arguments.agent) else None
-    url = "" if bot or model else require_url(arguments.agent)
+    kind = served_kind(arguments.agent)
     open_site()
     with database_errors():
-        return _register(arguments, bot, url, model)
+        return _register(arguments, kind)
 
 
-def _register(
-    arguments: argparse.Namespace, bot: str, url: str, model: tuple[ModelSpec, str] | None
-) -> int:
+def _register(arguments: argparse.Namespace, kind: Kind) -> int:
     from django.db import transaction
 
-    from pokeladder.ladder.agents import lifecycle
-    from pokeladder.ladder.agents.backends import check_cap, set_backend
-    from pokeladder.ladder.agents.partners import check_team, find_partner
+    from pokeladder.ladder.agents import lifecycle, registration
+    from pokeladder.ladder.agents.backends import check_cap
+    from pokeladder.ladder.agents.partners import find_partner
     from pokeladder.ladder.models import Agent, Ladder
 
-    name = lifecycle.clean_name(arguments.name)
+    name = registration.clean_name(arguments.name)
     ladder = Ladder.objects.filter(slug=arguments.ladder).first()
     if ladder is None:
         slugs = ", ".join(Ladder.objects.values_list("slug", flat=True))
@@ -89,6 +75,9 @@ def _register(
             f"There is no ladder called {arguments.ladder!r}. There is: {slugs}. "
             "`pokeladder ladders create` opens another."
         )
+    bot = kind.bot if isinstance(kind, BotKind) else ""
+    url = kind.url if isinstance(kind, EndpointKind) else ""
+    model = (kind.spec, kind.key) if isinstance(kind, ModelKind) else None
     agent = Agent.objects.filter(name_key=name.casefold()).first()
     if agent and ((agent.bot, agent.url) != (bot, url) or (model and agent.owner_id)):
         raise UserError(f"Another agent is already registered as {agent.name!r}.")
@@ -96,31 +85,27 @@ def _register(
     if agent and (arguments.talk not in (None, agent.mode) or partner not in (None, agent.partner)):
         raise UserError(f"{agent}'s partner and talk mode are fixed. Give this team another NAME.")
 
-    secret, checkup = agent.signing_secret if agent else signing_secret(), Checkup([])
+    fields: dict[str, Any] = {n: v for n in LIMITS if (v := getattr(arguments, n)) is not None}
+    if isinstance(kind, EndpointKind):
+        fields["signing_secret"] = agent.signing_secret if agent else kind.secrets[0]
+        kind = replace(kind, secrets=[fields["signing_secret"]])
     if model:
-        standing_cap = agent.dollar_cap if agent else None
-        check_cap(model[0], standing_cap if arguments.dollar_cap is None else arguments.dollar_cap)
-        checkup = asyncio.run(try_model(*model, ladder.setup))
-    elif url:
-        checkup = asyncio.run(check_url(url, secret, ladder.setup))
+        # Before the check, which costs money.
+        check_cap(model[0], fields.get("dollar_cap", agent and agent.dollar_cap))
+    checkup = asyncio.run(check(kind, ladder.setup))
     if not checkup.passed:
         raise UserError(f"The agent failed its check.\n{describe_checkup(checkup)}")
     if checkup.findings:
         note(describe_checkup(checkup))
 
     with transaction.atomic():
-        agent = agent or lifecycle.register(
-            name, [], url=url, bot=bot, talk=arguments.talk or "", partner=partner
-        )
-        agent.ladders.add(ladder)
-        agent.signing_secret = secret
-        limits = [name for name in LIMITS if getattr(arguments, name) is not None]
-        for limit in limits:
-            setattr(agent, limit, getattr(arguments, limit))
-        agent.save(update_fields=["signing_secret", *limits])
-        if model:
-            set_backend(agent, *model)
-        check_team(agent, agent.ladders.all())
+        if agent:
+            agent = registration.change(
+                agent, fields, ladders=[ladder], model=model, by_operator=True
+            )
+        else:
+            fields |= {"talk": arguments.talk or "", "partner": arguments.partner or ""}
+            agent = registration.register(name, [ladder], url=url, bot=bot, model=model, **fields)
         lifecycle.record_checkup(agent.pk, agent.address, checkup)
         lifecycle.resume(agent.entrants.all())
         agent.refresh_from_db()
@@ -131,13 +116,14 @@ def _register(
             )
 
     entrant = agent.entrants.get(ladder=ladder, superseded=False)
+    secret = fields.get("signing_secret")
     text = f"{entrant} is entered on {ladder.slug}, and plays while `pokeladder up` runs."
     document = {
         "name": agent.name,
         "version": agent.version or None,
         "ladder": ladder.slug,
         "entrant": entrant.pk,
-        "signing_secret": secret if url else None,
+        "signing_secret": secret,
     }
     report(arguments, document, f"{text}\nSigning secret: {secret}" if url else text)
     return 0

@@ -1,0 +1,122 @@
+"""The kinds of agent. A command's AGENT argument and a registered agent each become one."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Callable
+from contextlib import AsyncExitStack
+from dataclasses import dataclass, field, replace
+from typing import ClassVar, Protocol
+
+from aiohttp import ClientSession
+
+from pokeladder.battle.play.agent import Player
+from pokeladder.battle.rules.setup import Setup
+from pokeladder.battle.showdown.simulator import Simulator
+from pokeladder.bots.harnesses.checkup import check_model
+from pokeladder.bots.harnesses.ownership import require_a_locked_server
+from pokeladder.bots.harnesses.player import Model
+from pokeladder.bots.hosting.baselines import baseline_player, require_playable
+from pokeladder.bots.hosting.host import MOST_COPIES, hosted_player, hosting
+from pokeladder.bots.models.spec import ModelSpec
+from pokeladder.bots.reference import REFERENCE_BOTS, reference_player
+from pokeladder.bots.remote.checkup import Checkup, check_endpoint
+from pokeladder.bots.remote.endpoint import Endpoint
+from pokeladder.bots.remote.protocol import Hello
+
+
+class Connection(Protocol):
+    async def hello(self) -> Hello: ...
+
+    def player(self, name: str, version: str | None) -> Player: ...
+
+
+class Kind(ABC):
+    # Its owner may deploy another version at any time, and hello says which one runs.
+    names_its_version: ClassVar[bool] = False
+    # Whether an answer to hello shows that an outage is over.
+    hello_is_enough: ClassVar[bool] = True
+
+    @abstractmethod
+    async def connect(self, session: ClientSession, format_id: str) -> Connection: ...
+
+    async def check(self, session: ClientSession, simulator: Simulator, setup: Setup) -> Checkup:
+        return Checkup([])
+
+    async def aclose(self) -> None:
+        """Ends whatever `connect` started."""
+        return
+
+
+@dataclass(frozen=True, slots=True)
+class _AtHand:
+    """A player on this machine, which is always there."""
+
+    ready: Player
+
+    async def hello(self) -> Hello:
+        return Hello()
+
+    def player(self, name: str, version: str | None) -> Player:
+        return replace(self.ready, name=name)
+
+
+@dataclass(frozen=True)
+class BotKind(Kind):
+    """A reference bot, or one of poke-env's baselines."""
+
+    bot: str
+
+    async def connect(self, session: ClientSession, format_id: str) -> Connection:
+        require_playable(self.bot, format_id)
+        if self.bot in REFERENCE_BOTS:
+            return _AtHand(reference_player(self.bot))
+        return _AtHand(baseline_player(self.bot, format_id))
+
+
+@dataclass(frozen=True)
+class CodeKind(Kind):
+    """A user's own Python. Only a command runs it, on their machine."""
+
+    source: str
+    copies: int
+    _hosts: AsyncExitStack = field(default_factory=AsyncExitStack)
+
+    async def connect(self, session: ClientSession, format_id: str) -> Connection:
+        host = hosting(self.source, format_id, min(self.copies, MOST_COPIES), seeded=True)
+        return _AtHand(hosted_player(await self._hosts.enter_async_context(host)))
+
+    async def aclose(self) -> None:
+        await self._hosts.aclose()
+
+
+@dataclass(frozen=True, repr=False)
+class EndpointKind(Kind):
+    url: str
+    secrets: list[str]
+    proof: str | None = None
+    reload_secrets: Callable[[], Awaitable[list[str]]] | None = None
+    names_its_version = True
+
+    async def connect(self, session: ClientSession, format_id: str) -> Endpoint:
+        return Endpoint(
+            session, self.url, *self.secrets, proof=self.proof, reload_secrets=self.reload_secrets
+        )
+
+    async def check(self, session: ClientSession, simulator: Simulator, setup: Setup) -> Checkup:
+        endpoint = await self.connect(session, setup.rules.format)
+        return await check_endpoint(simulator, endpoint, setup)
+
+
+@dataclass(frozen=True, repr=False)
+class ModelKind(Kind):
+    spec: ModelSpec
+    key: str
+    needs_proof: bool = False
+    hello_is_enough = False
+
+    async def connect(self, session: ClientSession, format_id: str) -> Model:
+        return await Model.open(session, self.spec, self.key)
+
+    async def check(self, session: ClientSession, simulator: Simulator, setup: Setup) -> Checkup:
+        if self.needs_proof and not self.spec.is_hosted:
+            await require_a_locked_server(session, self.spec)
+        return await check_model(simulator, await self.connect(session, setup.rules.format), setup)
