@@ -39,6 +39,7 @@ app.conf.update(
     worker_prefetch_multiplier=32,
     # A worker with no -Q reads them all. An earlier release's beat writes to `celery`.
     task_queues=[Queue(name, routing_key=name) for name in (UPKEEP_QUEUE, *LANES, "celery")],
+    task_default_queue=UPKEEP_QUEUE,
     task_ignore_result=True,
     broker_connection_max_retries=None,
     # The schedule is fixed, so beat needs no file.

@@ -10,7 +10,7 @@ from django.db.backends.signals import connection_created
 from redis import RedisError
 
 from pokeladder.ladder.monitoring.heartbeat import record_chore
-from pokeladder.worker.app import UPKEEP_QUEUE, app
+from pokeladder.worker.app import app
 from pokeladder.worker.processes import Children
 from pokeladder.worker.queue.database import limit_locks
 from pokeladder.worker.upkeep import CHORES
@@ -20,22 +20,22 @@ lanes = Children()
 connection_created.connect(limit_locks)
 
 
-@app.task(name="worker.tasks.recover", queue=UPKEEP_QUEUE)
+@app.task(name="worker.tasks.recover")
 def recover() -> None:
     _do("recover")
 
 
-@app.task(name="worker.tasks.refit", queue=UPKEEP_QUEUE)
+@app.task(name="worker.tasks.refit")
 def refit() -> None:
     _do("refit")
 
 
-@app.task(name="worker.tasks.plan", queue=UPKEEP_QUEUE)
+@app.task(name="worker.tasks.plan")
 def plan() -> None:
     _do("plan")
 
 
-@app.task(name="worker.tasks.run_upkeep", queue=UPKEEP_QUEUE)
+@app.task(name="worker.tasks.run_upkeep")
 def run_upkeep() -> None:
     """What the beat of an earlier release sends."""
     for chore in CHORES:

@@ -101,3 +101,18 @@ async def test_exported_decisions_are_what_the_player_was_asked(
         assert record["actions"] == message["actions"]
         assert record["answer"]["action"] == decision.action
     assert (records[-1]["answer"]["source"], records[-1]["result"]) == ("autopilot", "loss")
+
+
+@pytest.mark.parametrize("command", [("play", "--games", 2), ("compare", "--max-games", 4)])
+def test_a_cost_that_only_some_answers_report_is_a_lower_bound(serve, command):
+    def decide(message):
+        usage = {"cost_usd": 0.25, "input_tokens": 10} if message["turn"] == 1 else None
+        return first_action(message, usage=usage)
+
+    arguments = (command[0], serve(decide=decide).url, "random", *command[1:], "--turn-cap", 4)
+    assert "at least $" in pokeladder(*arguments).stdout
+    found = json.loads(pokeladder(*arguments, "--json").stdout)
+    agent, bot = found["players"]
+    assert 0 < agent["cost_coverage"] == agent["tokens_coverage"] < 1
+    assert agent["cost_usd"] == agent["tokens"] / 40 > 0
+    assert bot["cost_coverage"] is found.get("cost_usd") is None

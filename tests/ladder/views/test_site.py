@@ -1,6 +1,7 @@
 """Pages and the API."""
 
 import re
+from argparse import ArgumentParser
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
@@ -14,6 +15,7 @@ from pokeladder.ladder.agents import lifecycle
 from pokeladder.ladder.models import Agent, Entrant, Ladder, Match
 from pokeladder.ladder.results.fitting import refit_stale_ladders
 from pokeladder.ladder.results.latency import add_latencies, percentile
+from pokeladder.terminal.rule_arguments import add_rule_arguments, wanted_rules
 from tests.support.games import TEAM
 from tests.support.lanes import enter, fresh
 
@@ -197,8 +199,25 @@ def test_the_operator_opens_a_ladder_from_files_and_a_paste(ladder, admin_client
     add(team_files=files(), team_paste=f"=== [gen9ou] {MARKUP} ===\n{TEAM}", deadline_seconds=5)
     opened = Ladder.objects.get(slug="ou")
     assert [team.name for team in opened.pool] == ["one", "two", MARKUP]
-    assert (opened.rules.clock, opened.anchor.agent.name) == (Clock(5, 90, 420), "max-damage")
+    assert (opened.rules.clock, opened.anchor.agent.name) == (Clock(5, None, 420), "max-damage")
     assert MARKUP not in admin_client.get(f"/admin/ladder/ladder/{opened.pk}/change/").text
+
+
+@pytest.mark.parametrize(
+    ("fields", "flags", "clock"),
+    [
+        ({}, [], Clock(45, 90, 420)),
+        ({"deadline_seconds": 30}, ["--deadline", "30"], Clock(30, None, 420)),
+        ({"bank_seconds": 99, "sealed": "on"}, ["--bank", "99", "--sealed"], Clock(45, 90, 99)),
+    ],
+)
+def test_the_admin_and_the_flags_make_the_same_rules(ladder, admin_client, fields, flags, clock):
+    form = {"name": "N", "slug": "new", "format": ladder.format, "clock": "tournament"}
+    admin_client.post("/admin/ladder/ladder/add/", form | {"turn_cap": 300} | fields)
+    add_rule_arguments(parser := ArgumentParser())
+    wanted = wanted_rules(parser.parse_args(["--clock", "tournament", *flags]))
+    assert Ladder.objects.get(slug="new").rules.fingerprint == wanted.fingerprint
+    assert wanted.clock == clock
 
 
 def test_a_ladders_rules_freeze_with_its_first_game(ladder, record, admin_client):
