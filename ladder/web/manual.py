@@ -16,28 +16,23 @@ _APP = Path(__file__).resolve().parent.parent
 ROOT = _APP if (_APP / "docs").is_dir() else _APP.parent
 
 CONTENTS = {
-    "Enter an agent": [
+    "Entering an agent": [
+        "first-agent",
         "protocol",
         "python",
         "models",
         "harnesses",
         "teams",
-        "rollouts",
-        "training",
         "compare",
         "situations",
-    ],
-    "How it is measured": ["method", "ratings", "scheduling", "bots", "formats"],
-    "The site": [
+        "rollouts",
+        "training",
         "site",
         "data",
-        "running",
-        "hosting",
-        "access",
-        "speed",
-        "compatibility",
-        "development",
     ],
+    "Running a ladder": ["first-ladder", "running", "formats", "hosting", "access"],
+    "How the numbers are made": ["method", "ratings", "scheduling", "bots", "speed"],
+    "Developing": ["development", "compatibility"],
 }
 PAGES = [name for names in CONTENTS.values() for name in names]
 FILES = {

@@ -179,13 +179,14 @@ def test_every_doc_is_a_page_whose_links_lead_somewhere(db, client):
     pages = {name: client.get(f"/docs/{name}/").text for name in manual.PAGES}
     for name, page in pages.items():
         assert " style=" not in page
-        for target, fragment in re.findall(r'href="(?:\.\./([\w./]+))?(?:#([\w-]+))?"', page):
+        for target, fragment in re.findall(r'href="(?:\.\./([\w./-]+))?(?:#([\w-]+))?"', page):
             if target.startswith("files/"):
                 assert client.get(f"/docs/{target}").status_code == 200
             else:
                 linked = pages[target.rstrip("/") or name]
                 assert not fragment or f'id="{fragment}"' in linked, (name, target, fragment)
     assert "HTTPServer" in pages["protocol"] and "files/decide.schema.json" in pages["protocol"]
+    assert client.get("/docs/").url == f"{manual.PAGES[0]}/"
 
 
 async def test_the_published_schemas_are_current_and_fit_a_real_exchange(simulator):
