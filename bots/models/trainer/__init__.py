@@ -1,1 +1,0 @@
-"""The `trainer` harness: recall, shortlist, simulate, choose."""
