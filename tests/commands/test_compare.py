@@ -9,7 +9,7 @@ from pokeladder.battle.play.log import dump_log, parse_log
 from pokeladder.battle.rules.rules import Rules
 from pokeladder.bots.remote.protocol import decide_message
 from pokeladder.series.comparison import Trials
-from pokeladder.series.scores import Score, Tally
+from pokeladder.series.scores import Tally
 from pokeladder.terminal.agent_arguments import Contender
 from tests.support.cast import Raw, first_action, in_turn
 from tests.support.games import Script, asked, play, set_up
@@ -44,8 +44,7 @@ def test_a_panel_is_played_on_identical_deals_and_an_unknown_cost_is_not_zero(tm
 def trials(simulator, connect):
     async def trials(old, new, at_once=4, most_usd=None, most_games=200):
         pair = [Contender(connect(s).player(name, None)) for name, s in (("o", old), ("n", new))]
-        setup, tally = await set_up(simulator, Rules(turn_cap=5)), Tally("", "")
-        tally.players = [Score("o"), Score("n")]
+        setup, tally = await set_up(simulator, Rules(turn_cap=5)), Tally("", "", pair)
         run = Trials(*pair, [], setup, "seed", tally, lambda *_: None)
         return run, await run.decide(simulator, (0, 50), at_once, most_games, most_usd)
 
@@ -72,8 +71,8 @@ async def test_it_stays_within_its_dollars(trials, serve):
     new = serve(decide=lambda message: first_action(message, usage={"cost_usd": 0.01}))
     run, verdict = await trials(serve(), new, most_usd=0.5)
     assert verdict is None
-    assert 0.35 < run.tally.cost_usd == pytest.approx(0.01 * len(new.received("decide")))
-    assert run.tally.cost_usd <= 0.5
+    assert 0.35 < run.tally.usage.cost_usd == pytest.approx(0.01 * len(new.received("decide")))
+    assert run.tally.usage.cost_usd <= 0.5
 
 
 async def test_exported_decisions_are_what_the_player_was_asked(

@@ -46,7 +46,7 @@ def test_two_agents_are_rated_as_a_team_and_their_chat_is_shown_afterwards(
     first = serve(decide=lambda m: (m["turn"] < 3 or released.wait()) and talker(m))
     second = serve(decide=talker, hello={"version": "7"})
     partner = enter(ladder, "second", second, matches=0, version="7").agent
-    team = enter(pairs, "first", first, matches=1, talk="one-message", partner=partner)
+    team = enter(pairs, "first", first, matches=1, talk="one-message", partner=partner.name)
     with lane_running() as until:
         live = until(Broadcast.objects.first)
         watched = client.get(f"/live/{live.match.key}/").text
@@ -82,7 +82,7 @@ def test_a_solo_replay_shows_one_choice_for_both_seats(pairs, serve, client):
 
 def test_a_partners_new_version_makes_the_team_a_new_entrant(ladder, pairs, serve):
     partner = enter(ladder, "second", serve(hello={"version": "2"}), matches=0, version="1").agent
-    old = enter(pairs, "first", serve(), partner=partner)
+    old = enter(pairs, "first", serve(), partner=partner.name)
     with lane_running() as until:
         until(Game.objects.filter(ladder=pairs, number__isnull=False).exists)
     assert (fresh(old).superseded, fresh(old).games, old.agent.entrants.count()) == (True, 0, 2)
@@ -90,7 +90,9 @@ def test_a_partners_new_version_makes_the_team_a_new_entrant(ladder, pairs, serv
 
 def test_a_team_waits_for_a_partner_that_is_away(ladder, pairs, serve):
     second = serve()
-    team = enter(pairs, "first", serve(), matches=1, partner=enter(ladder, "b", second, 0).agent)
+    team = enter(
+        pairs, "first", serve(), matches=1, partner=enter(ladder, "b", second, 0).agent.name
+    )
     second.stop()
     with lane_running() as until:
         until(lambda: fresh(team.agent).status == Agent.Status.UNREACHABLE)
@@ -102,7 +104,7 @@ def test_a_team_waits_for_a_partner_that_is_away(ladder, pairs, serve):
 
 def test_a_team_begins_nothing_while_its_partner_has_failed_its_check(ladder, pairs, client):
     partner = enter(ladder, "second", matches=0).agent
-    team = enter(pairs, "first", partner=partner)
+    team = enter(pairs, "first", partner=partner.name)
     assert claims.claimable(Match.Lane.WAITING).exists()
     lifecycle.record_checkup(partner.pk, "", Checkup([Finding("move", "failed", "No.")]))
     assert not claims.claimable(Match.Lane.WAITING).exists()
