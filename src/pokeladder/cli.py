@@ -9,7 +9,8 @@ from importlib.metadata import version
 
 from pokeladder.battle.base.errors import SimulatorError, UserError
 
-# Each is a module under commands/, imported only when it is run.
+# Each is a module under commands/, imported only when it is run. It has `run`, which may return an
+# exit status, and `add_arguments` if it takes any beside --json.
 COMMANDS = {
     "up": "serve the ladder on this machine and play its games, until Ctrl-C",
     "register": "enter an agent as the operator, with no account",
@@ -42,10 +43,13 @@ def main(argv: list[str] | None = None) -> int:
     try:
         if _is_for_django(argv):
             return _run_django(argv)
-        parser = _parser(argv[0] if argv else "")
-        arguments = parser.parse_args(argv)
-        status: int = arguments.run(arguments)
-        return status
+        arguments = _parser(argv[0] if argv else "").parse_args(argv)
+        if argv[0] not in SITE_COMMANDS:
+            return arguments.run(arguments) or 0
+        from pokeladder.server.startup import database_errors
+
+        with database_errors():
+            return arguments.run(arguments) or 0
     except (UserError, SimulatorError) as error:
         print(f"pokeladder: {error}", file=sys.stderr)
         return 1
@@ -71,9 +75,18 @@ def _parser(wanted: str) -> argparse.ArgumentParser:
         if name == wanted:
             folder = "site" if name in SITE_COMMANDS else "local"
             module = import_module(f"pokeladder.commands.{folder}.{name}")
-            module.add_arguments(command)
+            if hasattr(module, "add_arguments"):
+                module.add_arguments(command)
+            _add_json_argument(command)
             command.set_defaults(run=module.run)
     return parser
+
+
+def _add_json_argument(command: argparse.ArgumentParser) -> None:
+    """A command with actions, such as `teams check`, takes it after the action."""
+    actions = [a for a in command._actions if isinstance(a, argparse._SubParsersAction)]
+    for parser in actions[0].choices.values() if actions else [command]:
+        parser.add_argument("--json", action="store_true", help="print one JSON document")
 
 
 def _sentence(summary: str) -> str:

@@ -42,10 +42,9 @@ def install_packages() -> None:
 
 def require_open_site() -> None:
     set_up_django()
-    with database_errors():
-        executor = MigrationExecutor(connection)
-        if executor.migration_plan(executor.loader.graph.leaf_nodes()):
-            raise UserError("The database is not up to date. Run `pokeladder prepare` first.")
+    executor = MigrationExecutor(connection)
+    if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+        raise UserError("The database is not up to date. Run `pokeladder prepare` first.")
     connection.close()
 
 
@@ -56,7 +55,7 @@ def open_site() -> None:
     from pokeladder.ladder.models import Ladder
     from pokeladder.ladder.scheduling.placement import open_default_ladder, open_ladder
 
-    with database_errors(), FileLock(settings.HOME / "migrate.lock"):
+    with FileLock(settings.HOME / "migrate.lock"):
         call_command("migrate", verbosity=0, interactive=False)
         default = open_default_ladder()
         for ladder in Ladder.objects.exclude(pk=default.pk):

@@ -1,6 +1,5 @@
 """The site's web server, for `up` and `web`."""
 
-import argparse
 import signal
 import threading
 import time
@@ -11,7 +10,6 @@ from waitress.server import create_server
 
 from pokeladder.battle.base.errors import UserError
 from pokeladder.server.proxies import BehindProxies, trusted_proxies
-from pokeladder.terminal.console import number
 
 LOOPBACK_HOST = "127.0.0.1"
 # Beyond what Django takes, so that a near miss gets its clearer refusal.
@@ -19,12 +17,6 @@ BODY_MARGIN = 2**20
 MOST_CONNECTIONS = 500
 THREADS = 8
 DRAIN_SECONDS = 8
-
-
-def add_port_argument(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--port", type=number(int, 0, 65535), default=8000, help="0 for any (default: %(default)s)"
-    )
 
 
 def stop_on_signals() -> threading.Event:

@@ -11,6 +11,7 @@ from tabulate import tabulate
 from tqdm import tqdm
 
 from pokeladder.bots.remote.checkup import Checkup
+from pokeladder.bots.remote.protocol import DEFAULT_GAMES_AT_ONCE, MOST_GAMES_AT_ONCE
 
 Number = TypeVar("Number", int, float)
 
@@ -54,5 +55,20 @@ def describe_checkup(checkup: Checkup) -> str:
     return table([(f.verdict, f.step, f.message) for f in checkup.findings], "lll")
 
 
-def add_json_argument(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--json", action="store_true", help="print one JSON document")
+def add_port_argument(parser: argparse.ArgumentParser, default: int = 8000) -> None:
+    port = number(int, 0, 65535)
+    parser.add_argument(
+        "--port", type=port, default=default, help=f"0 for any (default: {default})"
+    )
+
+
+def add_at_once_argument(
+    parser: argparse.ArgumentParser, flag: str = "--games-at-once", remark: str = ""
+) -> None:
+    parser.add_argument(
+        flag,
+        type=number(int, 1, MOST_GAMES_AT_ONCE),
+        default=DEFAULT_GAMES_AT_ONCE,
+        metavar="N",
+        help=f"(default: {DEFAULT_GAMES_AT_ONCE}{remark})",
+    )

@@ -2,14 +2,15 @@
 
 import argparse
 import secrets
+from contextlib import AsyncExitStack, aclosing
 from pathlib import Path
 
 from pokeladder.battle.rules.rules import CLOCKS, Rules
-from pokeladder.battle.rules.setup import Setup, prepare_alone
+from pokeladder.battle.rules.setup import Setup, prepare, prepare_alone
 from pokeladder.battle.rules.talk import DEFAULT_MESSAGE_CAP, MOST_MESSAGES
 from pokeladder.battle.rules.teams import read_team_files
-from pokeladder.bots.remote.protocol import DEFAULT_GAMES_AT_ONCE, MOST_GAMES_AT_ONCE
-from pokeladder.terminal.console import number
+from pokeladder.battle.showdown.simulator import Simulator
+from pokeladder.terminal.console import add_at_once_argument, number
 
 
 def add_rule_arguments(parser: argparse.ArgumentParser) -> None:
@@ -88,18 +89,17 @@ def add_series_arguments(parser: argparse.ArgumentParser) -> None:
         help="the same seed gives the same teams and dice",
     )
     parser.add_argument("--out", type=Path, metavar="DIR", help="write each game's log here")
-    parser.add_argument(
-        "--games-at-once",
-        type=number(int, 1, MOST_GAMES_AT_ONCE),
-        default=DEFAULT_GAMES_AT_ONCE,
-        metavar="N",
-        help=f"(default: {DEFAULT_GAMES_AT_ONCE}; `play` takes more if no agent keeps it waiting)",
-    )
+    add_at_once_argument(parser, remark="; `play` takes more if no agent keeps it waiting")
 
 
-def wanted_rules(arguments: argparse.Namespace) -> Rules:
-    return Rules.from_choices(vars(arguments))
+async def start(arguments: argparse.Namespace, stack: AsyncExitStack) -> tuple[Simulator, Setup]:
+    """A simulator, closed with `stack`, and the rules and teams that the flags chose."""
+    simulator = await stack.enter_async_context(aclosing(await Simulator.start()))
+    wanted = Rules.from_choices(vars(arguments))
+    return simulator, await prepare(simulator, wanted, read_team_files(arguments.teams))
 
 
 async def set_up(arguments: argparse.Namespace) -> Setup:
-    return await prepare_alone(wanted_rules(arguments), read_team_files(arguments.teams))
+    return await prepare_alone(
+        Rules.from_choices(vars(arguments)), read_team_files(arguments.teams)
+    )

@@ -5,7 +5,7 @@ from dataclasses import asdict, replace
 from pokeladder.battle.base.errors import UserError
 from pokeladder.bots.kinds import BotKind, EndpointKind
 from pokeladder.terminal.agent_arguments import check, served_kind
-from pokeladder.terminal.console import add_json_argument, describe_checkup, report
+from pokeladder.terminal.console import describe_checkup, report
 from pokeladder.terminal.rule_arguments import add_rule_arguments, set_up
 
 
@@ -15,10 +15,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--proof", metavar="TOKEN", help="require this proof token, as a public site would"
     )
     add_rule_arguments(parser)
-    add_json_argument(parser)
 
 
-def run(arguments: argparse.Namespace) -> int:
+def run(arguments: argparse.Namespace) -> None:
     kind = served_kind(arguments.url)
     if isinstance(kind, BotKind):
         raise UserError(
@@ -30,4 +29,3 @@ def run(arguments: argparse.Namespace) -> int:
     report(arguments, {"passed": checkup.passed, **asdict(checkup)}, describe_checkup(checkup))
     if not checkup.passed:
         raise UserError(f"The agent failed its check. {checkup.findings[-1].message}")
-    return 0

@@ -1,14 +1,11 @@
 import argparse
 import asyncio
-from contextlib import AsyncExitStack, aclosing
+from contextlib import AsyncExitStack
 from math import isfinite
 from typing import Any
 
 from pokeladder.battle.base.errors import UserError
 from pokeladder.battle.play.log import dump_log
-from pokeladder.battle.rules.setup import prepare
-from pokeladder.battle.rules.teams import read_team_files
-from pokeladder.battle.showdown.simulator import Simulator
 from pokeladder.files.log_folder import require_writable, save
 from pokeladder.ladder.config.limits import MOST_DOLLARS
 from pokeladder.rating.sequential import Verdict
@@ -16,12 +13,8 @@ from pokeladder.series.comparison import Trials
 from pokeladder.series.games import PlayedGame
 from pokeladder.series.scores import Tally
 from pokeladder.terminal.agent_arguments import AGENT_HELP, contender
-from pokeladder.terminal.console import add_json_argument, note, number, progress, report
-from pokeladder.terminal.rule_arguments import (
-    add_rule_arguments,
-    add_series_arguments,
-    wanted_rules,
-)
+from pokeladder.terminal.console import note, number, progress, report
+from pokeladder.terminal.rule_arguments import add_rule_arguments, add_series_arguments, start
 
 # 1 and 2 are taken by errors.
 EXIT_CODES: dict[Verdict | None, int] = {"above": 0, "below": 3, None: 4}
@@ -61,7 +54,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add_series_arguments(parser)
     add_rule_arguments(parser)
-    add_json_argument(parser)
     parser.epilog = "Exits with 0 if NEW passes, 3 if it fails, and 4 if a limit came first."
 
 
@@ -83,8 +75,7 @@ async def _compare(arguments: argparse.Namespace) -> tuple[Trials, Verdict | Non
         bar.update()
 
     async with AsyncExitStack() as stack:
-        simulator = await stack.enter_async_context(aclosing(await Simulator.start()))
-        setup = await prepare(simulator, wanted_rules(arguments), read_team_files(arguments.teams))
+        simulator, setup = await start(arguments, stack)
         at_once, named = arguments.games_at_once, [arguments.old, arguments.new, *arguments.against]
         everyone = [await contender(agent, setup.rules.format, at_once, stack) for agent in named]
         tally = Tally(setup.rules.format, arguments.seed, everyone)

@@ -2,7 +2,7 @@ import argparse
 import asyncio
 import json
 import secrets
-from contextlib import AsyncExitStack, aclosing
+from contextlib import AsyncExitStack
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
@@ -13,19 +13,17 @@ from pokeladder.battle.base.errors import UserError
 from pokeladder.battle.base.seats import TWO_AGAINST_TWO
 from pokeladder.battle.play.game import GAMES_IN_A_MATCH
 from pokeladder.battle.play.log import GameLog
-from pokeladder.battle.rules.setup import prepare
 from pokeladder.battle.rules.talk import MODES
 from pokeladder.battle.showdown.simulator import Simulator
 from pokeladder.bots.reference import DEFAULT_ANCHOR
-from pokeladder.bots.remote.protocol import DEFAULT_GAMES_AT_ONCE, MOST_GAMES_AT_ONCE
 from pokeladder.files.experiment_folder import FINDINGS, ExperimentFolder
 from pokeladder.files.log_folder import save
 from pokeladder.series.findings import Findings, Games, findings
 from pokeladder.series.games import Series, together
 from pokeladder.series.plot import plot
 from pokeladder.terminal.agent_arguments import AGENT_HELP, contender, team
-from pokeladder.terminal.console import add_json_argument, note, number, progress, report
-from pokeladder.terminal.rule_arguments import add_clock_arguments, add_talk_arguments, wanted_rules
+from pokeladder.terminal.console import add_at_once_argument, note, number, progress, report
+from pokeladder.terminal.rule_arguments import add_clock_arguments, add_talk_arguments, start
 
 DEFAULT_DEALS = 50
 
@@ -54,24 +52,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="for the games, the findings and the plot (default: %(default)s)",
     )
     parser.add_argument("--seed", metavar="S", help="(default: the folder's, or a new one)")
-    parser.add_argument(
-        "--games-at-once",
-        type=number(int, 1, MOST_GAMES_AT_ONCE),
-        default=DEFAULT_GAMES_AT_ONCE,
-        metavar="N",
-        help="(default: %(default)s)",
-    )
+    add_at_once_argument(parser)
     rules = parser.add_argument_group("rules")
     add_clock_arguments(rules)
     add_talk_arguments(rules)
-    parser.set_defaults(format=TWO_AGAINST_TWO)
+    parser.set_defaults(format=TWO_AGAINST_TWO, teams=[])
     parser.epilog = (
         "The same command resumes it, or adds deals or modes. No answer is bought twice."
     )
-    add_json_argument(parser)
 
 
-def run(arguments: argparse.Namespace) -> int:
+def run(arguments: argparse.Namespace) -> None:
     folder = ExperimentFolder(arguments.out)
     try:
         with FileLock(folder.path / ".lock", timeout=0):
@@ -81,14 +72,12 @@ def run(arguments: argparse.Namespace) -> int:
     save(folder.path / FINDINGS, json.dumps(asdict(found), indent=2).encode())
     save(picture := folder.path / "findings.png", plot(found))
     report(arguments, asdict(found), f"{found}\n\nThe plot is {picture}")
-    return 0
 
 
 async def _experiment(arguments: argparse.Namespace, folder: ExperimentFolder) -> Findings:
     seed = arguments.seed or (folder.settings() or {}).get("seed") or secrets.token_hex(16)
     async with AsyncExitStack() as stack:
-        simulator = await stack.enter_async_context(aclosing(await Simulator.start()))
-        setup = await prepare(simulator, wanted_rules(arguments), [])
+        simulator, setup = await start(arguments, stack)
         at_once = arguments.games_at_once
         opened = partial(contender, format_id=TWO_AGAINST_TWO, at_once=at_once, stack=stack)
         first, foe = await opened(arguments.agent), await opened(arguments.against)

@@ -17,7 +17,7 @@ from pokeladder.battle.records.verify import verify_log
 from pokeladder.battle.showdown.simulator import Simulator
 from pokeladder.bots.remote.protocol import clean_text, decide_message
 from pokeladder.files.archives import read_logs
-from pokeladder.terminal.console import add_json_argument, note, progress, report
+from pokeladder.terminal.console import note, progress, report
 
 # A log does not hold the first four, and the rest stand beside the observation.
 NOT_OBSERVED = ("deadline_ms", "bank_ms", "memory", "error", "game_id", "actions")
@@ -29,7 +29,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--player", metavar="NAME", help="only this agent's, or NAME@VERSION's")
     parser.add_argument("--out", type=Path, metavar="FILE", help="(default: standard output)")
-    add_json_argument(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:

@@ -1,6 +1,6 @@
 import argparse
 import asyncio
-from contextlib import AsyncExitStack, aclosing
+from contextlib import AsyncExitStack
 from functools import partial
 from math import ceil
 from pathlib import Path
@@ -9,21 +9,15 @@ from pokeladder.battle.base.errors import UserError
 from pokeladder.battle.base.seats import TWO_AGAINST_TWO
 from pokeladder.battle.play.game import GAMES_IN_A_MATCH, game_id
 from pokeladder.battle.play.log import dump_log
-from pokeladder.battle.rules.setup import prepare
 from pokeladder.battle.rules.talk import DEFAULT_MODE, MODES
-from pokeladder.battle.rules.teams import read_team_files
 from pokeladder.battle.showdown.simulator import Simulator
 from pokeladder.battle.timing.garbage_collection import settle
 from pokeladder.files.log_folder import require_writable, save
 from pokeladder.series.games import PlayedGame, Series
 from pokeladder.series.scores import Tally
 from pokeladder.terminal.agent_arguments import AGENT_HELP, contender, games_at_once, team
-from pokeladder.terminal.console import add_json_argument, note, number, progress, report
-from pokeladder.terminal.rule_arguments import (
-    add_rule_arguments,
-    add_series_arguments,
-    wanted_rules,
-)
+from pokeladder.terminal.console import note, number, progress, report
+from pokeladder.terminal.rule_arguments import add_rule_arguments, add_series_arguments, start
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -41,20 +35,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         )
     add_series_arguments(parser)
     add_rule_arguments(parser)
-    add_json_argument(parser)
     parser.set_defaults(games_at_once=None)
 
 
-def run(arguments: argparse.Namespace) -> int:
+def run(arguments: argparse.Namespace) -> None:
     tally = asyncio.run(_play(arguments))
     report(arguments, tally.document(), str(tally))
-    return 0
 
 
 async def _play(arguments: argparse.Namespace) -> Tally:
     async with AsyncExitStack() as stack:
-        simulator = await stack.enter_async_context(aclosing(await Simulator.start()))
-        setup = await prepare(simulator, wanted_rules(arguments), read_team_files(arguments.teams))
+        simulator, setup = await start(arguments, stack)
         partners, talks = (
             (arguments.partner, arguments.foe_partner),
             (arguments.talk, arguments.foe_talk),

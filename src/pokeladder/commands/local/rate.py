@@ -12,7 +12,7 @@ from pokeladder.rating.bradley_terry import PRIOR_DRAWS, NoFiniteFit, fit
 from pokeladder.rating.intervals import Rating, is_provisional, ratings
 from pokeladder.rating.ranks import rank_ranges
 from pokeladder.terminal import console
-from pokeladder.terminal.console import add_json_argument, note, number, report
+from pokeladder.terminal.console import note, number, report
 
 LEAST_PRIOR = 0.001
 LONGEST_NAME_SHOWN = 200
@@ -38,10 +38,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="virtual draws for each player; 0 is plain maximum likelihood (default: %(default)g)",
     )
-    add_json_argument(parser)
 
 
-def run(arguments: argparse.Namespace) -> int:
+def run(arguments: argparse.Namespace) -> None:
     if 0 < arguments.prior < LEAST_PRIOR:
         raise UserError(f"--prior is 0, or at least {LEAST_PRIOR}.")
     table = read_table(arguments.file)
@@ -66,7 +65,6 @@ def run(arguments: argparse.Namespace) -> int:
     rows.sort(key=lambda row: (row["rating"] is None, -round(row["rating"] or 0, 4)))
     document = {"anchor": anchor, "prior": arguments.prior, "games": sum(table.counts)}
     report(arguments, document | {"ratings": rows}, _describe(rows, anchor))
-    return 0
 
 
 def _anchor(table: Table, games: Counter[str], typed: str | None) -> str:

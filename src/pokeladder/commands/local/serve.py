@@ -10,7 +10,7 @@ from pokeladder.battle.rules.rules import DEFAULT_FORMAT
 from pokeladder.bots.hosting.host import MOST_COPIES, hosting, is_code
 from pokeladder.bots.hosting.server import endpoint_app
 from pokeladder.terminal.agent_arguments import SIGNING_SECRET, signing_secret
-from pokeladder.terminal.console import add_json_argument, number, report
+from pokeladder.terminal.console import add_port_argument, number, report
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -19,9 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="FILE.py:NAME",
         help="a function, or a poke-env Player class or instance; or MODULE:NAME",
     )
-    parser.add_argument(
-        "--port", type=number(int, 0, 65535), default=8001, help="0 for any (default: %(default)s)"
-    )
+    add_port_argument(parser, 8001)
     parser.add_argument("--host", default="127.0.0.1", help="(default: %(default)s)")
     parser.add_argument(
         "--games-at-once",
@@ -37,14 +35,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="TOKEN",
         help="your proof token on a public site (default: POKELADDER_PROOF)",
     )
-    add_json_argument(parser)
 
 
-def run(arguments: argparse.Namespace) -> int:
+def run(arguments: argparse.Namespace) -> None:
     if not is_code(arguments.agent):
         raise UserError(f"{arguments.agent!r} is not FILE.py:NAME or MODULE:NAME.")
     asyncio.run(_serve(arguments))
-    return 0
 
 
 async def _serve(arguments: argparse.Namespace) -> None:

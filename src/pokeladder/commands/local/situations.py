@@ -17,12 +17,12 @@ from pokeladder.battle.situations.explaining import explain
 from pokeladder.battle.situations.posing import observe
 from pokeladder.battle.situations.scoring import Change, change, score
 from pokeladder.battle.situations.suite import SHEETS, SPLITS, categories, edition, find, select
-from pokeladder.bots.remote.protocol import DEFAULT_GAMES_AT_ONCE, MOST_GAMES_AT_ONCE, clean_text
+from pokeladder.bots.remote.protocol import clean_text
 from pokeladder.files.log_folder import save
 from pokeladder.series.reasking import Reasked, ask_again, find_game
 from pokeladder.series.situation_runs import Run, answer_all, read_run
 from pokeladder.terminal.agent_arguments import AGENT_HELP
-from pokeladder.terminal.console import add_json_argument, note, number, progress, report, table
+from pokeladder.terminal.console import add_at_once_argument, note, number, progress, report, table
 
 LONGEST_TEXT = 20_000
 MOST_MISSES_NAMED = 5
@@ -34,7 +34,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     def action(work: Any, summary: str) -> argparse.ArgumentParser:
         added = actions.add_parser(work.__name__[1:], help=summary, description=summary)
         added.set_defaults(work=work)
-        add_json_argument(added)
         return added
 
     running = action(_run, "score an agent, by category")
@@ -49,12 +48,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     running.add_argument("--split", choices=SPLITS, help="(default: both)")
     running.add_argument("--category", choices=categories(), help="(default: all)")
     running.add_argument("--sample", type=number(int, 1), metavar="N", help="always the same N")
-    running.add_argument(
-        "--at-once",
-        type=number(int, 1, MOST_GAMES_AT_ONCE),
-        default=DEFAULT_GAMES_AT_ONCE,
-        metavar="N",
-    )
+    add_at_once_argument(running, "--at-once")
     running.add_argument("--out", type=Path, metavar="FILE", help="keep the run, or resume it")
     running.add_argument("--against", type=Path, metavar="FILE", help="an earlier run")
     comparing.add_argument("old", type=Path, metavar="OLD")
@@ -66,10 +60,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     asking.add_argument("--game", metavar="ID", help="if PATH holds more than one")
 
 
-def run(arguments: argparse.Namespace) -> int:
+def run(arguments: argparse.Namespace) -> None:
     document, text = asyncio.run(arguments.work(arguments))
     report(arguments, document, clean_text(text, LONGEST_TEXT))
-    return 0
 
 
 async def _run(arguments: argparse.Namespace) -> tuple[dict[str, Any], str]:

@@ -8,7 +8,7 @@ from pokeladder.battle.rules.formats import find_format
 from pokeladder.battle.rules.teams import Verdict, judge_teams, read_team_files
 from pokeladder.battle.showdown.simulator import Simulator
 from pokeladder.bots.remote.protocol import clean_text
-from pokeladder.terminal.console import add_json_argument, report
+from pokeladder.terminal.console import report
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,10 +18,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "paths", nargs="+", type=Path, metavar="PATH", help="a file, a folder, or - for a paste"
     )
     check.add_argument("--format", required=True, help="a Showdown format id")
-    add_json_argument(check)
 
 
-def run(arguments: argparse.Namespace) -> int:
+def run(arguments: argparse.Namespace) -> None:
     verdicts = asyncio.run(_judge(arguments.paths, arguments.format))
     teams = [
         {"file": v.file, "name": v.name, "species": v.species, "problems": v.problems}
@@ -31,7 +30,6 @@ def run(arguments: argparse.Namespace) -> int:
     if illegal := [verdict for verdict in verdicts if verdict.problems]:
         first = clean_text(f"{illegal[0].file}: {illegal[0].name}: {illegal[0].problems[0]}", 500)
         raise UserError(f"{len(illegal)} of {len(verdicts)} teams failed. The first is {first}")
-    return 0
 
 
 async def _judge(paths: list[Path], format_id: str) -> list[Verdict]:

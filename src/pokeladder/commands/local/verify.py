@@ -9,12 +9,11 @@ from pokeladder.battle.records.verify import verify_log
 from pokeladder.battle.showdown.simulator import Simulator
 from pokeladder.bots.remote.protocol import clean_text
 from pokeladder.files.archives import read_logs
-from pokeladder.terminal.console import add_json_argument, note, progress, report
+from pokeladder.terminal.console import note, progress, report
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("paths", nargs="+", type=Path, metavar="PATH")
-    add_json_argument(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import IO
 
 from pokeladder.battle.base.errors import UserError
-from pokeladder.server.startup import database_errors, set_up_django
-from pokeladder.terminal.console import add_json_argument, note, progress, report
+from pokeladder.server.startup import set_up_django
+from pokeladder.terminal.console import note, progress, report
 
 KEEP_THE_KEY = "It does not hold the secret key, which provider keys need: keep a copy of that too."
 
@@ -17,10 +17,9 @@ KEEP_THE_KEY = "It does not hold the secret key, which provider keys need: keep 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", help="a file that does not exist, or - for stdout")
     parser.epilog = KEEP_THE_KEY
-    add_json_argument(parser)
 
 
-def run(arguments: argparse.Namespace) -> int:
+def run(arguments: argparse.Namespace) -> None:
     piped = arguments.file == "-"
     if piped and (arguments.json or sys.stdout.isatty()):
         raise UserError("With -, the backup goes to stdout: redirect that, and leave out --json.")
@@ -30,7 +29,6 @@ def run(arguments: argparse.Namespace) -> int:
     try:
         with (
             _stdout() if piped else _new_file(Path(arguments.file)) as target,
-            database_errors(),
             progress(None, "row") as bar,
         ):
             rows = back_up(target, bar.update)
@@ -42,7 +40,6 @@ def run(arguments: argparse.Namespace) -> int:
         note(text)
     else:
         report(arguments, {"file": arguments.file, "rows": rows}, text)
-    return 0
 
 
 def _stdout() -> IO[bytes]:

@@ -5,14 +5,14 @@ from dataclasses import asdict
 
 from pokeladder.battle.base.errors import UserError
 from pokeladder.ladder.config.limits import DEFAULT_GAME_CAP, DEFAULT_TARGET_MARGIN, MOST_GAMES
-from pokeladder.server.startup import database_errors, open_site
-from pokeladder.terminal.console import add_json_argument, number, report, table
+from pokeladder.server.startup import open_site
+from pokeladder.terminal.console import number, report, table
 from pokeladder.terminal.rule_arguments import add_rule_arguments, set_up
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     actions = parser.add_subparsers(required=True, dest="action", metavar="ACTION")
-    add_json_argument(actions.add_parser("list", help="list the ladders and their rules"))
+    actions.add_parser("list", help="list the ladders and their rules")
     create = actions.add_parser("create", help="open a ladder; its rules can never be changed")
     create.add_argument("slug", metavar="SLUG", help="its name in URLs; also the default --format")
     create.add_argument("--name", help="as shown on the site (default: SLUG)")
@@ -31,20 +31,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add_rule_arguments(create)
     create.set_defaults(format=None)
-    add_json_argument(create)
 
 
-def run(arguments: argparse.Namespace) -> int:
+def run(arguments: argparse.Namespace) -> None:
     open_site()
     from pokeladder.ladder.models import Ladder
 
-    with database_errors():
-        if arguments.action == "create":
-            _create(arguments)
-        shown = (
-            Ladder.objects.filter(slug=arguments.slug) if "slug" in arguments else Ladder.objects
-        )
-        ladders = list(shown.all())
+    if arguments.action == "create":
+        _create(arguments)
+    shown = Ladder.objects.filter(slug=arguments.slug) if "slug" in arguments else Ladder.objects
+    ladders = list(shown.all())
     described = [
         {"slug": ladder.slug, "name": ladder.name, "games": ladder.games}
         | {"fingerprint": ladder.rules.fingerprint, "rules": asdict(ladder.rules)}
@@ -60,7 +56,6 @@ def run(arguments: argparse.Namespace) -> int:
     ]
     text = table(rows, "llrrl", ["ladder", "format", "teams", "games", "rules"])
     report(arguments, {"ladders": described}, text)
-    return 0
 
 
 def _create(arguments: argparse.Namespace) -> None:

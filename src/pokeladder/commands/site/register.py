@@ -6,12 +6,11 @@ from typing import Any
 from pokeladder.battle.base.errors import UserError
 from pokeladder.battle.rules.rules import DEFAULT_FORMAT
 from pokeladder.battle.rules.talk import MODES
-from pokeladder.bots.kinds import BotKind, EndpointKind, Kind, ModelKind
-from pokeladder.bots.remote.protocol import DEFAULT_GAMES_AT_ONCE, MOST_GAMES_AT_ONCE
+from pokeladder.bots.kinds import BotKind, EndpointKind, ModelKind
 from pokeladder.ladder.config.limits import MOST_DOLLARS, MOST_GAMES
-from pokeladder.server.startup import database_errors, open_site
+from pokeladder.server.startup import open_site
 from pokeladder.terminal.agent_arguments import check, served_kind
-from pokeladder.terminal.console import add_json_argument, describe_checkup, note, number, report
+from pokeladder.terminal.console import add_at_once_argument, describe_checkup, note, number, report
 
 LIMITS = ("games_at_once", "dollar_cap", "game_cap")
 
@@ -24,12 +23,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--ladder", default=DEFAULT_FORMAT, metavar="SLUG", help="(default: %(default)s)"
     )
-    parser.add_argument(
-        "--games-at-once",
-        type=number(int, 1, MOST_GAMES_AT_ONCE),
-        metavar="N",
-        help=f"(default: {DEFAULT_GAMES_AT_ONCE})",
-    )
+    add_at_once_argument(parser)
+    # So that registering again keeps what it had.
+    parser.set_defaults(games_at_once=None)
     parser.add_argument(
         "--dollar-cap",
         type=number(float, 0, MOST_DOLLARS),
@@ -49,17 +45,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = (
         "Registering the same NAME and AGENT again resumes it, changes a cap or adds a ladder."
     )
-    add_json_argument(parser)
 
 
-def run(arguments: argparse.Namespace) -> int:
+def run(arguments: argparse.Namespace) -> None:
     kind = served_kind(arguments.agent)
     open_site()
-    with database_errors():
-        return _register(arguments, kind)
-
-
-def _register(arguments: argparse.Namespace, kind: Kind) -> int:
     from django.db import transaction
 
     from pokeladder.ladder.agents import lifecycle, registration
@@ -126,4 +116,3 @@ def _register(arguments: argparse.Namespace, kind: Kind) -> int:
         "signing_secret": secret,
     }
     report(arguments, document, f"{text}\nSigning secret: {secret}" if url else text)
-    return 0

@@ -4,8 +4,8 @@ from typing import IO
 
 from pokeladder.battle.base.errors import UserError
 from pokeladder.ladder.backups.file import Reader
-from pokeladder.server.startup import database_errors, open_site, set_up_django
-from pokeladder.terminal.console import add_json_argument, progress, report
+from pokeladder.server.startup import open_site, set_up_django
+from pokeladder.terminal.console import progress, report
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -20,10 +20,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="go on under another secret key; owners must then enter their provider keys again",
     )
-    add_json_argument(parser)
 
 
-def run(arguments: argparse.Namespace) -> int:
+def run(arguments: argparse.Namespace) -> None:
     if arguments.file == "-" and sys.stdin.isatty():
         raise UserError("With -, the backup is read from stdin: redirect that from the file.")
     try:
@@ -35,7 +34,6 @@ def run(arguments: argparse.Namespace) -> int:
     made_at = backup.header.made_at
     text = f"Restored {backup.rows:,} rows, as they stood at {made_at}."
     report(arguments, {"rows": backup.rows, "made_at": made_at}, text)
-    return 0
 
 
 def _load(source: IO[bytes], arguments: argparse.Namespace) -> Reader:
@@ -50,6 +48,6 @@ def _load(source: IO[bytes], arguments: argparse.Namespace) -> Reader:
             "secret-key of its data folder. If it is lost, add --ignore-secret-key, and owners "
             "must enter their keys again."
         )
-    with database_errors(), progress(None, "row") as bar:
+    with progress(None, "row") as bar:
         load(backup, bar.update, replace=arguments.replace)
     return backup

@@ -7,21 +7,15 @@ from pokeladder.battle.base.errors import UserError
 from pokeladder.bots.remote.address_guard import ALLOWED_NETWORKS, Guard
 from pokeladder.ladder.monitoring.heartbeat import redis_problem
 from pokeladder.server.startup import install_packages, open_site, set_up_django
-from pokeladder.server.web_server import (
-    LOOPBACK_HOST,
-    WebServer,
-    add_port_argument,
-    stop_on_signals,
-)
-from pokeladder.terminal.console import add_json_argument, report
+from pokeladder.server.web_server import LOOPBACK_HOST, WebServer, stop_on_signals
+from pokeladder.terminal.console import add_port_argument, report
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_port_argument(parser)
-    add_json_argument(parser)
 
 
-def run(arguments: argparse.Namespace) -> int:
+def run(arguments: argparse.Namespace) -> None:
     set_up_django()
     # While only this machine can reach the site, its agents may be on this machine too.
     guard = Guard.from_environment(loopback=not settings.PUBLIC_URL)
@@ -39,4 +33,3 @@ def run(arguments: argparse.Namespace) -> int:
         f"Pokéladder is up at {url}\nIts data folder is {settings.HOME}. Ctrl-C stops it.",
     )
     supervise(stop)
-    return 0

@@ -3,13 +3,8 @@ from ipaddress import ip_address
 
 from pokeladder.bots.remote.address_guard import Guard
 from pokeladder.server.startup import install_packages, require_open_site
-from pokeladder.server.web_server import (
-    LOOPBACK_HOST,
-    WebServer,
-    add_port_argument,
-    stop_on_signals,
-)
-from pokeladder.terminal.console import add_json_argument, report
+from pokeladder.server.web_server import LOOPBACK_HOST, WebServer, stop_on_signals
+from pokeladder.terminal.console import add_port_argument, report
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -20,10 +15,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="the IP address to listen on; 0.0.0.0 for all (default: %(default)s)",
     )
     add_port_argument(parser)
-    add_json_argument(parser)
 
 
-def run(arguments: argparse.Namespace) -> int:
+def run(arguments: argparse.Namespace) -> None:
     # A wrong list of networks would otherwise show only when somebody registers.
     Guard.from_environment()
     require_open_site()
@@ -32,7 +26,6 @@ def run(arguments: argparse.Namespace) -> int:
     report(arguments, {"url": server.url}, f"Serving at {server.url}")
     stop.wait()
     server.drain()
-    return 0
 
 
 def _own_address(text: str) -> str:
