@@ -24,6 +24,18 @@ NOT_PUBLIC = tuple(
     map(ip_network, ("2002::/16", "2001::/23", "3fff::/20", "192.0.0.0/24", "192.88.99.0/24"))
 )
 
+Networks = tuple[IPv4Network | IPv6Network, ...]
+
+
+def listed_networks(variable: str) -> Networks:
+    listed = os.environ.get(variable, "").replace(",", " ").split()
+    try:
+        return tuple(ip_network(network, strict=False) for network in listed)
+    except ValueError as error:
+        raise UserError(
+            f"{variable} must list addresses or networks such as 192.168.1.0/24: {error}"
+        ) from None
+
 
 class AddressRefused(OSError):
     pass
@@ -33,18 +45,11 @@ class AddressRefused(OSError):
 class Guard:
     """Allows public addresses, and those in `allowed`."""
 
-    allowed: tuple[IPv4Network | IPv6Network, ...] = ()
+    allowed: Networks = ()
 
     @classmethod
     def from_environment(cls, *, loopback: bool = False) -> Self:
-        listed = os.environ.get(ALLOWED_NETWORKS, "").replace(",", " ").split()
-        try:
-            networks = tuple(ip_network(network, strict=False) for network in listed)
-        except ValueError as error:
-            raise UserError(
-                f"{ALLOWED_NETWORKS} must list networks such as 192.168.1.0/24: {error}"
-            ) from None
-        return cls(networks + (LOOPBACK if loopback else ()))
+        return cls(listed_networks(ALLOWED_NETWORKS) + (LOOPBACK if loopback else ()))
 
     def refusal(self, host: str) -> str | None:
         """Why this IP address may not be dialled, if it may not."""

@@ -1,6 +1,11 @@
-"""The folder to which a command writes its game logs."""
+"""Writes a command's game logs and other files, each whole or not at all."""
 
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import IO
 
 from pokeladder.battle.base.errors import UserError
 
@@ -15,10 +20,21 @@ def require_writable(folder: Path) -> None:
 def save(path: Path, content: bytes) -> None:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        # Never half a file, however the command is stopped.
-        partial = path.with_name(f".{path.name}.partial")
-        partial.write_bytes(content)
-        partial.replace(path)
+        with whole_file(path) as file:
+            file.write(content)
     except OSError as error:
         reason = "it is a file" if isinstance(error, FileExistsError) else error.strerror
         raise UserError(f"Cannot write logs to {path.parent}: {reason}.") from None
+
+
+@contextmanager
+def whole_file(path: Path, mode: int = 0o666) -> Iterator[IO[bytes]]:
+    """Under its name only once it is whole, however the command is stopped."""
+    partial = path.with_name(f".{secrets.token_hex(8)}.partial")
+    with open(partial, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+        try:
+            yield file
+            file.close()
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)

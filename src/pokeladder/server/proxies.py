@@ -1,30 +1,19 @@
 """Learns the visitor's address and scheme from the operator's proxy, and from nobody else."""
 
 import logging
-import os
 from collections.abc import Iterable
-from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_address, ip_network
+from ipaddress import IPv4Address, IPv6Address, ip_address
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
-from pokeladder.battle.base.errors import UserError
-from pokeladder.bots.remote.address_guard import LOOPBACK
+from pokeladder.bots.remote.address_guard import LOOPBACK, Networks, listed_networks
 
 logger = logging.getLogger(__name__)
 
 TRUSTED_PROXIES = "POKELADDER_TRUSTED_PROXIES"
 
-Networks = tuple[IPv4Network | IPv6Network, ...]
-
 
 def trusted_proxies(*, public: bool) -> Networks:
-    listed = os.environ.get(TRUSTED_PROXIES, "").replace(",", " ").split()
-    try:
-        networks = tuple(ip_network(network, strict=False) for network in listed)
-    except ValueError as error:
-        raise UserError(
-            f"{TRUSTED_PROXIES} must list addresses or networks such as 10.0.0.0/24: {error}"
-        ) from None
-    return networks or (LOOPBACK if public else ())
+    return listed_networks(TRUSTED_PROXIES) or (LOOPBACK if public else ())
 
 
 class BehindProxies:

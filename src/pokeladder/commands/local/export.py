@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import aclosing, contextmanager
 from dataclasses import asdict
 from pathlib import Path
-from typing import TextIO
+from typing import IO
 
 from pokeladder.battle.base.errors import UserError
 from pokeladder.battle.play.asking import Decision
@@ -17,6 +17,7 @@ from pokeladder.battle.records.verify import verify_log
 from pokeladder.battle.showdown.simulator import Simulator
 from pokeladder.bots.remote.protocol import clean_text, decide_message
 from pokeladder.files.archives import read_logs
+from pokeladder.files.log_folder import whole_file
 from pokeladder.terminal.console import note, progress, report
 
 # A log does not hold the first four, and the rest stand beside the observation.
@@ -49,26 +50,21 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 @contextmanager
-def _output(path: Path | None) -> Iterator[TextIO]:
-    """A file takes its place only once it is whole."""
+def _output(path: Path | None) -> Iterator[IO[bytes]]:
     if path is None:
-        yield sys.stdout
+        yield sys.stdout.buffer
+        sys.stdout.flush()
         return
     if path.exists():
         raise UserError(f"{path} already exists. Choose another --out.")
-    partial = path.with_name(f".{path.name}.partial")
     try:
-        with partial.open("w", encoding="ascii") as out:
+        with whole_file(path) as out:
             yield out
-        partial.rename(path)
     except OSError as error:
         raise UserError(f"Cannot write {path}: {error.strerror}.") from None
-    finally:
-        if partial.exists():
-            partial.unlink()
 
 
-async def _export(paths: list[Path], wanted: str | None, out: TextIO) -> dict[str, int]:
+async def _export(paths: list[Path], wanted: str | None, out: IO[bytes]) -> dict[str, int]:
     counts = {"games": 0, "decisions": 0, "problems": 0}
     async with aclosing(await Simulator.start()) as simulator:
         with progress(None, "game") as bar:
@@ -81,7 +77,7 @@ async def _export(paths: list[Path], wanted: str | None, out: TextIO) -> dict[st
                     except UserError as error:
                         problem = str(error)
                     else:
-                        out.writelines(lines)
+                        out.writelines(map(str.encode, lines))
                         counts["games"] += 1
                         counts["decisions"] += len(lines)
                 if problem:

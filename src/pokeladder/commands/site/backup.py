@@ -1,13 +1,13 @@
 import argparse
 import os
 import sys
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
 from pokeladder.battle.base.errors import UserError
+from pokeladder.files.log_folder import whole_file
 from pokeladder.server.startup import set_up_django
 from pokeladder.terminal.console import note, progress, report
 
@@ -51,12 +51,7 @@ def _new_file(path: Path) -> Iterator[IO[bytes]]:
     """Readable by its owner alone, and under its name only once it is whole."""
     if os.path.lexists(path):
         raise UserError(f"{path} exists. Name a new file.")
-    descriptor, partial = tempfile.mkstemp(".partial", "backup-", path.parent)
-    try:
-        with open(descriptor, "wb") as file:
-            yield file
-            file.flush()
-            os.fsync(descriptor)
-        os.rename(partial, path)
-    finally:
-        Path(partial).unlink(missing_ok=True)
+    with whole_file(path, 0o600) as file:
+        yield file
+        file.flush()
+        os.fsync(file.fileno())
