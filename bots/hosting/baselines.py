@@ -57,7 +57,7 @@ def _instance(class_name: str, format_id: str) -> Any:
     return getattr(poke_env, class_name)(battle_format=format_id, start_listening=False)
 
 
-def baseline_player(agent: str, format_id: str, name: str | None = None) -> Player:
+def baseline_player(agent: str, format_id: str) -> Player:
     from pokeladder.bots.hosting.battles import events_for, follow, new_battle, read_request
 
     require_playable(agent, format_id)
@@ -89,4 +89,4 @@ def baseline_player(agent: str, format_id: str, name: str | None = None) -> Play
             raise AgentFault("http_error", message[:1000]) from None
         return Answer(action_id(order, observation.actions, observation.request))
 
-    return Player(name or agent, None, decide, repeatable=True)
+    return Player(agent, None, decide, repeatable=True)

@@ -3,7 +3,6 @@
 import re
 from functools import lru_cache
 from itertools import chain
-from typing import Any
 
 from pokeladder.battle.showdown.actions import (
     GIMMICK_LABELS,
@@ -14,8 +13,7 @@ from pokeladder.battle.showdown.actions import (
     phase_of,
 )
 from pokeladder.battle.showdown.dex import listed_move_id, to_id
-
-Message = dict[str, Any]
+from pokeladder.bots.hosting.messages import Message
 
 
 def action_id(order: str, actions: list[Action], request: Request) -> str:

@@ -1,9 +1,12 @@
-"""The two kinds of model. Each turns a problem into a request, and the reply into a choice."""
+"""The two kinds of model. Each turns a problem into a request, and the reply into a choice.
+
+A reply that holds no choice raises AgentFault.
+"""
 
 from dataclasses import dataclass, replace
 from itertools import groupby
 from math import prod
-from typing import Any, Protocol
+from typing import Any
 
 from pokeladder.battle.play.agent import AgentFault
 from pokeladder.bots.models.problem import Choice, Problem
@@ -36,16 +39,6 @@ TALK = (
     "It is sent whichever option you choose."
 )
 ONLY_SPEAK = "Only send the message, and choose after hearing from your partner"
-
-
-class Backend(Protocol):
-    @property
-    def path(self) -> str: ...
-
-    def request(self, problem: Problem) -> dict[str, Any]: ...
-
-    def choice(self, reply: dict[str, Any], problem: Problem) -> Choice:
-        """Raises AgentFault if there is none."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -183,5 +176,5 @@ class Weigher:
         return Choice(ranked[0], weights=shown)
 
 
-def backend(spec: ModelSpec) -> Backend:
+def backend(spec: ModelSpec) -> Chat | Weigher:
     return Weigher(spec) if spec.preset.kind == "decision" else Chat(spec)

@@ -39,7 +39,7 @@ def read_usage(spec: ModelSpec, reply: dict[str, Any], model: str | None) -> Usa
         )
     billed = amount("cost", most=MOST_DOLLARS_A_CALL)
     if billed is None:
-        return with_cost(spec, usage)
+        return replace(usage, cost_usd=price(spec, usage))
     if at(reply, "usage", "is_byok") is True:
         # With the owner's own upstream key, OpenRouter's figure is only its fee.
         billed += amount("cost_details", "upstream_inference_cost", most=MOST_DOLLARS_A_CALL) or 0
@@ -55,7 +55,3 @@ def unreported(spec: ModelSpec, request: dict[str, Any], usage: Usage, dearest: 
         output_tokens=spec.max_tokens,
     )
     return replace(usage, unreported_usd=price(spec, most) or dearest or None)
-
-
-def with_cost(spec: ModelSpec, usage: Usage) -> Usage:
-    return replace(usage, cost_usd=price(spec, usage))

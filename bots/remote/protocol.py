@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from typing import Annotated, Any, Literal
@@ -31,40 +31,28 @@ MOST_GAMES_AT_ONCE = 500
 UNSTORABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
 STATE = TypeAdapter(State)
-_TALK = TypeAdapter[Talk | None](Talk)
 ACTIONS = TypeAdapter(list[Action])
-_DECIDE_FIELDS: dict[str, Callable[[Observation], object]] = {
-    "game_id": lambda o: o.game_id,
-    "decision_id": lambda o: o.decision_id,
-    "format": lambda o: o.format,
-    "side": lambda o: o.side,
-    "turn": lambda o: o.turn,
-    "phase": lambda o: o.phase,
-    "deadline_ms": lambda o: o.deadline_ms,
-    "bank_ms": lambda o: o.bank_ms,
-    "actions": lambda o: ACTIONS.dump_python(o.actions, mode="json"),
-    "state": lambda o: STATE.dump_python(o.state, mode="json"),
-    "text": lambda o: o.text,
-    "log": lambda o: o.log,
-    "request": lambda o: o.request,
-    "memory": lambda o: o.memory,
-    "error": lambda o: o.error,
-    "talk": lambda o: _TALK.dump_python(o.talk, mode="json"),
-}
-
-_DECIDE_TYPES: dict[str, Any] = dict.fromkeys(_DECIDE_FIELDS, str) | {
+# Each is the observation's attribute of that name.
+_DECIDE_FIELDS: dict[str, Any] = {
+    "game_id": str,
+    "decision_id": str,
+    "format": str,
+    "side": str,
     "turn": int,
     "phase": Phase,
     "deadline_ms": int,
     "bank_ms": int | None,
     "actions": list[Action],
     "state": State,
+    "text": str,
     "log": list[str],
     "request": dict[str, Any],
     "memory": Any,
     "error": str | None,
     "talk": Talk,
 }
+# For those that are not JSON already.
+_ADAPTERS: dict[str, Any] = {"actions": ACTIONS, "state": STATE, "talk": TypeAdapter(Talk)}
 
 # Bounded so that no run of answers can overflow a total.
 MOST_TOKENS_A_CALL = 100_000_000
@@ -103,7 +91,7 @@ def schemas() -> dict[str, dict[str, Any]]:
         __doc__="Any field that the agent's hello listed in `omit` is left out.",
         protocol=Literal[1],
         type=Literal["decide"],
-        **{name: (kind, None) for name, kind in _DECIDE_TYPES.items()},  # type: ignore[call-overload]
+        **{name: (kind, None) for name, kind in _DECIDE_FIELDS.items()},  # type: ignore[call-overload]
     )
     usage = create_model("Usage", __base__=_Usage, model=(str | None, None))
     answer = create_model(
@@ -131,7 +119,9 @@ def hello_message() -> dict[str, object]:
 
 def decide_message(observation: Observation, omit: Collection[str] = ()) -> dict[str, object]:
     omit = omit if observation.talk else {*omit, "talk"}
-    fields = {name: read(observation) for name, read in _DECIDE_FIELDS.items() if name not in omit}
+    fields = {name: getattr(observation, name) for name in _DECIDE_FIELDS if name not in omit}
+    for name in _ADAPTERS.keys() & fields:
+        fields[name] = _ADAPTERS[name].dump_python(fields[name], mode="json")
     return {"protocol": PROTOCOL, "type": "decide", **fields}
 
 

@@ -13,11 +13,11 @@ from pokeladder.battle.rules.rules import DEFAULT_FORMAT, Rules
 from pokeladder.battle.rules.teams import read_team_files
 from pokeladder.battle.showdown.dex import to_id
 from pokeladder.bots.reference import DEFAULT_ANCHOR, REFERENCE_BOTS, reference_player
-from pokeladder.bots.training.episode import Episodes, Seen, known_render_mode, observation_space
+from pokeladder.bots.training.episode import Environment, Episodes, Seen, observation_space
 from pokeladder.bots.training.steps import PARTS
 
 
-class BattleEnv(gymnasium.Env[Seen, Any]):
+class BattleEnv(Environment, gymnasium.Env[Seen, Any]):
     metadata = {"render_modes": ["ansi"], "render_fps": 1}
 
     def __init__(
@@ -42,7 +42,7 @@ class BattleEnv(gymnasium.Env[Seen, Any]):
             Rules(format, turn_cap=turn_cap, open_sheets=open_sheets), team_files
         )
         self._opponent, self._side = opponent, SIDES[0]
-        self.render_mode = known_render_mode(render_mode)
+        self._set_render_mode(render_mode)
         self.observation_space = observation_space(0)
         self.action_space = gymnasium.spaces.Discrete(PARTS)
 
@@ -66,17 +66,3 @@ class BattleEnv(gymnasium.Env[Seen, Any]):
     def action_masks(self) -> NDArray[np.bool_]:
         """By the name that maskable learners look for."""
         return np.array(self._episodes.seen_by(self._side)["action_mask"], bool)
-
-    def request(self) -> dict[str, Any]:
-        """The `decide` request that an endpoint would get now."""
-        return self._episodes.request()
-
-    def game_log(self) -> dict[str, Any] | None:
-        """Once the game has ended."""
-        return self._episodes.game_log()
-
-    def render(self) -> Any:
-        return self._episodes.text() if self.render_mode == "ansi" else None
-
-    def close(self) -> None:
-        self._episodes.close()

@@ -31,12 +31,6 @@ def observation_space(words: int) -> spaces.Dict:
     )
 
 
-def known_render_mode(mode: str | None) -> str | None:
-    if mode not in (None, "ansi"):
-        raise ValueError('render_mode must be None or "ansi".')
-    return mode
-
-
 class Episodes:
     """The simulator starts with the first game, so that an environment can be copied until then."""
 
@@ -61,7 +55,7 @@ class Episodes:
 
     def step(self, action: Any) -> bool:
         """Whether it was legal. If not, a random legal one is taken, as the autopilot would."""
-        choosing = self._asked()
+        choosing = self.asked()
         with suppress(TypeError, ValueError):
             action = operator.index(np.asarray(action).item())
         if not isinstance(action, int) or not 0 <= action < PARTS + self._words:
@@ -95,22 +89,12 @@ class Episodes:
         capped = self.log is not None and self.log.end == "turn_cap"
         return self.log is not None and not capped, capped
 
-    def request(self) -> dict[str, Any]:
-        request: dict[str, Any] = json.loads(json.dumps(decide_message(self._asked().observation)))
-        return request
-
-    def game_log(self) -> dict[str, Any] | None:
-        return json.loads(dump_log(self.log)) if self.log else None
-
-    def text(self) -> str:
-        return self.choosing.observation.text if self.choosing else "No game is under way."
-
     def close(self) -> None:
         if self._stepper:
             self._stepper.close()
         self._stepper = self.choosing = None
 
-    def _asked(self) -> Choosing:
+    def asked(self) -> Choosing:
         if self.choosing is None:
             raise ResetNeeded("No game is under way. Call reset() first.")
         return self.choosing
@@ -121,3 +105,35 @@ class Episodes:
         else:
             self.choosing, self.log = Choosing(at, self._words), None
             self._last_seen[at.side] = features(self.choosing)
+
+
+class Environment:
+    """The methods that both environments have, beside those of their libraries."""
+
+    render_mode: str | None
+    _episodes: Episodes
+
+    def _set_render_mode(self, mode: str | None) -> None:
+        if mode not in (None, "ansi"):
+            raise ValueError('render_mode must be None or "ansi".')
+        self.render_mode = mode
+
+    def request(self) -> dict[str, Any]:
+        """The `decide` request that an endpoint would get now, in the seat that is asked."""
+        message = decide_message(self._episodes.asked().observation)
+        request: dict[str, Any] = json.loads(json.dumps(message))
+        return request
+
+    def game_log(self) -> dict[str, Any] | None:
+        """Once the game has ended."""
+        log = self._episodes.log
+        return json.loads(dump_log(log)) if log else None
+
+    def render(self) -> Any:
+        if self.render_mode != "ansi":
+            return None
+        choosing = self._episodes.choosing
+        return choosing.observation.text if choosing else "No game is under way."
+
+    def close(self) -> None:
+        self._episodes.close()

@@ -18,13 +18,13 @@ from pokeladder.battle.rules.talk import (
     Mode,
 )
 from pokeladder.bots.reference import QUICK_BOTS, reference_player
-from pokeladder.bots.training.episode import Episodes, Seen, known_render_mode, observation_space
+from pokeladder.bots.training.episode import Environment, Episodes, Seen, observation_space
 from pokeladder.bots.training.steps import PARTS
 
 DEFAULT_WORDS = 8
 
 
-class TeamBattleEnv(AECEnv):  # type: ignore[misc]
+class TeamBattleEnv(Environment, AECEnv):  # type: ignore[misc]
     metadata = {"name": "pokeladder_2v2_v0", "render_modes": ["ansi"], "is_parallelizable": False}
 
     def __init__(
@@ -50,7 +50,7 @@ class TeamBattleEnv(AECEnv):  # type: ignore[misc]
         rules = Rules(TWO_AGAINST_TWO, turn_cap=turn_cap, message_cap=message_cap)
         self._episodes = Episodes(replace(rules, hidden_choices=hide_choices), [], words)
         self._talk, self._opponent, self._random = talk, opponent, np.random.default_rng()
-        self.render_mode = known_render_mode(render_mode)
+        self._set_render_mode(render_mode)
         self.possible_agents = list(FOUR_SEATS[:: 2 if opponent else 1])
         self.observation_spaces = {a: observation_space(words) for a in self.possible_agents}
         self.action_spaces: dict[str, spaces.Space[Any]] = {
@@ -84,20 +84,6 @@ class TeamBattleEnv(AECEnv):  # type: ignore[misc]
 
     def observe(self, agent: str) -> Seen:
         return self._episodes.seen_by(agent)
-
-    def request(self) -> dict[str, Any]:
-        """The `decide` request that an endpoint in the selected seat would get now."""
-        return self._episodes.request()
-
-    def game_log(self) -> dict[str, Any] | None:
-        """Once the game has ended."""
-        return self._episodes.game_log()
-
-    def render(self) -> str | None:
-        return self._episodes.text() if self.render_mode == "ansi" else None
-
-    def close(self) -> None:
-        self._episodes.close()
 
     def _seat(self, learner: Player) -> tuple[Player, Player]:
         team = replace(learner, talk=self._talk)

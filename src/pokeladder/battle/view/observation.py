@@ -4,10 +4,10 @@ import hashlib
 import json
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from pydantic import JsonValue
 
+from pokeladder.battle.base.partial_answer import PartialAnswer
 from pokeladder.battle.rules.deal import derive, draw
 from pokeladder.battle.rules.talk import Talk
 from pokeladder.battle.showdown.actions import Action, Phase, Request, phase_of
@@ -16,9 +16,6 @@ from pokeladder.battle.view.position import build_state
 from pokeladder.battle.view.state import State
 from pokeladder.battle.view.text import describe_position
 from pokeladder.battle.view.tracker import Tracker
-
-if TYPE_CHECKING:
-    from pokeladder.battle.base.partial_answer import PartialAnswer
 
 
 @dataclass(frozen=True)
@@ -48,7 +45,7 @@ class Observation:
     # What is left of the time bank, if the clock has one.
     bank_ms: int | None = None
     # Set where a journal can keep a part of a decision.
-    draft: "PartialAnswer | None" = field(default=None, repr=False, compare=False)
+    draft: PartialAnswer | None = field(default=None, repr=False, compare=False)
 
     @property
     def dex(self) -> Dex:
