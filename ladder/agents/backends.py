@@ -14,9 +14,9 @@ from pokeladder.ladder.agents.lifecycle import request_check
 from pokeladder.ladder.models import Agent, Backend
 
 
-def check_address(spec: ModelSpec, guard: Guard) -> None:
+def check_address(spec: ModelSpec) -> None:
     try:
-        guard.check_url(spec.base_url)
+        Guard.from_environment().check_url(spec.base_url)
     except UserError as error:
         raise SettingError("base_url", str(error)) from None
 

@@ -49,7 +49,7 @@ class _Settings(BaseModel):
 
     def spec(self) -> ModelSpec:
         spec = parse_spec({"model": self.model, **(self.model_extra or {})})
-        check_address(spec, Guard.from_environment())
+        check_address(spec)
         return spec
 
 

@@ -14,7 +14,6 @@ from pokeladder.bots.models.spec import (
     SettingError,
     parse_spec,
 )
-from pokeladder.bots.remote.address_guard import Guard
 from pokeladder.ladder.agents.backends import check_address, check_cap, choose_key
 from pokeladder.ladder.forms.agent import EntryForm, GamesAtOnceForm
 from pokeladder.ladder.models import Agent
@@ -111,7 +110,7 @@ class ModelForm(GamesAtOnceForm):
             self.spec = parse_spec(settings)
             if self._agent and self._agent.backend:
                 self.spec = _following(self._agent.backend.spec, self.spec, bool(data["api_key"]))
-            check_address(self.spec, Guard.from_environment())
+            check_address(self.spec)
             self.key = choose_key(self._agent, self.spec, data["api_key"])
             check_cap(self.spec, self._agent.dollar_cap if self._agent else data["dollar_cap"])
         except SettingError as error:

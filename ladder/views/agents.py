@@ -1,6 +1,6 @@
 """An owner's pages. Nobody else sees an agent's URL, secret or errors."""
 
-from typing import cast
+from typing import Any, cast
 
 from django.contrib.auth.decorators import login_required
 from django.contrib.auth.models import User
@@ -24,6 +24,10 @@ from pokeladder.ladder.reports.profile import survey
 from pokeladder.ladder.scheduling.budget import spent, visitors_games
 from pokeladder.ladder.views.summary import summarise
 from pokeladder.ladder.web.refusals import refusals_shown_on, render_form, with_status_of
+
+ENTRY_FORMS = {"agent": RegistrationForm, "model": ModelRegistrationForm}
+# A model's form has its settings beside these.
+AGENT_FIELDS = RegistrationForm.base_fields.keys()
 
 
 @login_required
@@ -58,28 +62,22 @@ def _owner(request: HttpRequest) -> User:
 
 @login_required
 @never_cache
-def new_agent(request: HttpRequest) -> HttpResponse:
+def new_agent(request: HttpRequest, kind: str = "agent") -> HttpResponse:
     posted = request.POST if request.method == "POST" else None
-    form = RegistrationForm(posted, initial={"ladders": Ladder.objects.all()[:1]})
+    form = ENTRY_FORMS[kind](posted, initial={"ladders": Ladder.objects.all()[:1]})
+    owner = _owner(request)
     if form.is_valid():
         with refusals_shown_on(form):
-            return redirect(registration.register(owner=_owner(request), **form.cleaned_data))
-    return render_form(request, "ladder/new_agent.html", form, proof=shown_proof(_owner(request)))
+            return redirect(registration.register(owner=owner, model=_model(form), **_fields(form)))
+    return render_form(request, f"ladder/new_{kind}.html", form, proof=shown_proof(owner))
 
 
-@login_required
-@never_cache
-def new_model(request: HttpRequest) -> HttpResponse:
-    posted = request.POST if request.method == "POST" else None
-    form = ModelRegistrationForm(posted, initial={"ladders": Ladder.objects.all()[:1]})
-    if form.is_valid():
-        fields = ("name", "ladders", "games_at_once", "dollar_cap", "game_cap", "talk", "partner")
-        entry = {name: form.cleaned_data[name] for name in fields if name in form.fields}
-        with refusals_shown_on(form):
-            return redirect(
-                registration.register(owner=_owner(request), model=(form.spec, form.key), **entry)
-            )
-    return render_form(request, "ladder/new_model.html", form)
+def _fields(form: Form) -> dict[str, Any]:
+    return {name: value for name, value in form.cleaned_data.items() if name in AGENT_FIELDS}
+
+
+def _model(form: Form) -> registration.KeyedModel | None:
+    return (form.spec, form.key) if isinstance(form, ModelForm) else None
 
 
 def _settings_form(owned: Agent, posted: QueryDict | None = None) -> Form:
@@ -92,14 +90,10 @@ def agent(request: HttpRequest, pk: int) -> HttpResponse:
     owned = get_object_or_404(Agent, pk=pk, owner=request.user.pk)
     form = _settings_form(owned, request.POST if request.method == "POST" else None)
     if form.is_valid():
-        model = (form.spec, form.key) if isinstance(form, ModelForm) else None
-        changes = {
-            name: form.cleaned_data[name] for name in {"url", "games_at_once"} & set(form.fields)
-        }
         # A model's check costs money, so one that works and has not changed is spared it.
-        check = not model or owned.status != Agent.Status.READY
+        check = not owned.backend or owned.status != Agent.Status.READY
         with refusals_shown_on(form):
-            registration.change(owned, changes, model=model, check=check)
+            registration.change(owned, _fields(form), model=_model(form), check=check)
             return redirect(owned)
     return _agent_page(request, owned, form, form=form)
 
