@@ -19,7 +19,7 @@ from pokeladder.ladder.models import Entrant, Game, Ladder
 from pokeladder.ladder.reports.bundle import stream_bundle
 from pokeladder.ladder.reports.game_lists import newest_games, seats_of
 from pokeladder.ladder.reports.matchups import Matchup
-from pokeladder.ladder.reports.profile import survey
+from pokeladder.ladder.reports.profile import profile_of
 from pokeladder.ladder.reports.spreadsheet import stream_leaderboard
 from pokeladder.ladder.reports.standings import Standing, standings
 from pokeladder.ladder.scheduling.planning import Forecast
@@ -125,12 +125,12 @@ def entrant(request: HttpRequest, id: int) -> EntrantDetail:
     found = Entrant.objects.filter(pk=id).first()
     if found is None:
         raise HttpError(404, "There is no entrant with this id.")
-    surveyed = survey(found)
+    profile = profile_of(found)
     return EntrantDetail(
         ladder=found.ladder.slug,
-        entrant=surveyed.row,
-        forecast=surveyed.forecast,
-        matchups=list(surveyed.matchups.values()),
+        entrant=profile.row,
+        forecast=profile.forecast,
+        matchups=list(profile.matchups.values()),
     )
 
 

@@ -14,7 +14,7 @@ Result = TypeVar("Result")
 LONGEST_SECONDS = 120
 
 
-class _Referee:
+class _SharedSimulator:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._loop: asyncio.AbstractEventLoop | None = None
@@ -34,7 +34,7 @@ class _Referee:
         return await asyncio.wait_for(work(self._simulator), LONGEST_SECONDS)
 
 
-with_simulator = _Referee()
+with_simulator = _SharedSimulator()
 
 
 @cache

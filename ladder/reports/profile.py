@@ -21,7 +21,7 @@ class Profile:
     rows: list[Standing]
 
 
-def survey(entrant: Entrant) -> Profile:
+def profile_of(entrant: Entrant) -> Profile:
     entrants = progress(entrant.ladder)
     own, rows = entrants[entrant.pk], standings(entrant.ladder, entrants)
     against = matchups(entrant.ladder, [entrant.pk], (row.id for row in rows))

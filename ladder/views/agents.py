@@ -20,7 +20,7 @@ from pokeladder.ladder.forms.agent import EndpointForm, LimitsForm, Registration
 from pokeladder.ladder.forms.model import ModelForm, ModelRegistrationForm
 from pokeladder.ladder.models import Agent, Exhibition, Ladder, Token
 from pokeladder.ladder.reports.activity import agent_activity
-from pokeladder.ladder.reports.profile import survey
+from pokeladder.ladder.reports.profile import profile_of
 from pokeladder.ladder.scheduling.budget import spent, visitors_games
 from pokeladder.ladder.views.summary import summarise
 from pokeladder.ladder.web.refusals import refusals_shown_on, render_form, with_status_of
@@ -129,7 +129,7 @@ def _agent_page(request: HttpRequest, owned: Agent, posted: Form, **forms: Form)
     context = {
         "agent": owned,
         "activity": agent_activity(owned),
-        "entrants": [summarise(survey(entrant)) for entrant in entrants],
+        "entrants": [summarise(profile_of(entrant)) for entrant in entrants],
         "spent": spent(owned),
         "games": sum(entrant.games for entrant in entrants)
         + visitors_games(Exhibition.objects.filter(entrant__agent=owned)).count(),

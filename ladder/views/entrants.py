@@ -15,7 +15,7 @@ from pokeladder.ladder.models import Entrant, Game
 from pokeladder.ladder.reports.bundle import GAMES_A_QUERY
 from pokeladder.ladder.reports.game_lists import newest_games, numbers_among, seats_of
 from pokeladder.ladder.reports.matchups import Matchup
-from pokeladder.ladder.reports.profile import survey
+from pokeladder.ladder.reports.profile import profile_of
 from pokeladder.ladder.scheduling.budget import spent
 from pokeladder.ladder.views.boards import interval_bars
 from pokeladder.ladder.views.summary import summarise
@@ -27,8 +27,8 @@ RESULTS = {"win": "wins", "loss": "losses", "draw": "draws"}
 
 def entrant(request: HttpRequest, pk: int) -> HttpResponse:
     shown = get_object_or_404(Entrant.objects.select_related("agent", "ladder", "backend"), pk=pk)
-    surveyed = survey(shown)
-    rows, against = surveyed.rows, surveyed.matchups
+    profile = profile_of(shown)
+    rows, against = profile.rows, profile.matchups
     seats, count, chosen = _filtered(shown, request, against)
     # Paged by the running totals, so that no page has to count games.
     page = Paginator(range(count), ROWS_A_PAGE).get_page(request.GET.get("page"))
@@ -36,7 +36,7 @@ def entrant(request: HttpRequest, pk: int) -> HttpResponse:
     games = newest_games(shown.ladder, seats, first, ROWS_A_PAGE)
     versions, bars = [row for row in rows if row.name == shown.agent.name], interval_bars(rows)
     context = {
-        **summarise(surveyed),
+        **summarise(profile),
         **chosen,
         "page": page,
         "results": RESULTS,

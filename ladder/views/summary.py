@@ -8,21 +8,21 @@ from pokeladder.ladder.scheduling.placement import scheduled_opponents
 NEIGHBOURS = 2
 
 
-def summarise(survey: Profile) -> dict[str, object]:
-    entrant, rows = survey.progress.entrant, survey.rows
-    place = rows.index(survey.row)
+def summarise(profile: Profile) -> dict[str, object]:
+    entrant, rows = profile.progress.entrant, profile.rows
+    place = rows.index(profile.row)
     nearby = rows[max(place - NEIGHBOURS, 0) : place + NEIGHBOURS + 1] if entrant.rating else []
     listed = {row.id for row in nearby if row.rating is not None}
     scheduled = scheduled_opponents(entrant)
     return {
         "entrant": entrant,
-        "row": survey.row,
-        "activity": entrant_activity(survey.progress),
-        "forecast": survey.forecast,
+        "row": profile.row,
+        "activity": entrant_activity(profile.progress),
+        "forecast": profile.forecast,
         # Everyone that it has met or will meet, and its neighbours on the board.
         "records": [
-            (survey.entrants[pk].entrant, matchup, GAMES_IN_A_MATCH * scheduled[pk])
-            for pk, matchup in survey.matchups.items()
+            (profile.entrants[pk].entrant, matchup, GAMES_IN_A_MATCH * scheduled[pk])
+            for pk, matchup in profile.matchups.items()
             if matchup.win_rate is not None or scheduled[pk] or pk in listed
         ],
     }

@@ -317,7 +317,7 @@ async def test_hybrid_asks_only_when_its_gate_does_and_from_a_shortlist(
         (failure(400, "Unsupported value: 'temperature'"), ["failed"], "temperature"),
     ],
 )
-async def test_the_trial_is_one_call_and_says_what_to_mend(
+async def test_the_checkup_is_one_call_and_says_what_to_mend(
     simulator, session, provider, reply, verdicts, told
 ):
     server = provider(reply)

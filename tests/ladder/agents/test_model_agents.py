@@ -188,7 +188,7 @@ def test_a_dollar_cap_holds_across_workers(ladder, provider, enter_model):
 
 
 @pytest.mark.stack
-def test_a_bad_key_fails_the_trial_and_no_credit_pauses_until_it_is_back(
+def test_a_bad_key_fails_the_checkup_and_no_credit_pauses_until_it_is_back(
     ladder, provider, enter_model, client
 ):
     server = provider(failure(401, KEY), hosted_as="openai")

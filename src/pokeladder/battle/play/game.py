@@ -66,13 +66,13 @@ async def play_game(
     """Plays from the start; whatever `journal` already holds is not asked again."""
     journal = journal or Journal()
     dex = await simulator.dex(fixture.rules.format)
-    contestants = [
+    seats = [
         SeatedPlayer(side, player, fixture.game_id, fixture.secret, fixture.rules, dex)
         for side, player in zip(fixture.rules.seats, _seated(fixture), strict=True)
     ]
-    teams = [Partners(contestants[first::2], fixture.rules) for first in range(len(SIDES))]
+    teams = [Partners(seats[first::2], fixture.rules) for first in range(len(SIDES))]
     with simulator.table() as table:
-        game = _Game(simulator, table, contestants, spectator)
+        game = _Game(simulator, table, seats, spectator)
         update = await game.start(fixture)
         end: End | None = None
         for round_ in count():
@@ -89,7 +89,7 @@ async def play_game(
             else:
                 update = await game.choose(decisions)
     log = game.finish(fixture, update, end or ("win" if update.winner else "tie"), teams)
-    await asyncio.gather(*(c.tell_result(log) for c in contestants if c.player.on_end))
+    await asyncio.gather(*(seat.tell_result(log) for seat in seats if seat.player.on_end))
     return log
 
 
@@ -140,14 +140,14 @@ class _Game:
         self,
         simulator: Simulator,
         table: int,
-        contestants: list[SeatedPlayer],
+        seats: list[SeatedPlayer],
         spectator: Spectator | None,
     ) -> None:
         self._spectator = spectator
         self.decisions: list[Decision] = []
         self._simulator = simulator
         self._table = table
-        self._contestants = contestants
+        self._seats = seats
         self._input_log: list[str] = []
         self._log: list[str] = []
 
@@ -174,8 +174,8 @@ class _Game:
         self._log += channel(update.log, ALL_SEEING)
         if self._spectator:
             self._spectator(channel(update.log, SPECTATOR))
-        for contestant in self._contestants:
-            contestant.see(update, choices.get(contestant.side))
+        for seat in self._seats:
+            seat.see(update, choices.get(seat.side))
         return update
 
     def finish(self, fixture: Fixture, last: Update, end: End, teams: list[Partners]) -> GameLog:
@@ -188,7 +188,8 @@ class _Game:
             fingerprint=fixture.rules.fingerprint,
             rules=fixture.rules,
             players=[
-                LoggedPlayer(c.side, c.player.name, c.player.version) for c in self._contestants
+                LoggedPlayer(seat.side, seat.player.name, seat.player.version)
+                for seat in self._seats
             ],
             winner=last.winner and team_of(last.winner),
             end=end,
@@ -197,7 +198,9 @@ class _Game:
             log=self._log,
             decisions=self.decisions,
             forfeits=[
-                Forfeit(c.side, c.account.forfeit) for c in self._contestants if c.account.forfeit
+                Forfeit(seat.side, seat.account.forfeit)
+                for seat in self._seats
+                if seat.account.forfeit
             ],
             modes={team.seats[0].side: team.mode for team in teams if fixture.rules.is_2v2},
             talk=sorted((m for team in teams for m in team.messages), key=lambda m: m.round),
