@@ -11,8 +11,7 @@ from aiohttp import ClientSession
 from pokeladder.battle.play.agent import Player
 from pokeladder.battle.rules.setup import Setup
 from pokeladder.battle.showdown.simulator import Simulator
-from pokeladder.bots.harnesses.checkup import check_model
-from pokeladder.bots.harnesses.ownership import require_a_locked_server
+from pokeladder.bots.harnesses.checkup import check_model, require_a_locked_server
 from pokeladder.bots.harnesses.player import Model
 from pokeladder.bots.hosting.baselines import baseline_player, require_playable
 from pokeladder.bots.hosting.host import MOST_COPIES, hosted_player, hosting

@@ -21,18 +21,10 @@ from pokeladder.worker.jobs.context import Context, Stopping
 from pokeladder.worker.jobs.exhibition import play_on
 from pokeladder.worker.jobs.match import play_match
 from pokeladder.worker.jobs.situations import run_situations
+from pokeladder.worker.queue import leases
 from pokeladder.worker.queue.batches import Batches
 from pokeladder.worker.queue.claims import claim
 from pokeladder.worker.queue.database import Database
-from pokeladder.worker.queue.leases import (
-    CHECKUPS,
-    EXHIBITIONS,
-    MATCHES,
-    SITUATION_RUNS,
-    Lease,
-    LeaseLost,
-    Row,
-)
 from pokeladder.worker.queue.unrated import claim_checkups, claim_unrated
 from pokeladder.worker.store.broadcast import Broadcaster
 from pokeladder.worker.store.games import write_games
@@ -55,23 +47,27 @@ LAST_WRITE_SECONDS = 1
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Job(Generic[Row]):
-    lease: Lease[Row]
+class Job(Generic[leases.Row]):
+    lease: leases.Lease[leases.Row]
     # Is given the lane, and how many more matches it has room for.
-    claim: Callable[[str, int], list[Row]]
-    run: Callable[[Context, Row], Coroutine[None, None, None]]
+    claim: Callable[[str, int], list[leases.Row]]
+    run: Callable[[Context, leases.Row], Coroutine[None, None, None]]
 
 
-MATCH = Job(MATCHES, claim, play_match)
+MATCH = Job(leases.MATCHES, claim, play_match)
 JOBS: list[Job[Any]] = [
-    Job(EXHIBITIONS, lambda lane, _: claim_unrated(EXHIBITIONS, exhibitions.due(), lane), play_on),
     Job(
-        SITUATION_RUNS,
-        lambda lane, _: claim_unrated(SITUATION_RUNS, situations.due(), lane),
+        leases.EXHIBITIONS,
+        lambda lane, _: claim_unrated(leases.EXHIBITIONS, exhibitions.due(), lane),
+        play_on,
+    ),
+    Job(
+        leases.SITUATION_RUNS,
+        lambda lane, _: claim_unrated(leases.SITUATION_RUNS, situations.due(), lane),
         run_situations,
     ),
     MATCH,
-    Job(CHECKUPS, lambda lane, _: claim_checkups(lane), contact),
+    Job(leases.CHECKUPS, lambda lane, _: claim_checkups(lane), contact),
 ]
 
 
@@ -167,7 +163,7 @@ class _Lane:
     def _finished(self, task: asyncio.Task[None]) -> None:
         _, row = self._tasks.pop(task)
         error = None if task.cancelled() else task.exception()
-        if isinstance(error, LeaseLost):
+        if isinstance(error, leases.LeaseLost):
             logger.warning("Work on %s was taken over by another worker", row)
         elif error and not isinstance(error, Stopping):
             logger.error("Work on %s failed", row, exc_info=error)

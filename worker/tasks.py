@@ -20,38 +20,27 @@ lanes = Children()
 connection_created.connect(limit_locks)
 
 
-@app.task(name="worker.tasks.recover")
-def recover() -> None:
-    _do("recover")
+def _do(*chores: str) -> None:
+    for chore in chores:
+        CHORES[chore]()
+        if settings.REDIS_URL:
+            with suppress(RedisError):
+                record_chore(settings.REDIS_URL, chore)
 
 
-@app.task(name="worker.tasks.refit")
-def refit() -> None:
-    _do("refit")
+def _add_task(name: str, *chores: str) -> None:
+    app.task(name=f"worker.tasks.{name}")(lambda: _do(*chores))
 
 
-@app.task(name="worker.tasks.plan")
-def plan() -> None:
-    _do("plan")
-
-
-@app.task(name="worker.tasks.run_upkeep")
-def run_upkeep() -> None:
-    """What the beat of an earlier release sends."""
-    for chore in CHORES:
-        _do(chore)
+for name in CHORES:
+    _add_task(name, name)
+# What the beat of an earlier release sends.
+_add_task("run_upkeep", *CHORES)
 
 
 @app.task(name="worker.tasks.wake_lane")
 def wake_lane(lane: str) -> None:
     lanes.keep_lane_running(lane)
-
-
-def _do(chore: str) -> None:
-    CHORES[chore]()
-    if settings.REDIS_URL:
-        with suppress(RedisError):
-            record_chore(settings.REDIS_URL, chore)
 
 
 @signals.worker_shutting_down.connect

@@ -1,14 +1,24 @@
 """Tries a model with one call, before any game."""
 
+import asyncio
+import json
+
+import aiohttp
+
 from pokeladder.battle.base.usage import Usage
 from pokeladder.battle.play.agent import AgentFault, Unreachable
 from pokeladder.battle.play.asking import despite_outages
 from pokeladder.battle.rules.setup import Setup
 from pokeladder.battle.showdown.simulator import Simulator
 from pokeladder.bots.harnesses.player import Model
+from pokeladder.bots.models.backends import backend
 from pokeladder.bots.models.problem import every_action
+from pokeladder.bots.models.provider import GREETING_SECONDS, LONGEST_REPLY_BYTES
+from pokeladder.bots.models.spec import ModelSpec
 from pokeladder.bots.remote.checkup import Checkup, Finding, sample_decisions
+from pokeladder.bots.remote.outbound import exchange
 
+KEY_WANTED = (401, 403)
 # No tokenizer packs our prompts half as tightly as this.
 MOST_CHARACTERS_A_TOKEN = 6
 NO_PRICE = (
@@ -22,10 +32,7 @@ async def check_model(simulator: Simulator, model: Model, setup: Setup) -> Check
     problem = every_action(sample)
     try:
         answer = await despite_outages(lambda _: model.choose(problem, sample.deadline_ms / 1000))
-        finding, usage = (
-            Finding("call", "ok", f"Chose {answer.action!r}."),
-            answer.usage,
-        )
+        finding, usage = Finding("call", "ok", f"Chose {answer.action!r}."), answer.usage
     except Unreachable as error:
         finding, usage = Finding("call", "failed", str(error)), error.usage
     except AgentFault as fault:
@@ -58,3 +65,20 @@ def _usage_findings(model: Model, usage: Usage, characters: int) -> list[Finding
     cost = "" if usage.cost_usd is None else f", for ${usage.cost_usd:.5f}"
     used = f"{usage.input_tokens} tokens in and {usage.output_tokens} out{cost}."
     return [Finding("usage", "ok", used)]
+
+
+async def require_a_locked_server(session: aiohttp.ClientSession, spec: ModelSpec) -> None:
+    """Its proof of ownership: a call with no key is turned away. With no prompt, that is free."""
+    url, body = spec.base_url + backend(spec).path, json.dumps({"model": spec.model}).encode()
+    try:
+        async with asyncio.timeout(GREETING_SECONDS):
+            reply = await exchange(session, url, {}, body, GREETING_SECONDS, LONGEST_REPLY_BYTES)
+    except TimeoutError:
+        raise Unreachable(f"No answer came within {GREETING_SECONDS:.3g} s.") from None
+    except AgentFault as fault:
+        raise Unreachable(str(fault)) from None
+    if reply.status not in KEY_WANTED:
+        raise Unreachable(
+            f"A call with no key got HTTP {reply.status}, not 401 or 403, so nothing shows that "
+            "this server is yours to use. Make it require a key, and enter that key here."
+        )

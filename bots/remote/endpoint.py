@@ -14,16 +14,8 @@ from standardwebhooks import Webhook
 
 from pokeladder.battle.play.agent import AgentFault, Answer, Ending, Player, Unreachable
 from pokeladder.battle.view.observation import Observation
+from pokeladder.bots.remote import protocol
 from pokeladder.bots.remote.outbound import MAYBE_DOWN_STATUSES, MaybeDown, exchange
-from pokeladder.bots.remote.protocol import (
-    LONGEST_REPLY_BYTES,
-    Hello,
-    decide_message,
-    end_message,
-    hello_message,
-    parse_answer,
-    parse_hello,
-)
 
 HELLO_SECONDS = 10.0
 END_SECONDS = 2.0
@@ -64,16 +56,16 @@ class Endpoint:
         for name in {"state", "text", "decision_id"} - self._omit:
             getattr(observation, name)
 
-    async def hello(self, seconds: float = HELLO_SECONDS) -> Hello:
+    async def hello(self, seconds: float = HELLO_SECONDS) -> protocol.Hello:
         try:
             async with asyncio.timeout(seconds):
-                hello = parse_hello(await self._post(hello_message(), seconds))
+                hello = protocol.parse_hello(await self._post(protocol.hello_message(), seconds))
         except TimeoutError:
             raise Unreachable(f"No answer to hello came within {seconds:.3g} s.") from None
         except AgentFault as fault:
             if fault.cause != "malformed":
                 raise Unreachable(f"Hello failed. {fault}") from None
-            hello = Hello()
+            hello = protocol.Hello()
         self._proven = not self._proof or hello.proof == self._proof
         if not self._proven:
             found = "another proof token than its owner's" if hello.proof else "no proof token"
@@ -91,9 +83,9 @@ class Endpoint:
         if not self._proven:
             await self._hello_before(due)
         try:
-            body = await self._post(decide_message(observation, self._omit), seconds)
+            body = await self._post(protocol.decide_message(observation, self._omit), seconds)
             legal = [action.id for action in observation.actions]
-            return parse_answer(body, legal, bool(observation.talk))
+            return protocol.parse_answer(body, legal, bool(observation.talk))
         except AgentFault as fault:
             if fault.cause == "http_error":
                 await self._follow_rotation()
@@ -118,13 +110,13 @@ class Endpoint:
             async with asyncio.timeout(END_SECONDS):
                 if not self._proven:
                     await self.hello()
-                await self._post(end_message(ending), END_SECONDS)
+                await self._post(protocol.end_message(ending), END_SECONDS)
 
     async def _post(self, message: dict[str, object], seconds: float) -> bytes:
         body = json.dumps(message, separators=(",", ":")).encode()
         headers = self._headers(body)
         reply = await exchange(
-            self._session, self._url, headers, body, seconds, LONGEST_REPLY_BYTES
+            self._session, self._url, headers, body, seconds, protocol.LONGEST_REPLY_BYTES
         )
         answered = f"The endpoint answered HTTP {reply.status}."
         if 300 <= reply.status < 400:

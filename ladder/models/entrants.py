@@ -25,13 +25,9 @@ from pokeladder.battle.rules.talk import (
 from pokeladder.battle.rules.teams import Team, pool_digest
 from pokeladder.battle.showdown.install import ENGINE_VERSION
 from pokeladder.bots.models.spec import ModelSpec
+from pokeladder.bots.remote import protocol
 from pokeladder.bots.remote.address_guard import LONGEST_URL
 from pokeladder.bots.remote.endpoint import new_signing_secret
-from pokeladder.bots.remote.protocol import (
-    DEFAULT_GAMES_AT_ONCE,
-    LONGEST_VERSION,
-    MOST_GAMES_AT_ONCE,
-)
 from pokeladder.ladder.config.limits import DEFAULT_GAME_CAP, DEFAULT_TARGET_MARGIN, MOST_GAMES
 from pokeladder.ladder.models.leased import Leased
 
@@ -167,8 +163,8 @@ class Agent(Leased):
     # Its owner's proof token, kept here to outlive the account. The operator's agents have none.
     proof = models.CharField(max_length=64, blank=True)
     games_at_once = models.PositiveSmallIntegerField(
-        default=DEFAULT_GAMES_AT_ONCE,
-        validators=[MinValueValidator(1), MaxValueValidator(MOST_GAMES_AT_ONCE)],
+        default=protocol.DEFAULT_GAMES_AT_ONCE,
+        validators=[MinValueValidator(1), MaxValueValidator(protocol.MOST_GAMES_AT_ONCE)],
     )
     # The owner's caps, across its versions and ladders.
     dollar_cap = models.FloatField(null=True, blank=True)
@@ -176,7 +172,7 @@ class Agent(Leased):
     # What it has spent on checks and on visitors' games.
     checks_usd = models.FloatField(default=0)
     open_to_visitors = models.BooleanField(default=False)
-    version = models.CharField(max_length=LONGEST_VERSION, blank=True)
+    version = models.CharField(max_length=protocol.LONGEST_VERSION, blank=True)
     status = models.CharField(max_length=20, choices=Status, default=Status.CHECKING)
     status_since = models.DateTimeField(default=timezone.now)
     # When a worker should next check it or try its hello.
@@ -217,7 +213,7 @@ class Backend(models.Model):
     """One version of a model-backed agent: its settings, and the key for their base URL."""
 
     agent = models.ForeignKey(Agent, models.PROTECT, related_name="backends")
-    version = models.CharField(max_length=LONGEST_VERSION)
+    version = models.CharField(max_length=protocol.LONGEST_VERSION)
     settings = models.JSONField(default=dict)
     sealed_key = models.TextField(blank=True)
     # False for good once any of its costs has rested on its owner's word.
@@ -244,7 +240,7 @@ class Entrant(models.Model):
 
     agent = models.ForeignKey(Agent, models.PROTECT, related_name="entrants")
     ladder = models.ForeignKey(Ladder, models.PROTECT, related_name="entrants")
-    version = models.CharField(max_length=LONGEST_VERSION, blank=True)
+    version = models.CharField(max_length=protocol.LONGEST_VERSION, blank=True)
     backend = models.ForeignKey(Backend, models.PROTECT, null=True, blank=True, related_name="+")
     partner_backend = models.ForeignKey(
         Backend, models.PROTECT, null=True, blank=True, related_name="+"

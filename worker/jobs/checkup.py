@@ -5,12 +5,7 @@ from django.db import transaction
 from pokeladder.battle.play.agent import Unreachable
 from pokeladder.battle.timing.stopwatch import Stopwatch
 from pokeladder.bots.remote.checkup import Checkup, Finding
-from pokeladder.ladder.agents.lifecycle import (
-    record_checkup,
-    record_hello,
-    record_unreachable,
-    try_model_again,
-)
+from pokeladder.ladder.agents import lifecycle
 from pokeladder.ladder.models import Agent
 from pokeladder.ladder.scheduling.budget import record_unrated
 from pokeladder.worker.jobs.context import Context
@@ -34,7 +29,7 @@ async def contact(context: Context, agent: Agent) -> None:
             await _knock(context, agent, setup.rules.format)
         except Unreachable as error:
             if not clock.stalled:
-                await database(record_unreachable, agent.pk, error)
+                await database(lifecycle.record_unreachable, agent.pk, error)
     await database(CHECKUPS.release, agent)
 
 
@@ -46,9 +41,9 @@ async def _knock(context: Context, agent: Agent, format_id: str) -> None:
     kind = kind_of(context, agent, agent.backend)
     hello = await (await kind.connect(context.session, format_id)).hello()
     if kind.hello_is_enough:
-        await context.database(record_hello, agent.pk, hello.version)
+        await context.database(lifecycle.record_hello, agent.pk, hello.version)
     else:
-        await context.database(try_model_again, agent.pk, agent.address)
+        await context.database(lifecycle.try_model_again, agent.pk, agent.address)
 
 
 @transaction.atomic
@@ -56,6 +51,6 @@ def _record(agent: Agent, checkup: Checkup, is_fair: bool) -> None:
     """Unless somebody else has given a verdict first. What it cost counts in any case."""
     status = Agent.objects.select_for_update(no_key=True).get(pk=agent.pk).status
     if is_fair and status == Agent.Status.CHECKING:
-        record_checkup(agent.pk, agent.address, checkup)
+        lifecycle.record_checkup(agent.pk, agent.address, checkup)
     else:
         record_unrated(agent.pk, checkup.cost_usd)

@@ -93,3 +93,27 @@ class Dex:
             multipliers = (self.damage_taken.get(t, {}).get(attack, 1.0) for t in defender_types)
             self.matchups[key] = prod(multipliers)
         return self.matchups[key]
+
+
+def type_for_user(
+    move: MoveData, species: str, original_types: tuple[str, ...], tera_type: str | None
+) -> str:
+    """The dex lists one type for each move. `tera_type` is None unless it has Terastallized."""
+    if not move.type_varies or not original_types:
+        return move.type
+    match move.id:
+        case "judgment" if species.startswith("Arceus"):
+            return original_types[0]
+        case "multiattack" if species.startswith("Silvally"):
+            return original_types[0]
+        case "revelationdance":
+            return tera_type if tera_type and tera_type != "Stellar" else original_types[0]
+        case "ivycudgel" | "ragingbull" if species.startswith(("Ogerpon", "Tauros")):
+            return original_types[-1]
+        case "aurawheel" if species == "Morpeko-Hangry":
+            return "Dark"
+        case "terablast" if tera_type:
+            return tera_type
+        case "terastarstorm" if species == "Terapagos-Stellar":
+            return "Stellar"
+    return move.type

@@ -3,13 +3,7 @@
 import re
 
 from pokeladder.battle.base.seats import partner_of
-from pokeladder.battle.view.history import (
-    Event,
-    effect_name,
-    parse_details,
-    parse_event,
-    parse_health,
-)
+from pokeladder.battle.view import history
 
 STATUS_NAMES = {
     "brn": "burned",
@@ -86,7 +80,7 @@ def narrate(lines: list[str], side: Viewer) -> list[str]:
     """One paragraph for each move or switch, with what followed from it."""
     paragraphs: list[str] = []
     fresh = True
-    for event in map(parse_event, lines):
+    for event in map(history.parse_event, lines):
         fresh = fresh or event.kind in ("", "move", "switch", "drag", "cant")
         if sentence := _sentence(event, side):
             # An agent's name keeps its case.
@@ -97,17 +91,17 @@ def narrate(lines: list[str], side: Viewer) -> list[str]:
     return paragraphs
 
 
-def _sentence(event: Event, side: Viewer) -> str | None:
+def _sentence(event: history.Event, side: Viewer) -> str | None:
     if "silent" in event.tags or "upkeep" in event.tags:
         return None
     sentence = _describe(event, [_plain(arg, side) for arg in event.args], side)
-    cause = effect_name(event.tags.get("from", ""))
+    cause = history.effect_name(event.tags.get("from", ""))
     if sentence and cause and cause != "lockedmove":
         return f"{sentence} (from {CAUSE_NAMES.get(cause, cause)})"
     return sentence
 
 
-def _describe(event: Event, words: list[str], side: Viewer) -> str | None:
+def _describe(event: history.Event, words: list[str], side: Viewer) -> str | None:
     match event.kind, event.args:
         case "move", [user, move, target] if target != user and IDENT.match(target):
             return f"{words[0]} used {move} on {words[2]}"
@@ -115,13 +109,13 @@ def _describe(event: Event, words: list[str], side: Viewer) -> str | None:
             return f"{words[0]} used {move}"
         case "switch" | "drag", [ident, details, *_]:
             entered = "came in" if event.kind == "switch" else "was dragged in"
-            return f"{_whose(ident, side)} {parse_details(details)[0]} {entered}"
+            return f"{_whose(ident, side)} {history.parse_details(details)[0]} {entered}"
         case "replace", [ident, details, *_]:
-            return f"{_whose(ident, side)} {parse_details(details)[0]} dropped its Illusion"
+            return f"{_whose(ident, side)} {history.parse_details(details)[0]} dropped its Illusion"
         case "detailschange", [_, details, *_]:
-            return f"{words[0]} became {parse_details(details)[0]}"
+            return f"{words[0]} became {history.parse_details(details)[0]}"
         case "-damage" | "-heal" | "-sethp", [_, condition, *_]:
-            hp, max_hp, _ = parse_health(condition)
+            hp, max_hp, _ = history.parse_health(condition)
             percent = max(1, round(100 * hp / max_hp)) if max_hp else 0
             verb = {"-damage": "fell", "-heal": "healed", "-sethp": "went"}[event.kind]
             return f"{words[0]} {verb} to {percent}%"
@@ -149,4 +143,4 @@ def _whose(ident: str, side: Viewer) -> str:
 def _plain(argument: str, side: Viewer) -> str:
     if ident := IDENT.match(argument):
         return f"{_whose(argument, side)} {ident[2]}"
-    return PLAIN_NAMES.get(argument) or effect_name(argument)
+    return PLAIN_NAMES.get(argument) or history.effect_name(argument)

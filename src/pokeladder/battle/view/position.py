@@ -13,8 +13,14 @@ from pokeladder.battle.base.seats import (
     team_of,
 )
 from pokeladder.battle.showdown.actions import Request
-from pokeladder.battle.showdown.dex import Dex, MoveData, SpeciesData, listed_move_id, to_id
-from pokeladder.battle.showdown.move_types import type_for_user
+from pokeladder.battle.showdown.dex import (
+    Dex,
+    MoveData,
+    SpeciesData,
+    listed_move_id,
+    to_id,
+    type_for_user,
+)
 from pokeladder.battle.view.history import SideHistory, Sighting, Stint, parse_details, parse_health
 from pokeladder.battle.view.state import Move, Pokemon, Seat, State
 from pokeladder.battle.view.tracker import Tracker

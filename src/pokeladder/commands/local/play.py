@@ -57,11 +57,7 @@ async def _play(arguments: argparse.Namespace) -> Tally:
         at_once = min(at_once, ceil(arguments.games / GAMES_IN_A_MATCH))
         opened = partial(contender, format_id=setup.rules.format, at_once=at_once, stack=stack)
         first, second = [
-            team(
-                await opened(agent),
-                await opened(partner) if partner else None,
-                talk,
-            )
+            team(await opened(agent), await opened(partner) if partner else None, talk)
             for agent, partner, talk in zip(arguments.agents, partners, talks, strict=True)
         ]
         settle()
