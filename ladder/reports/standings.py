@@ -56,7 +56,7 @@ class Standing:
 def standings(ladder: Ladder, entrants: dict[int, Progress] | None = None) -> list[Standing]:
     """Best first, then the unrated. Reference bots hold no rank, and equal ratings share one."""
     rows = [_standing(one, ladder) for one in (entrants or progress(ladder)).values()]
-    rows.sort(key=lambda row: (row.rating is None, -(row.rating or 0), row.id))
+    rows.sort(key=lambda row: (row.rating is None, -round(row.rating or 0, 4), row.id))
     ranks: dict[float, int] = {}
     place = 0
     for index, row in enumerate(rows):
