@@ -1,11 +1,12 @@
 """A fit with intervals, timed beside evalica's and arena-rank's on the same games.
 
     python -m venv /tmp/peers
-    /tmp/peers/bin/pip install evalica==0.4.2 arena-rank==0.1.1
-    /tmp/peers/bin/python -m benchmarks.refit_speed
+    /tmp/peers/bin/pip install evalica==0.4.2 arena-rank==0.1.1 choix==0.4.1
+    PYTHONPATH=src /tmp/peers/bin/python -m benchmarks.refit_speed
 
 They have an environment of their own because arena-rank pins another numpy. Each is given names and
-winners, game by game, in the form that it takes, and its best time of three counts.
+winners, game by game, in the form that it takes, and its best time of three counts. CPU time
+is that of all its threads.
 """
 
 import argparse
@@ -68,16 +69,17 @@ def main(games: int, entrants: int) -> None:
         f"evalica, {RESAMPLES} bootstrap resamples": with_evalica,
     }
     plain = ours(0)
-    print("| fit with intervals | seconds | largest difference from the first, in points |")
+    print("| fit with intervals | seconds | CPU seconds | most points from the first |")
     for name, contender in contenders.items():
-        seconds = []
+        times = []
         for _ in range(3):
-            started = time.perf_counter()
+            started = time.perf_counter(), time.process_time()
             estimates = contender()
-            seconds.append(time.perf_counter() - started)
+            times.append(np.subtract((time.perf_counter(), time.process_time()), started))
+        seconds, cpu = np.min(times, axis=0)
         differences = np.array([estimates[player] - plain[player] for player in names])
         largest = np.abs(differences - differences.mean()).max()
-        print(f"| {name} | {min(seconds):.2f} | {largest:.3f} |", flush=True)
+        print(f"| {name} | {seconds:.2f} | {cpu:.2f} | {largest:.3f} |", flush=True)
 
 
 if __name__ == "__main__":

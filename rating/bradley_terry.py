@@ -1,7 +1,8 @@
 """Anchored Bradley-Terry strengths, and their covariance.
 
 Strengths are natural logs, so that i beats j with probability expit(s_i - s_j). Players are
-numbered by their place in `names`, and the anchor's strength is 0.
+numbered by their place in `names`, and the anchor's strength is 0. choix estimates the strengths.
+This module adds what it lacks: draws, the prior, the last digits and the covariance.
 """
 
 from dataclasses import dataclass, replace
@@ -20,6 +21,8 @@ POINTS_PER_LOG = 400 / log(10)
 PRIOR_DRAWS = 1.0
 # A correlation within matches starts from this much evidence for its prior: 4 matches at even odds.
 PRIOR_COUPLE_WEIGHT = 2.0
+# choix takes about 10 rounds on a ladder's results, and up to 30 on sparse ones.
+MOST_ROUNDS = 50
 MOST_STEPS = 500
 SETTLED = 1e-5
 
@@ -66,7 +69,7 @@ def fit(results: Results[Name], anchor: Name, prior: float = PRIOR_DRAWS) -> Fit
     draws = prior / blocks.totals(np.ones(len(played.games))).min(axis=0)
     pairs = replace(played, games=played.games + draws, points=played.points + draws / 2)
 
-    strengths = _most_likely(pairs, size, origin)
+    strengths = _finish(_estimate(pairs, size), pairs, origin)
     gaps = strengths[pairs.one] - strengths[pairs.other]
     information = pairs.games * expit(gaps) * expit(-gaps)
     dispersions = 1 + _correlations(pairs, gaps, blocks) * pairs.couples / pairs.games
@@ -76,10 +79,33 @@ def fit(results: Results[Name], anchor: Name, prior: float = PRIOR_DRAWS) -> Fit
     return Fit(names, origin, pairs, strengths, dispersions, covariance, plain)
 
 
-def _most_likely(pairs: Pairs, size: int, anchor: int) -> Floats:
-    """Newton's method. A step that would move some gap by m is scaled by log(1 + m) / m, which for
-    a logistic likelihood always gains. Spectral fitters lose their precision over wide spreads."""
-    strengths = np.zeros(size)
+def _estimate(pairs: Pairs, size: int) -> Floats:
+    """By choix's iterative Luce spectral ranking, or all level where that breaks down.
+
+    It works on exp(strength), so a long chain of routs can exhaust its precision or its rounds.
+    """
+    # Imported here, since it takes a second, and most who import this module fit nothing.
+    import choix
+
+    wins = np.zeros((size, size))
+    wins[pairs.one, pairs.other] = pairs.points
+    wins[pairs.other, pairs.one] = pairs.games - pairs.points
+    try:
+        # Left to itself, it would go through all its rounds on NaN.
+        with np.errstate(all="raise", under="ignore"):
+            # Its own prior, alpha, would put weight on pairs that never met.
+            return choix.ilsr_pairwise_dense(wins, alpha=0, max_iter=MOST_ROUNDS)
+    except (FloatingPointError, RuntimeError, ValueError):
+        return np.zeros(size)
+
+
+def _finish(estimate: Floats, pairs: Pairs, anchor: int) -> Floats:
+    """Newton's method. Where choix has settled, one step checks it and gives the last digits.
+
+    A step that would move some gap by m is scaled by log(1 + m) / m, which for a logistic
+    likelihood always gains.
+    """
+    strengths, size = estimate - estimate[anchor], len(estimate)
     for _ in range(MOST_STEPS):
         gaps = strengths[pairs.one] - strengths[pairs.other]
         wins, losses = expit(gaps), expit(-gaps)

@@ -2,16 +2,15 @@ from dataclasses import astuple
 from itertools import combinations
 from math import isfinite, log10, sqrt
 
-import choix
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.special import ndtr
+from scipy.special import expit, ndtr
 
 from benchmarks import coverage
 from benchmarks.worlds import World, round_robin
-from pokeladder.rating import intervals
+from pokeladder.rating import bradley_terry, intervals
 from pokeladder.rating.bradley_terry import POINTS_PER_LOG, NoFiniteFit, fit
 from pokeladder.rating.intervals import ratings
 from pokeladder.rating.ranks import chances_stronger, misfits, rank_ranges
@@ -49,11 +48,48 @@ def test_two_players_match_the_fit_on_paper():
         assert edge == pytest.approx(1500 + 400 * log10(chance / (1 - chance)), abs=0.5)
 
 
-def test_the_fit_agrees_with_choix():
-    points = np.random.default_rng(0).integers(0, 30, (9, 9)) * (1 - np.eye(9))
-    found = fitted([(a, b, points[a, b], points[b, a]) for a, b in combinations(range(9), 2)], 0, 0)
-    theirs = choix.ilsr_pairwise_dense(points)
-    assert found.strengths == pytest.approx((theirs - theirs[0])[found.names], abs=1e-6)
+def misses(size, spread, reach):
+    """The fit's errors in points, when each player meets the next `reach` above it.
+
+    Every pair scores just what the true strengths predict, so those are the most likely.
+    """
+    random = np.random.default_rng(size)
+    truth = np.sort(random.uniform(0, spread, size)) / POINTS_PER_LOG
+    records = [
+        (a, b, *random.integers(1, 200) * expit([truth[a] - truth[b], truth[b] - truth[a]]))
+        for a, b in combinations(range(size), 2)
+        if b - a <= reach
+    ]
+    found = fitted([records[i] for i in random.permutation(len(records))], 0, prior=0)
+    return POINTS_PER_LOG * np.abs(found.strengths - (truth - truth[0])[found.names])
+
+
+@pytest.mark.parametrize(
+    ("size", "spread", "reach"), [(2, 400, 1), (9, 1000, 9), (40, 3000, 3), (200, 1500, 20)]
+)
+def test_choix_finds_the_true_strengths_with_one_step_to_finish(size, spread, reach, monkeypatch):
+    monkeypatch.setattr(bradley_terry, "MOST_STEPS", 1)
+    assert misses(size, spread, reach).max() < 1e-6
+
+
+def test_a_spread_too_wide_for_choix_is_fitted_as_exactly():
+    assert misses(300, 150_000, 2).max() < 1e-6
+
+
+def test_a_fit_that_choix_has_not_settled_in_its_rounds_is_as_exact(monkeypatch):
+    monkeypatch.setattr(bradley_terry, "MOST_ROUNDS", 2)
+    assert misses(40, 3000, 3).max() < 1e-6
+
+
+def test_the_figures_with_draws_and_the_prior_stay_as_published():
+    # From the release that fitted by Newton's method alone. Bundles state such figures.
+    rated = rate(FIELD, "a")
+    assert astuple(rated["b"]) == pytest.approx(
+        (1308.0866293, 59.4871158, 1183.9160053, 1419.3145985), abs=1e-6
+    )
+    assert astuple(rated["c"]) == pytest.approx(
+        (1112.9075088, 112.2313839, 864.7161159, 1313.4798214), abs=1e-6
+    )
 
 
 def test_a_long_chain_of_routs_fits_in_any_order():
