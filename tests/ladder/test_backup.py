@@ -1,112 +1,25 @@
-"""Backups, and databases from earlier releases.
-
-fixtures/first-release.sql.gz is a database that commit 386497f made by playing: bots, an endpoint,
-a model with a key, a waiting game, a void match and a visitor's game. The .backup is the same
-database as the first `backup` wrote it, and the .json is what that release showed. Never remake
-them: they stand for files that operators have.
-"""
+"""Backups: what they keep, and what a damaged one or a failed restore does."""
 
 import gzip
 import io
 import json
-import secrets
-import sqlite3
 import subprocess
-import zlib
-from contextlib import closing
 
-import psycopg
 import pytest
 
 from pokeladder.battle.base.errors import UserError
 from pokeladder.ladder.backups.file import Reader
-from tests.support.processes import (
-    COMMAND,
-    ROOT,
-    environment,
-    pokeladder,
-    postgres_server,
-    site,
-    until,
-)
+from tests.support.processes import COMMAND, environment, pokeladder, site, until
+from tests.support.releases import FIRST, assert_whole, home, succeed
 
-FIXTURES = ROOT / "tests/fixtures"
-BACKUP = FIXTURES / "first-release.backup"
-RELEASE = json.loads((FIXTURES / "first-release.json").read_text())
+BACKUP = FIRST.backup
 LINES = gzip.decompress(BACKUP.read_bytes()).splitlines(keepends=True)
-
-LOOK_AROUND = """
-import json, os
-from django.contrib.auth import authenticate
-from django.test import Client
-from pokeladder.ladder.agents.keys import unseal
-from pokeladder.ladder.accounts.tokens import owner_of
-release, client = json.loads(os.environ["RELEASE"]), Client(SERVER_NAME="localhost")
-board = client.get("/api/v1/ladders/gen9randombattle/leaderboard").json()["entrants"]
-pages = [*Entrant.objects.all(), *Exhibition.objects.all(), *Ladder.objects.all()]
-backend = Backend.objects.get()
-print(json.dumps({
-    "entrants": {row["name"]: row for row in board},
-    "pages": sorted({client.get(row.get_absolute_url()).status_code for row in pages}),
-    "games": {
-        game.pk: [game.ended_at.isoformat(), client.get(f"/api/v1/games/{game.pk}/log").json()]
-        for game in Game.objects.all()
-    },
-    "states": sorted(Match.objects.values_list("state", flat=True)),
-    "journal": list(JournalEntry.objects.order_by("pk").values_list("outcome", flat=True)),
-    "owners": [str(authenticate(username="misty", password=release["password"])),
-               str(owner_of(release["token"]))],
-    "provider_key": unseal(backend.sealed_key, backend.spec.base_url),
-    "new_user": User.objects.create_user(os.urandom(4).hex()).pk,
-}))
-"""
-
-
-def home(folder, secret_key=RELEASE["secret_key"], **env):
-    folder.mkdir(exist_ok=True)
-    (folder / "secret-key").write_text(secret_key)
-    return {"POKELADDER_HOME": folder, **env}
-
-
-def released_database(path):
-    database = sqlite3.connect(path)
-    database.executescript(
-        gzip.decompress((FIXTURES / "first-release.sql.gz").read_bytes()).decode()
-    )
-    return closing(database)
-
-
-def succeed(*arguments, env):
-    done = pokeladder(*arguments, env=env)
-    assert done.returncode == 0, done.stderr
-    return done.stdout
 
 
 def refusal(*arguments, env):
     done = pokeladder(*arguments, env=env)
     assert (done.returncode, done.stdout) == (1, "")
     return done.stderr
-
-
-def assert_whole(env):
-    script = f"from pokeladder.server.startup import open_site; open_site(){LOOK_AROUND}"
-    found = json.loads(
-        succeed("shell", "-v0", "-c", script, env=env | {"RELEASE": json.dumps(RELEASE)})
-    )
-    for name, figures in RELEASE["entrants"].items():
-        assert {figure: found["entrants"][name][figure] for figure in figures} == figures
-    with released_database(":memory:") as database:
-        games = database.execute("SELECT id, ended_at, compressed_log FROM ladder_game").fetchall()
-        journal = database.execute("SELECT outcome FROM ladder_journalentry ORDER BY id").fetchall()
-    assert found["games"] == {
-        game: [f"{ended_at.replace(' ', 'T')}+00:00", json.loads(zlib.decompress(log))]
-        for game, ended_at, log in games
-    }
-    assert found["journal"] == [outcome for (outcome,) in journal]
-    assert {"finished", "void", "waiting"} <= set(found["states"])
-    assert (found["pages"], found["owners"]) == ([200], ["misty", "misty"])
-    assert found["provider_key"] == RELEASE["provider_key"]
-    assert found["new_user"] > 1
 
 
 def tables_in(path):
@@ -127,12 +40,6 @@ def flipped(place):
     content = bytearray(BACKUP.read_bytes())
     content[place] ^= 1
     return bytes(content)
-
-
-def test_a_database_of_the_first_release_opens_whole(tmp_path):
-    with released_database(tmp_path / "ladder.db"):
-        pass
-    assert_whole(home(tmp_path))
 
 
 @pytest.mark.parametrize(
@@ -157,30 +64,9 @@ def test_a_damaged_backup_is_called_so(content, words):
             list(table.rows)
 
 
-@pytest.fixture(scope="module")
-def postgres():
-    with postgres_server() as url:
-        yield url
-
-
-@pytest.fixture
-def new_database(postgres, tmp_path):
-    def create(kind, name="new"):
-        if kind == "sqlite":
-            return home(tmp_path / name)
-        database = f"d{secrets.token_hex(4)}"
-        with psycopg.connect(postgres, autocommit=True) as server:
-            server.execute(f"CREATE DATABASE {database}")
-        return home(tmp_path / name, DATABASE_URL=f"{postgres.rpartition('/')[0]}/{database}")
-
-    return create
-
-
 @pytest.mark.stack
 @pytest.mark.parametrize("kind", ["sqlite", "postgresql"])
-def test_the_first_backup_restores_and_a_failed_restore_changes_nothing(
-    kind, new_database, tmp_path
-):
+def test_a_failed_restore_changes_nothing(kind, new_database, tmp_path):
     env = new_database(kind)
     assert json.loads(succeed("restore", BACKUP, "--json", env=env))["rows"] > 100
     assert "not empty" in refusal("restore", BACKUP, env=env)
@@ -198,7 +84,7 @@ def test_the_first_backup_restores_and_a_failed_restore_changes_nothing(
         *("misty", "brock")
     }
     succeed("restore", BACKUP, "--replace", env=env)
-    assert_whole(env)
+    assert_whole(FIRST, env)
 
 
 @pytest.mark.stack
@@ -277,5 +163,5 @@ def test_provider_keys_are_not_lost_to_another_secret_key_unasked(tmp_path):
     assert "Cannot read" in refusal("restore", tmp_path / "nothing", env=env)
     assert "POKELADDER_SECRET_KEY" in refusal("restore", BACKUP, env=env)
     succeed("restore", BACKUP, "--ignore-secret-key", env=env)
-    for secret in (RELEASE["secret_key"], RELEASE["provider_key"]):
+    for secret in (FIRST.shown["secret_key"], FIRST.shown["provider_key"]):
         assert secret.encode() not in b"".join(LINES)
