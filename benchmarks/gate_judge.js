@@ -13,8 +13,11 @@ const TURNS = 3;
 const WHIM = 0.15;
 
 /** What a side has left, in healthy Pokémon. */
-const material = side => side.pokemon.reduce(
-  (sum, p) => sum + (p.hp ? 0.35 + 0.65 * p.hp / p.maxhp - (p.status ? 0.1 : 0) : 0), 0);
+const material = side =>
+  side.pokemon.reduce(
+    (sum, p) => sum + (p.hp ? 0.35 + 0.65 * p.hp / p.maxhp - (p.status ? 0.1 : 0) : 0),
+    0,
+  );
 
 function force(battle, user, move, target) {
   if (!target?.hp || !move.basePower || !battle.dex.getImmunity(move.type, target)) return 0;
@@ -64,7 +67,8 @@ readline.createInterface({ input: process.stdin }).on('line', line => {
   const stream = new BattleStream({ noCatch: true });
   for (const entry of inputLog) stream._write(entry);
   const saved = JSON.stringify(stream.battle.toJSON());
-  const mean = action => Array.from({ length: ROLLOUTS }, (_, n) => rollOut(saved, action, n))
-    .reduce((a, b) => a + b) / ROLLOUTS;
+  const mean = action =>
+    Array.from({ length: ROLLOUTS }, (_, n) => rollOut(saved, action, n))
+      .reduce((a, b) => a + b) / ROLLOUTS;
   process.stdout.write(JSON.stringify(actions.map(mean)) + '\n');
 });

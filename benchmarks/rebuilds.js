@@ -66,7 +66,7 @@ function replay({ inputs, views }) {
       stream.write(inputs[index++]);
       continue;
     }
-    const lines = inputs.slice(index, (index += real.sides.filter(side => side.requestState).length));
+    const lines = inputs.slice(index, index += real.sides.filter(side => side.requestState).length);
     const choices = lines.map(line => [line.slice(1, 3), line.slice(4)]);
     const asked = choices.map(([side]) => views[side][counts[side]++]).filter(Boolean);
     const played = asked.map(view => {
@@ -81,8 +81,9 @@ function replay({ inputs, views }) {
     const truth = told(real.log.slice(from));
     played.forEach((rebuilt, number) => {
       const at = [...truth, ''].findIndex((line, place) => !isSame(line, rebuilt[place]));
-      const difference =
-        at < 0 ? null : { after: truth[at - 1] ?? '', real: truth[at] ?? '', rebuilt: rebuilt[at] ?? '' };
+      const difference = at < 0
+        ? null
+        : { after: truth[at - 1] ?? '', real: truth[at] ?? '', rebuilt: rebuilt[at] ?? '' };
       findings.push({ side: asked[number].request.side.id, turn: asked[number].turn, difference });
     });
   }

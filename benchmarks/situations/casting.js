@@ -65,7 +65,7 @@ const namedMoves = role => [role.right, role.wrong, role.opening, role.closing, 
 
 const abilitiesOf = (role, species) =>
   Object.values(species.abilities).filter(name =>
-    (role.ability ? ids(role.ability) : QUIET_ABILITIES).includes(toID(name)),
+    (role.ability ? ids(role.ability) : QUIET_ABILITIES).includes(toID(name))
   );
 
 function fits(role, species) {

@@ -12,8 +12,8 @@ enterFormat('fast');
 
 const templates = Object.entries(require('./templates.js')).flatMap(([category, splits]) =>
   Object.entries(splits).flatMap(([split, named]) =>
-    Object.entries(named).map(([template, recipe]) => ({ template, category, split, variants: [recipe].flat() })),
-  ),
+    Object.entries(named).map(([template, recipe]) => ({ template, category, split, variants: [recipe].flat() }))
+  )
 );
 
 const prove = position => new Prover(replayed(position), position.side === 'p1' ? 0 : 1).prove();

@@ -66,8 +66,7 @@ class Game {
         const member = members[place];
         if (member[scripted] && !side.active[place].fainted) return move === member[scripted];
         const isStatus = side.battle.dex.moves.get(move).category === 'Status';
-        const isKeptBack =
-          [member.opening, member.closing].includes(move) ||
+        const isKeptBack = [member.opening, member.closing].includes(move) ||
           (isStatus && [member.right, member.wrong, member.knows].includes(move));
         return !move || !isKeptBack;
       });
@@ -79,7 +78,7 @@ class Game {
   /** Of the healthy Pokémon above all; or Infinity, if one has fainted that was not meant to. */
   health() {
     const members = this.battle.sides.flatMap(side =>
-      side.pokemon.map((one, at) => [one, this.casts[side.n][at].role]),
+      side.pokemon.map((one, at) => [one, this.casts[side.n][at].role])
     );
     const weigh = ([{ hp, maxhp }, { falls }]) => (falls ? Math.sign(hp) : hp ? (hp / maxhp) ** 2 : Infinity);
     return members.reduce((sum, member) => sum + weigh(member), 0);
@@ -128,8 +127,8 @@ class Game {
     };
     return battle.sides.every(side =>
       casts[side.n].every(({ opening, closing }, at) =>
-        [opening, closing].every(id => !id || holds(side.pokemon[at], id)),
-      ),
+        [opening, closing].every(id => !id || holds(side.pokemon[at], id))
+      )
     );
   }
 
@@ -183,10 +182,12 @@ function mine(name, variants, count, games) {
       const situation = game.search();
       if (situation)
         found.set(
-          `${game.casts
-            .flat()
-            .map(({ set }) => set.name)
-            .sort()}`,
+          `${
+            game.casts
+              .flat()
+              .map(({ set }) => set.name)
+              .sort()
+          }`,
           situation,
         );
     } catch (error) {

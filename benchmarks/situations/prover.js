@@ -81,7 +81,10 @@ class Prover {
 
   trial(play, reply, build, die, winner, turns) {
     this.restore();
-    if (BUILDS[build]) for (const pokemon of this.battle.sides[this.foe].pokemon) rebuildStats(pokemon, BUILDS[build]);
+    if (BUILDS[build]) {
+      for (const pokemon of this.battle.sides[this.foe].pokemon)
+        rebuildStats(pokemon, BUILDS[build]);
+    }
     return this.leadsToWin(this.own ? [reply, play] : [play, reply], mix(1000 + build, die), winner, turns - 1);
   }
 

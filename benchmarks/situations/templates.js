@@ -248,7 +248,7 @@ module.exports = {
         ['Dragon', 'Fairy'],
         ['Poison', 'Steel'],
       ].map(([attack, type]) =>
-        singles("The foe's type is immune to one of your attacks.", ...immune(attack, { type })),
+        singles("The foe's type is immune to one of your attacks.", ...immune(attack, { type }))
       ),
       'which-priority-move': singles(
         'Only priority goes first, and a Ghost is immune to Normal and Fighting moves.',
@@ -277,7 +277,7 @@ module.exports = {
         ['Electric', 'voltabsorb'],
         ['Grass', 'sapsipper'],
       ].map(([attack, ability]) =>
-        singles("The foe's ability makes it immune to one of your attacks.", ...immune(attack, { ability })),
+        singles("The foe's ability makes it immune to one of your attacks.", ...immune(attack, { ability }))
       ),
       'soundproof-bulletproof': [
         ['hypervoice boomburst bugbuzz', 'soundproof'],
@@ -287,7 +287,7 @@ module.exports = {
           "The foe's ability stops a whole family of moves.",
           fast({ right: () => true, wrong, ...sure }),
           slow({ ability }),
-        ),
+        )
       ),
       'the-right-spread-move': doubles(
         'Both foes must fall at once, and one is out of the reach of Earthquake.',
@@ -387,7 +387,7 @@ module.exports = {
         singles(
           'The foe has Terastallized, and its new type is immune to one of your attacks.',
           ...immune(attack, { tera }),
-        ),
+        )
       ),
       'in-the-air': {
         ...singles(

@@ -29,7 +29,8 @@ const snapshot = battle => ({
     remaining: side.pokemonLeft,
     has_illusion: side.team.some(set => set.ability === 'Illusion'),
     conditions: Object.fromEntries(
-      Object.entries(side.sideConditions).map(([id, state]) => [id, state.layers ?? 1])),
+      Object.entries(side.sideConditions).map(([id, state]) => [id, state.layers ?? 1]),
+    ),
   }])),
 });
 

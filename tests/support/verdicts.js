@@ -10,8 +10,11 @@ const GIMMICKS = ['', ' terastallize', ' mega', ' megax', ' megay', ' ultra', ' 
 
 function accepts(side, choice, whole) {
   // Trying a choice may not change what is tried next.
-  const flags = side.active.map(p => p && (({ switchFlag, maybeLocked, maybeDisabled }) => (
-    { switchFlag, maybeLocked, maybeDisabled }))(p));
+  const flags = side.active.map(p =>
+    p && (({ switchFlag, maybeLocked, maybeDisabled }) => (
+      { switchFlag, maybeLocked, maybeDisabled }
+    ))(p)
+  );
   try {
     return side.choose(choice) && (!whole || side.isChoiceDone());
   } catch {
@@ -39,12 +42,15 @@ function accepted(side) {
   side.active.forEach((pokemon, index) => {
     const last = index === side.active.length - 1;
     // Showdown passes by itself for such a slot, and would take the option for the next one.
-    const idle = side.requestState === 'switch' ?
-      !pokemon.switchFlag : pokemon.fainted || pokemon.volatiles.commanding;
-    choices = choices.flatMap(start => (idle ? ['pass'] : options)
-      .map(option => start + option)
-      .filter(choice => accepts(side, choice, last))
-      .map(choice => (last ? choice : `${choice}, `)));
+    const idle = side.requestState === 'switch'
+      ? !pokemon.switchFlag
+      : pokemon.fainted || pokemon.volatiles.commanding;
+    choices = choices.flatMap(start =>
+      (idle ? ['pass'] : options)
+        .map(option => start + option)
+        .filter(choice => accepts(side, choice, last))
+        .map(choice => (last ? choice : `${choice}, `))
+    );
   });
   return choices;
 }

@@ -16,7 +16,8 @@ const marks = (bots, points = []) => ({
     const taken = [];
     const write = (text, places) => {
       const width = ctx.measureText(text).width;
-      const isFree = ([left, top]) => left >= area.left && left + width <= area.right &&
+      const isFree = ([left, top]) =>
+        left >= area.left && left + width <= area.right &&
         !taken.some(([l, t, w]) => left < l + w && l < left + width && Math.abs(top - t) < 13);
       const place = places(width).find(isFree);
       if (place) taken.push([...place, width]) && ctx.fillText(text, ...place);
@@ -29,7 +30,8 @@ const marks = (bots, points = []) => ({
     for (const point of points) {
       const [left, top] = [x.getPixelForValue(point.at), y.getPixelForValue(point.y)];
       const [low, high] = [point.low, point.high].map(value =>
-        Math.min(area.bottom, Math.max(area.top, y.getPixelForValue(value))));
+        Math.min(area.bottom, Math.max(area.top, y.getPixelForValue(value)))
+      );
       Object.assign(ctx, { strokeStyle: `${colour('muted')}55`, lineWidth: 2, fillStyle: colour('ink') });
       line(left, low, left, high);
       if (point.frontier || points.length <= MOST_NAMES) {
@@ -63,10 +65,20 @@ function tradeOff({ points, bots }, format) {
     type: 'scatter',
     data: {
       datasets: [
-        { data: placed, pointRadius: 5, pointHoverRadius: 7, backgroundColor: placed.map(p => colour(p.frontier ? 'accent' : 'muted')) },
+        {
+          data: placed,
+          pointRadius: 5,
+          pointHoverRadius: 7,
+          backgroundColor: placed.map(p => colour(p.frontier ? 'accent' : 'muted')),
+        },
         {
           data: [...frontier, ...frontier.slice(-1).map(last => ({ ...last, at: max }))],
-          showLine: true, stepped: 'before', borderColor: colour('accent'), borderWidth: 1.5, pointRadius: 0, pointHitRadius: 0,
+          showLine: true,
+          stepped: 'before',
+          borderColor: colour('accent'),
+          borderWidth: 1.5,
+          pointRadius: 0,
+          pointHitRadius: 0,
         },
       ],
     },
@@ -74,16 +86,28 @@ function tradeOff({ points, bots }, format) {
       parsing: { xAxisKey: 'at' },
       scales: {
         x: {
-          type: 'logarithmic', min, max,
-          afterBuildTicks: axis => { axis.ticks = axis.ticks.filter(tick => isRound(tick.value)); },
+          type: 'logarithmic',
+          min,
+          max,
+          afterBuildTicks: axis => {
+            axis.ticks = axis.ticks.filter(tick => isRound(tick.value));
+          },
           ticks: { callback: label, maxRotation: 0 },
         },
-        y: { suggestedMin: Math.min(...ratings) - 60, suggestedMax: Math.max(...ratings) + 90, grid: { display: false }, ticks: { callback: String } },
+        y: {
+          suggestedMin: Math.min(...ratings) - 60,
+          suggestedMax: Math.max(...ratings) + 90,
+          grid: { display: false },
+          ticks: { callback: String },
+        },
       },
       plugins: {
         tooltip: {
           filter: item => item.datasetIndex === 0,
-          callbacks: { title: () => '', label: ({ raw }) => `${raw.name}: ${interval(raw)}, ${format(raw.x)}${raw.note}` },
+          callbacks: {
+            title: () => '',
+            label: ({ raw }) => `${raw.name}: ${interval(raw)}, ${format(raw.x)}${raw.note}`,
+          },
         },
       },
     },
@@ -92,12 +116,23 @@ function tradeOff({ points, bots }, format) {
 }
 
 function ratingOverTime({ points, bots }) {
-  const edge = side => ({ data: points.map(p => ({ x: p.x, y: p[side] })), borderWidth: 0, pointRadius: 0, pointHitRadius: 0 });
+  const edge = side => ({
+    data: points.map(p => ({ x: p.x, y: p[side] })),
+    borderWidth: 0,
+    pointRadius: 0,
+    pointHitRadius: 0,
+  });
   return {
     type: 'line',
     data: {
       datasets: [
-        { data: points, borderColor: colour('accent'), backgroundColor: colour('accent'), borderWidth: 2, pointRadius: points.length < 8 ? 3 : 0 },
+        {
+          data: points,
+          borderColor: colour('accent'),
+          backgroundColor: colour('accent'),
+          borderWidth: 2,
+          pointRadius: points.length < 8 ? 3 : 0,
+        },
         edge('low'),
         { ...edge('high'), fill: '-1', backgroundColor: `${colour('accent')}22` },
       ],
@@ -111,7 +146,10 @@ function ratingOverTime({ points, bots }) {
       plugins: {
         tooltip: {
           filter: item => item.datasetIndex === 0,
-          callbacks: { title: ([item]) => item && `${item.raw.x} games, ${item.raw.at}`, label: ({ raw }) => interval(raw) },
+          callbacks: {
+            title: ([item]) => item && `${item.raw.x} games, ${item.raw.at}`,
+            label: ({ raw }) => interval(raw),
+          },
         },
       },
     },
@@ -125,9 +163,15 @@ const CHARTS = {
   history: ratingOverTime,
   latencies: ({ labels, shares }) => ({
     type: 'bar',
-    data: { labels, datasets: [{ data: shares, backgroundColor: colour('link'), categoryPercentage: 1, maxBarThickness: 60 }] },
+    data: {
+      labels,
+      datasets: [{ data: shares, backgroundColor: colour('link'), categoryPercentage: 1, maxBarThickness: 60 }],
+    },
     options: {
-      scales: { x: { grid: { display: false }, ticks: { maxRotation: 0, autoSkipPadding: 16 } }, y: { ticks: { callback: share => `${share}%` } } },
+      scales: {
+        x: { grid: { display: false }, ticks: { maxRotation: 0, autoSkipPadding: 16 } },
+        y: { ticks: { callback: share => `${share}%` } },
+      },
       plugins: { tooltip: { callbacks: { label: ({ raw }) => `${raw.toFixed(1)}% of decisions` } } },
     },
   }),
@@ -135,7 +179,10 @@ const CHARTS = {
 
 function draw() {
   Object.assign(Chart.defaults, {
-    animation: false, maintainAspectRatio: false, color: colour('muted'), borderColor: colour('line'),
+    animation: false,
+    maintainAspectRatio: false,
+    color: colour('muted'),
+    borderColor: colour('line'),
   });
   Chart.defaults.font.family = getComputedStyle(document.body).fontFamily;
   Chart.defaults.plugins.legend.display = Chart.defaults.plugins.tooltip.displayColors = false;

@@ -44,8 +44,10 @@ module.exports = ({ Dex }) => ({
   describeDex(format) {
     const dex = Dex.forFormat(format);
     const types = dex.types.all();
-    const against = type => Object.fromEntries(
-      Object.entries(type.damageTaken).map(([source, code]) => [source, MULTIPLIER_BY_CODE[code]]));
+    const against = type =>
+      Object.fromEntries(
+        Object.entries(type.damageTaken).map(([source, code]) => [source, MULTIPLIER_BY_CODE[code]]),
+      );
     const withCosmeticFormes = s => [s, ...(s.cosmeticFormes ?? []).map(f => dex.species.get(f))];
     return {
       moves: byId(dex.moves.all(), describeMove),

@@ -71,10 +71,17 @@ class Listeners {
   onPokemon(pokemon, bit) {
     const { ability, item, status, baseSpecies } = pokemon;
     let heard = pokemon[HEARD];
-    if (!heard || heard.ability !== ability || heard.item !== item || heard.status !== status ||
-        heard.baseSpecies !== baseSpecies) {
+    if (
+      !heard || heard.ability !== ability || heard.item !== item || heard.status !== status ||
+      heard.baseSpecies !== baseSpecies
+    ) {
       const { effects } = this;
-      const parts = [effects.ability(ability), effects.item(item), effects.condition(status), effects.other(baseSpecies)];
+      const parts = [
+        effects.ability(ability),
+        effects.item(item),
+        effects.condition(status),
+        effects.other(baseSpecies),
+      ];
       heard = pokemon[HEARD] = { ability, item, status, baseSpecies, bits: parts.reduce(merge, new Int32Array(WORDS)) };
     }
     return has(heard.bits, bit) || (has(this.conditions, bit) &&
@@ -109,7 +116,8 @@ const handler = name => ({ name: Object.keys({ [name]: 0 })[0], bit: bitOf(name)
 const handlersOf = remembered(event => ({
   isPrefixed: !UNPREFIXED.includes(event),
   ...Object.fromEntries(['', 'Ally', 'Any', 'Foe', 'Source'].map(
-    prefix => [prefix.toLowerCase() || 'own', handler(`on${prefix}${event}`)])),
+    prefix => [prefix.toLowerCase() || 'own', handler(`on${prefix}${event}`)],
+  )),
 }));
 
 /** Whether an effect on it has this counter running. Such a one is found even with no handler. */
@@ -121,7 +129,12 @@ function isCounting({ statusState, abilityState, itemState, volatiles, side, pos
 
 function skipEmptySearches({ Battle, Pokemon }) {
   const stock = Object.fromEntries([
-    'initEffectState', 'runEvent', 'singleEvent', 'findEventHandlers', 'findPokemonEventHandlers', 'findFieldEventHandlers',
+    'initEffectState',
+    'runEvent',
+    'singleEvent',
+    'findEventHandlers',
+    'findPokemonEventHandlers',
+    'findFieldEventHandlers',
   ].map(name => [name, Battle.prototype[name]]));
   const listenersOf = battle => battle[LISTENERS] ??= new Listeners(battle);
   const isOffField = one => one instanceof Pokemon && one.side.active?.[one.position] !== one;
@@ -189,8 +202,9 @@ function skipEmptySearches({ Battle, Pokemon }) {
       return isUnheard ? [] : stock.findFieldEventHandlers.call(this, field, name, counter, holder);
     },
     findEventHandlers(target, event, source) {
-      return overlay.enabled && !this.events && target instanceof Pokemon && target.isActive ?
-        findForActive(this, target, event, source) : stock.findEventHandlers.call(this, target, event, source);
+      return overlay.enabled && !this.events && target instanceof Pokemon && target.isActive
+        ? findForActive(this, target, event, source)
+        : stock.findEventHandlers.call(this, target, event, source);
     },
   });
 }
@@ -199,7 +213,7 @@ function skipEmptySearches({ Battle, Pokemon }) {
  * many times slower where it has met more than four shapes. */
 function givePokemonOneShape({ Side }) {
   const { addPokemon } = Side.prototype;
-  Side.prototype.addPokemon = function (set) {
+  Side.prototype.addPokemon = function(set) {
     const pokemon = addPokemon.call(this, set);
     if (overlay.enabled && pokemon) {
       // Not `terastallized`, which is deleted: that keeps a shape only if it was added last.

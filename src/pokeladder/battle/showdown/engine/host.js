@@ -12,8 +12,10 @@ const validateTeam = require('./teams.js')(sim);
 const { overlay } = require('./overlay.js');
 const shortened = require('./requests.js');
 const fastFormats = new Set(process.argv.slice(3));
-const setFast = on => { overlay.enabled = on; };
-if (fastFormats.size) for (const part of ['./dispatch.js', './lookups.js']) require(part)(sim);
+const setFast = on => {
+  overlay.enabled = on;
+};
+if (fastFormats.size) { for (const part of ['./dispatch.js', './lookups.js']) require(part)(sim); }
 
 // Stdout carries the protocol and nothing else.
 console.log = console.error;

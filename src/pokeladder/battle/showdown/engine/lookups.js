@@ -6,8 +6,16 @@ const { overlay, remembered } = require('./overlay.js');
 const BY_NAME = Symbol('its entries, by the names asked for');
 // Room is kept for these, so that setting one changes no shape.
 const SET_WHILE_USED = [
-  'sourceEffect', 'isExternal', 'totalDamage', 'moveHitData', 'spreadHit', 'selfDropped', 'smartTarget',
-  'pranksterBoosted', 'lastHit', 'hitTargets',
+  'sourceEffect',
+  'isExternal',
+  'totalDamage',
+  'moveHitData',
+  'spreadHit',
+  'selfDropped',
+  'smartTarget',
+  'pranksterBoosted',
+  'lastHit',
+  'hitTargets',
 ];
 
 /** Copies a mod's moves, all to one shape. V8 reads an object of a known shape many times faster,
@@ -41,7 +49,7 @@ function copyMovesQuickly({ Battle, Dex }) {
   const copierOf = remembered(moveCopier);
   // At the end of a turn it copies every move on the field, only to see whether it is disabled.
   let ending = null;
-  Battle.prototype.endTurn = function () {
+  Battle.prototype.endTurn = function() {
     ending = this;
     try {
       return endTurn.call(this);
@@ -49,7 +57,7 @@ function copyMovesQuickly({ Battle, Dex }) {
       ending = null;
     }
   };
-  dexes.getActiveMove = function (move) {
+  dexes.getActiveMove = function(move) {
     if (!overlay.enabled || typeof move?.hit === 'number') return getActiveMove.call(this, move);
     return copierOf(this)(this.moves.get(move), ending?.eventDepth === 0) ?? getActiveMove.call(this, move);
   };
@@ -60,7 +68,7 @@ function rememberNames({ Dex }) {
   for (const table of [Dex.moves, Dex.species, Dex.abilities, Dex.items, Dex.conditions]) {
     const kind = Object.getPrototypeOf(table);
     const { get } = kind;
-    kind.get = function (name) {
+    kind.get = function(name) {
       if (!overlay.enabled || typeof name !== 'string') return get.call(this, name);
       const known = this[BY_NAME] ??= new Map();
       let found = known.get(name);

@@ -82,7 +82,7 @@ class Drafts {
     /** For a species as the log names it. `Urshifu-*` is any Urshifu. */
     this.of = remembered(shown => this.draw(shown));
     this.team = remembered(number =>
-      Teams.generate(this.sources[0] ?? 'gen9randombattle', { seed: new Dice(number).showdownSeed() }),
+      Teams.generate(this.sources[0] ?? 'gen9randombattle', { seed: new Dice(number).showdownSeed() })
     );
   }
 

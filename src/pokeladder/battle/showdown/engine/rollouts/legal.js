@@ -73,8 +73,7 @@ class Rulebook {
     const lean = count('Physical') - count('Special') || baseStats.atk - baseStats.spa;
     const [attack, unused] = lean >= 0 ? ['atk', 'spa'] : ['spa', 'atk'];
     const known = dex.natures.get(nature ?? '');
-    const isFast =
-      known.plus === 'spe' ||
+    const isFast = known.plus === 'spe' ||
       (known.minus !== 'spe' && dice.fraction() < (baseStats.spe >= FAST_BASE_SPEED ? 0.85 : 0.25));
     const plus = isFast && dice.below(3) ? 'spe' : attack;
     const isWall = ['def', 'spd'].includes(known.plus);

@@ -91,7 +91,7 @@ function ownMembers(battle, view) {
       ability: own.baseAbility,
       // These three are listed with their power.
       moves: (isTransformed ? [...(seen?.moves ?? []), 'transform'].slice(0, 4) : own.moves).map(id =>
-        toID(id).replace(/^(hiddenpower\D*|return|frustration)\d+$/, '$1'),
+        toID(id).replace(/^(hiddenpower\D*|return|frustration)\d+$/, '$1')
       ),
       teraType: own.teraType,
       ...trainingOf(battle, forme, own.level, { hp: maxHp, ...own.stats }),

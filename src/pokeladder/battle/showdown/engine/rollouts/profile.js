@@ -92,7 +92,7 @@ const chartOf = remembered(dex =>
         name,
         Object.fromEntries(Object.entries(damageTaken).map(([attack, code]) => [attack, [1, 2, 0.5, 0][code]])),
       ]),
-  ),
+  )
 );
 
 /** A Pokémon apart from its HP and stat stages. */
@@ -113,12 +113,12 @@ class Profile {
     this.status = pokemon.status;
     this.weather = this.ability === 'megasol' ? 'Fire' : (WEATHERS[field.weather] ?? '');
     this.terrain = TERRAINS[field.terrain] ?? '';
-    this.isGrounded =
-      !this.types.includes('Flying') && ABSORBED[this.ability] !== 'Ground' && this.item.id !== 'airballoon';
+    this.isGrounded = !this.types.includes('Flying') && ABSORBED[this.ability] !== 'Ground' &&
+      this.item.id !== 'airballoon';
     this.speed = this.speedNow(dex.gen);
     this.moves = pokemon.moveSlots.map(({ id }) => dex.moves.get(id));
     this.attacks = this.moves.flatMap((move, slot) =>
-      move.category === 'Status' ? [] : [this.attack(move, slot, pokemon)],
+      move.category === 'Status' ? [] : [this.attack(move, slot, pokemon)]
     );
     this.heals = this.moves.some(
       move => move.category === 'Status' && move.flags.heal && move.target === 'self' && !move.selfdestruct,
@@ -159,15 +159,16 @@ class Profile {
   attack(move, slot, pokemon) {
     const { ability, item } = this;
     const type = this.typeOf(move, pokemon);
-    const isPhysical =
-      move.id === 'terablast' && this.teraType ? this.stats.atk > this.stats.spa : move.category === 'Physical';
+    const isPhysical = move.id === 'terablast' && this.teraType
+      ? this.stats.atk > this.stats.spa
+      : move.category === 'Physical';
     const charges = move.flags.charge && item.id !== 'powerherb' && INSTANT_IN[move.id] !== this.weather;
     const isSure = move.accuracy === true || ability === 'noguard' || SURE_IN[move.id] === this.weather;
-    const isQuickened =
-      (ability === 'galewings' && type === 'Flying') || (move.id === 'grassyglide' && this.terrain === 'Grass');
+    const isQuickened = (ability === 'galewings' && type === 'Flying') ||
+      (move.id === 'grassyglide' && this.terrain === 'Grass');
     const costs = move.recoil && !['rockhead', 'magicguard'].includes(ability);
-    const changes =
-      move.self?.boosts ?? move.selfBoost?.boosts ?? (move.secondary?.chance === 100 && move.secondary.self?.boosts);
+    const changes = move.self?.boosts ?? move.selfBoost?.boosts ??
+      (move.secondary?.chance === 100 && move.secondary.self?.boosts);
     return {
       move,
       slot,
@@ -180,10 +181,10 @@ class Profile {
       pace: move.selfdestruct
         ? 0.3
         : charges || move.flags.recharge || move.flags.futuremove || move.id === 'focuspunch'
-          ? 0.5
-          : move.flags.cantusetwice
-            ? 0.8
-            : 1,
+        ? 0.5
+        : move.flags.cantusetwice
+        ? 0.8
+        : 1,
       priority: move.priority + isQuickened,
       isSpread: move.target.startsWith('all'),
       hitsAlly: move.target === 'allAdjacent',
@@ -204,8 +205,8 @@ class Profile {
         (move?.id === 'freezedry' && own === 'Water'
           ? 2
           : seesGhosts && own === 'Ghost'
-            ? 1
-            : (this.chart[own]?.[type] ?? 1)),
+          ? 1
+          : (this.chart[own]?.[type] ?? 1)),
       1,
     );
   }
@@ -232,8 +233,8 @@ class Profile {
       item.id === 'lightball' && 2,
       item.onBasePower && this.ownTypes.includes(type) && 1.2,
       ['Fire', 'Water'].includes(this.weather) &&
-        ['Fire', 'Water'].includes(type) &&
-        (type === this.weather ? 1.5 : 0.5),
+      ['Fire', 'Water'].includes(type) &&
+      (type === this.weather ? 1.5 : 0.5),
       type === this.terrain && this.isGrounded && 1.3,
     ];
     return factors.reduce((product, factor) => product * (factor || 1), 1);
@@ -285,7 +286,7 @@ class Profile {
   /** For each of `attacks`, the share of the foe's full HP that it takes. */
   against(foe) {
     let shares = this.known.get(foe);
-    if (!shares) this.known.set(foe, (shares = this.attacks.map(attack => this.damage(attack, foe))));
+    if (!shares) this.known.set(foe, shares = this.attacks.map(attack => this.damage(attack, foe)));
     return shares;
   }
 }

@@ -107,7 +107,7 @@ function obeyRequest(pokemon, asked, effects) {
     if (first.id === 'recharge') effects.put(pokemon, 'mustrecharge', null, { duration: 1 });
     else if (isLocked) effects.put(pokemon, 'lockedmove', null, { move: first.id, duration: 1, trueDuration: 3 });
   }
-  if (first.id === 'struggle') for (const slot of pokemon.moveSlots) slot.disabled = true;
+  if (first.id === 'struggle') { for (const slot of pokemon.moveSlots) slot.disabled = true; }
   if (first.pp !== undefined) {
     if (pokemon.transformed) pokemon.moveSlots = asked.moves.map(() => ({ virtual: true }));
     asked.moves.forEach((move, index) => Object.assign(pokemon.moveSlots[index], move));
@@ -131,8 +131,9 @@ function askForReplacements(battle, view, ownSide) {
     Object.assign(pokemon, { switchFlag: byOwnMove ? pokemon.lastMove.id : true, skipBeforeSwitchOutEventFlag: true });
     if (view.request.side.pokemon[slot].reviving) ownSide.addSlotCondition(pokemon, 'revivalblessing', pokemon);
   });
-  if (!isMidTurn && battle.canSwitch(ownSide.foe))
+  if (!isMidTurn && battle.canSwitch(ownSide.foe)) {
     for (const pokemon of ownSide.foe.active) pokemon.switchFlag = pokemon.fainted;
+  }
   if (isMidTurn) battle.queue.addChoice({ choice: 'residual' });
   battle.makeRequest('switch');
   const isUnmoved = pokemon => !pokemon.switchFlag && !view.sides[pokemon.side.n].active[pokemon.position].has_acted;
@@ -153,7 +154,7 @@ function rebuild(view, foes, dice) {
 
   const effects = new EffectsWithVolatiles(battle, view);
   const everyone = battle.sides.flatMap(({ pokemon, n }) =>
-    pokemon.map((one, slot) => ({ pokemon: one, stint: view.sides[n].active[slot], ...rosters[n][slot] })),
+    pokemon.map((one, slot) => ({ pokemon: one, stint: view.sides[n].active[slot], ...rosters[n][slot] }))
   );
   battle.queue.clear();
   battle.turn = view.turn;

@@ -81,8 +81,9 @@ class Rehearsal {
     if (view.sides.length !== 2 || view.request.ally) throw new Refusal('Rollouts plays singles and doubles alone.');
     this.view = view;
     this.seed = seedOf(seed);
-    this.foes = Array.from({ length: guesses }, (_, number) =>
-      guessFoe(view, new Dice(mix(this.seed, -2 - number)), teams[number % teams.length]),
+    this.foes = Array.from(
+      { length: guesses },
+      (_, number) => guessFoe(view, new Dice(mix(this.seed, -2 - number)), teams[number % teams.length]),
     );
     this.worlds = [];
   }

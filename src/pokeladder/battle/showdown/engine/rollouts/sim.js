@@ -7,7 +7,7 @@ const { overlay } = require('../overlay.js');
 
 const sim = require(path.join(process.argv[2], 'node_modules', 'pokemon-showdown', 'dist', 'sim'));
 const fastFormats = new Set(process.argv.slice(3));
-if (fastFormats.size) for (const part of ['../dispatch.js', '../lookups.js']) require(part)(sim);
+if (fastFormats.size) { for (const part of ['../dispatch.js', '../lookups.js']) require(part)(sim); }
 
 /** The caller's mistake, in words that are shown to them. */
 class Refusal extends Error {}

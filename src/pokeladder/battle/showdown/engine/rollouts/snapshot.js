@@ -61,10 +61,10 @@ function save(root, elsewhere) {
     const restore = Array.isArray(object)
       ? restoreArray
       : isList
-        ? restoreSet
-        : Object.getPrototypeOf(object) === Object.prototype
-          ? restoreTable
-          : restoreInstance;
+      ? restoreSet
+      : Object.getPrototypeOf(object) === Object.prototype
+      ? restoreTable
+      : restoreInstance;
     saved.push({ restore, object, values, keys });
     values.forEach((value, index) => {
       if (isMutable(value) && !FIXED.has(keys?.[index]) && !elsewhere.has(value)) found.add(value);
@@ -80,8 +80,7 @@ function saveReserve(pokemon, elsewhere) {
   const restore = save(pokemon, elsewhere);
   const { previouslySwitchedIn, hp, status, lastDamage, canMegaEvo, canUltraBurst, canTerastallize } = pokemon;
   return () => {
-    const isSame =
-      pokemon.previouslySwitchedIn === previouslySwitchedIn &&
+    const isSame = pokemon.previouslySwitchedIn === previouslySwitchedIn &&
       pokemon.hp === hp &&
       pokemon.status === status &&
       pokemon.lastDamage === lastDamage;

@@ -97,12 +97,12 @@ function carryOut(order) {
   const foes = unit.camp.foe.active;
   if (attack.isSpread) {
     for (const foe of foes) if (foe) strike(unit, order, foe);
-    if (attack.hitsAlly) for (const ally of unit.camp.active) if (ally && ally !== unit) strike(unit, order, ally);
+    if (attack.hitsAlly) { for (const ally of unit.camp.active) if (ally && ally !== unit) strike(unit, order, ally); }
   } else {
     const foe = foes[place].hp > 0 ? foes[place] : foes[1 - place];
     if (foe) strike(unit, order, foe);
   }
-  if (attack.changes) for (const [stat, by] of attack.changes) unit.change(stat, by);
+  if (attack.changes) { for (const [stat, by] of attack.changes) unit.change(stat, by); }
   if (unit.profile.item.isChoice) unit.lockedInto = attack.move.id;
   if (unit.profile.item.id === 'lifeorb') unit.hp -= 0.1;
 }
