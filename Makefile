@@ -1,8 +1,9 @@
 PYTHON ?= python3
 PORT ?= 8000
 BIN := .venv/bin
+DPRINT := node_modules/.bin/dprint
 
-.PHONY: run test test-stack lint install pin
+.PHONY: run test test-stack lint format install pin
 
 run: install
 	exec $(BIN)/pokeladder up --port $(PORT)
@@ -15,11 +16,20 @@ test: install
 test-stack: install
 	$(BIN)/pytest -m stack
 
-lint: install
+lint: install node_modules/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/djlint --check templates
+	@# djlint does not wrap text, so a long line has to be broken by hand.
+	@! grep -rnE '.{201}' templates || { echo "Break these lines: each is over 200 characters."; exit 1; }
+	$(DPRINT) check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+format: install node_modules/installed
+	$(BIN)/ruff format .
+	$(BIN)/djlint --reformat --quiet --warn templates
+	$(DPRINT) fmt
 
 install: .venv/installed
 
@@ -28,6 +38,10 @@ install: .venv/installed
 		echo "Pokéladder needs Python 3.11 or newer. Name one with: make PYTHON=python3.12"; exit 1; }
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --disable-pip-version-check -c requirements.txt -e '.[dev]'
+	touch $@
+
+node_modules/installed: package.json
+	npm install --include=dev --no-package-lock --ignore-scripts --no-audit --no-fund
 	touch $@
 
 # Rewrites requirements.txt from pyproject.toml. Needs uv.
