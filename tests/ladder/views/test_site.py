@@ -9,13 +9,13 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from pokeladder.battle.base.errors import UserError
-from pokeladder.battle.rules.rules import Clock
+from pokeladder.battle.rules.rules import Clock, Rules
 from pokeladder.bots.remote.checkup import Checkup, Finding
 from pokeladder.ladder.agents import lifecycle
 from pokeladder.ladder.models import Agent, Entrant, Ladder, Match
 from pokeladder.ladder.results.fitting import refit_stale_ladders
 from pokeladder.ladder.results.latency import add_latencies, percentile
-from pokeladder.terminal.rule_arguments import add_rule_arguments, wanted_rules
+from pokeladder.terminal.rule_arguments import add_rule_arguments
 from tests.support.games import TEAM
 from tests.support.lanes import enter, fresh
 
@@ -215,7 +215,7 @@ def test_the_admin_and_the_flags_make_the_same_rules(ladder, admin_client, field
     form = {"name": "N", "slug": "new", "format": ladder.format, "clock": "tournament"}
     admin_client.post("/admin/ladder/ladder/add/", form | {"turn_cap": 300} | fields)
     add_rule_arguments(parser := ArgumentParser())
-    wanted = wanted_rules(parser.parse_args(["--clock", "tournament", *flags]))
+    wanted = Rules.from_choices(vars(parser.parse_args(["--clock", "tournament", *flags])))
     assert Ladder.objects.get(slug="new").rules.fingerprint == wanted.fingerprint
     assert wanted.clock == clock
 
