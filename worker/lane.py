@@ -156,8 +156,9 @@ class _Lane:
         self._renewed_at = time.monotonic()
         for job in filter(self._held, JOBS):
             lost = await self._context.database(job.lease.renew, self._held(job))
+            # Other work stops at its next write, and first counts the call that it has paid for.
             for task, (_, row) in self._tasks.items():
-                if any(row is gone for gone in lost):
+                if job is MATCH and any(row is gone for gone in lost):
                     task.cancel()
 
     def _finished(self, task: asyncio.Task[None]) -> None:

@@ -4,6 +4,7 @@ import sys
 
 import pytest
 
+from pokeladder.terminal.console import table
 from tests.support.cast import HANG_UP, Raw, first_action, in_turn
 from tests.support.processes import ROOT, environment, example_agent, free_port, pokeladder
 
@@ -128,3 +129,9 @@ def test_a_port_in_use_is_named(serve):
 def test_manage_py_reaches_our_commands_and_djangos(arguments, printed):
     command = [sys.executable, ROOT / "manage.py", *arguments]
     assert printed in subprocess.check_output(command, env=environment(), text=True)
+
+
+def test_a_tables_cells_stay_text():
+    lines = table([["\x01", "007"], ["\x1b[2J", "1e5"]], "lr").splitlines()
+    assert [line.split()[-1] for line in lines] == ["007", "1e5"]
+    assert all(line.isprintable() for line in lines)

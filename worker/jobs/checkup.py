@@ -12,6 +12,8 @@ from pokeladder.worker.jobs.context import Context
 from pokeladder.worker.jobs.players import blamed_on, kind_of
 from pokeladder.worker.queue.leases import CHECKUPS
 
+SECONDS_AFTER_A_STALL = 15
+
 
 async def contact(context: Context, agent: Agent) -> None:
     # If we stood still meanwhile, a failure may be ours. Then the agent just falls due again.
@@ -30,7 +32,7 @@ async def contact(context: Context, agent: Agent) -> None:
         except Unreachable as error:
             if not clock.stalled:
                 await database(lifecycle.record_unreachable, agent.pk, error)
-    await database(CHECKUPS.release, agent)
+    await database(CHECKUPS.release, agent, seconds=SECONDS_AFTER_A_STALL * bool(clock.stalled))
 
 
 async def _knock(context: Context, agent: Agent, format_id: str) -> None:

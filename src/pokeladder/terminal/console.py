@@ -11,9 +11,10 @@ from tabulate import tabulate
 from tqdm import tqdm
 
 from pokeladder.bots.remote.checkup import Checkup
-from pokeladder.bots.remote.protocol import DEFAULT_GAMES_AT_ONCE, MOST_GAMES_AT_ONCE
+from pokeladder.bots.remote.protocol import DEFAULT_GAMES_AT_ONCE, MOST_GAMES_AT_ONCE, clean_text
 
 Number = TypeVar("Number", int, float)
+LONGEST_CELL = 2000
 
 
 def number(kind: type[Number], least: Number, most: float = math.inf) -> Callable[[str], Number]:
@@ -48,7 +49,8 @@ def report(arguments: argparse.Namespace, document: dict[str, Any], text: str) -
 def table(rows: Sequence[Sequence[object]], align: str, headers: Sequence[str] = ()) -> str:
     """`align` has an l or an r for each column. No cell is read as a number."""
     sides = ["left" if side == "l" else "right" for side in align] if rows else None
-    return tabulate(rows, headers, "plain", colalign=sides, disable_numparse=True)
+    cells = [[clean_text(str(cell), LONGEST_CELL) for cell in row] for row in rows]
+    return tabulate(cells, headers, "plain", colalign=sides, disable_numparse=True)
 
 
 def describe_checkup(checkup: Checkup) -> str:

@@ -6,7 +6,6 @@ from typing import Any
 
 from pokeladder.battle.base.errors import UserError
 from pokeladder.bots.reference import DEFAULT_ANCHOR
-from pokeladder.bots.remote.protocol import clean_text
 from pokeladder.files.result_tables import Table, read_table
 from pokeladder.rating.bradley_terry import PRIOR_DRAWS, NoFiniteFit, fit
 from pokeladder.rating.intervals import Rating, is_provisional, ratings
@@ -109,7 +108,7 @@ def _describe(rows: list[dict[str, Any]], anchor: str) -> str:
                 f"{row['low']:.0f} to {row['high']:.0f}",
             ]
         rated[-1] += ", provisional" * bool(row["provisional"])
-        cells.append([ranks, clean_text(row["name"], LONGEST_NAME_SHOWN), row["games"], *rated])
+        cells.append([ranks, row["name"][:LONGEST_NAME_SHOWN], row["games"], *rated])
     return console.table(
         cells, "rlrrrl", ["ranks", "player", "games", "rating", "se", "95% interval"]
     )
