@@ -2,4 +2,7 @@
 
 from pokeladder.worker.app import app
 
-__all__ = ["app"]
+# `-A worker.celery` reads this name.
+celery = app
+
+__all__ = ["app", "celery"]
