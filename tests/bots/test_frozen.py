@@ -1,7 +1,7 @@
 """Reference bots never change: every rating is measured against them. A better bot gets a new name.
 
 frozen.json holds each bot's choices in some games of each format. Never record it again; for a new
-bot or format, add to it with `python -m tests.test_frozen`.
+bot or format, add to it with `python -m tests.bots.test_frozen`.
 """
 
 import asyncio
