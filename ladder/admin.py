@@ -13,6 +13,7 @@ from pokeladder.ladder.forms.ladder import NewLadderForm
 from pokeladder.ladder.models import Agent, Entrant, Game, Ladder, Match
 from pokeladder.ladder.models.entrants import STORED_RULES
 from pokeladder.ladder.monitoring.queue_status import requeue
+from pokeladder.ladder.results.fitting import mark_stale
 from pokeladder.ladder.scheduling.placement import create_ladder
 
 FROZEN_FIELDS = ["slug", *STORED_RULES, "team_names"]
@@ -48,7 +49,9 @@ class LadderAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
             return NewLadderForm
         form: Any = super().get_form(request, obj, change, **kwargs)
         if "anchor" in form.base_fields:
-            form.base_fields["anchor"].queryset = obj.entrants.select_related("agent")
+            form.base_fields["anchor"].queryset = obj.entrants.filter(excluded="").select_related(
+                "agent"
+            )
             form.base_fields["anchor"].required = True
         return form
 
@@ -91,10 +94,30 @@ class AgentAdmin(ReadOnlyAdmin):
 
 @admin.register(Entrant)
 class EntrantAdmin(ReadOnlyAdmin):
-    list_display = ["__str__", "ladder", "rating", "games", "paused", "superseded"]
-    list_filter = ["ladder", "paused", "superseded"]
+    list_display = [
+        "__str__",
+        "ladder",
+        "rating",
+        "games",
+        "paused",
+        "superseded",
+        "flagged",
+        "excluded",
+    ]
+    list_filter = ["ladder", "paused", "superseded", "flagged"]
     list_select_related = ["agent", "ladder"]
     actions = ["pause", "resume"]
+    readonly_fields = ["agent", "version", "ladder", "rating", "games", "flagged", "last_fault"]
+    fields = [*readonly_fields, "excluded"]
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        # Every rating is measured from the anchor and the bots.
+        is_needed = obj and (obj.agent.is_reference or obj.pk == obj.ladder.anchor_id)
+        return not is_needed and admin.ModelAdmin.has_change_permission(self, request, obj)
+
+    def save_model(self, request: HttpRequest, obj: Entrant, form: Any, change: bool) -> None:
+        mark_stale(Ladder.objects.filter(pk=obj.ladder_id))
+        obj.save(update_fields=["excluded"])
 
     @admin.action(description="Pause the selected entrants")
     def pause(self, request: HttpRequest, entrants: QuerySet[Entrant]) -> None:

@@ -45,6 +45,8 @@ class Seat:
     share: float = np.inf
     # It costs nobody money, but takes much of the machine.
     slow: bool = False
+    # Two players of one account never meet.
+    account: int | None = None
 
 
 class _Outlook(Generic[Name]):
@@ -149,6 +151,7 @@ def plan(
         price[player] = PAID_HANDICAP if seat.paid else SLOW_HANDICAP if seat.slow else 1
     waiting, seated_places = np.zeros((size, size)), np.fromiter(seated, np.intp)
 
+    accounts = np.array([seat.account for seat in seated.values()])
     for first, second in unplayed:
         if first in fit.index and second in fit.index:
             one, other = fit.index[first], fit.index[second]
@@ -161,7 +164,10 @@ def plan(
         expected_margin = seated[player].margin * outlook.narrowing(player)
         if min(appetite, room[player]) < 1 or expected_margin <= target:
             continue
-        near = outlook.candidates(player, seated_places)
+        account = seated[player].account
+        rivals = seated_places if account is None else seated_places[accounts != account]
+        if not len(near := outlook.candidates(player, rivals)):
+            continue
         values = outlook.gains(player, near) / price[near]
         limits = np.where(np.isinf(share), np.inf, share[player])
         free_now = ((room >= 1) & (waiting[player] < limits))[near]

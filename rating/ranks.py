@@ -12,6 +12,8 @@ from pokeladder.rating.intervals import Z_95
 from pokeladder.rating.results import Floats, Name
 
 FALSE_MARKS = 0.05
+# In standard errors. Chance passes it for 1 player in 100.
+DISAGREEMENT = 2.58
 # A pair that alone decides its gap has no residual to scale up.
 LEAST_FREEDOM = 0.1
 
@@ -56,3 +58,29 @@ def misfits(fit: Fit[Name]) -> set[frozenset[Name]]:
         frozenset((fit.names[one], fit.names[other]))
         for one, other in zip(marked.one, marked.other, strict=True)
     }
+
+
+def disagreeing(fit: Fit[Name], references: Iterable[Name]) -> set[Name]:
+    """The players whose results against the references tell another story than their others.
+
+    Rao's score test for an edge that a player has against the references alone: its surplus of
+    points there, over that surplus's deviation once all the strengths have been fitted.
+    """
+    pairs, size = fit.pairs, len(fit.names)
+    is_reference = np.isin(np.arange(size), [fit.index[r] for r in references if r in fit.index])
+    across = is_reference[pairs.one] != is_reference[pairs.other]
+    pairs, dispersions = pairs[across], fit.dispersions[across]
+    is_turned = is_reference[pairs.one]
+    player, reference = np.where(is_turned, [pairs.other, pairs.one], [pairs.one, pairs.other])
+    chances = expit(fit.strengths[player] - fit.strengths[reference])
+    points = np.where(is_turned, pairs.games - pairs.points, pairs.points)
+    weights = pairs.games * chances * (1 - chances)
+    surplus = np.bincount(player, points - pairs.games * chances, size)
+    information = np.bincount(player, weights, size)
+    # Row i: how player i's surplus answers to each strength.
+    slopes = np.diag(information).astype(float)
+    slopes[player, reference] = -weights
+    free = information - (slopes @ fit.plain_covariance * slopes).sum(axis=1)
+    dispersion = np.bincount(player, weights * dispersions, size) / np.maximum(information, 1e-9)
+    deviations = np.sqrt(np.maximum(dispersion, 1) * np.maximum(free, LEAST_FREEDOM))
+    return {fit.names[i] for i in np.flatnonzero(np.abs(surplus) > DISAGREEMENT * deviations)}

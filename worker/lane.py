@@ -55,7 +55,9 @@ class Job(Generic[leases.Row]):
 
 
 MATCH = Job(leases.MATCHES, claim, play_match)
+# Matches first, so that those that have begun resume before any unrated work.
 JOBS: list[Job[Any]] = [
+    MATCH,
     Job(
         leases.EXHIBITIONS,
         lambda lane, _: claim_unrated(leases.EXHIBITIONS, exhibitions.due(), lane),
@@ -66,7 +68,6 @@ JOBS: list[Job[Any]] = [
         lambda lane, _: claim_unrated(leases.SITUATION_RUNS, situations.due(), lane),
         run_situations,
     ),
-    MATCH,
     Job(leases.CHECKUPS, lambda lane, _: claim_checkups(lane), contact),
 ]
 

@@ -43,7 +43,7 @@ class Model:
         return cls(Provider(session, spec, key), spec, await asyncio.to_thread(is_priced, spec))
 
     def player(self, name: str, version: str | None) -> Player:
-        return Player(name, version, self.decide)
+        return Player(name, version, self.decide, at_known_provider=self.spec.is_hosted)
 
     async def hello(self) -> Hello:
         if not self.spec.is_hosted:

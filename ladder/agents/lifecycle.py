@@ -11,7 +11,8 @@ from pokeladder.battle.play.agent import Refused, Unreachable
 from pokeladder.bots.remote.checkup import Checkup
 from pokeladder.ladder.agents.partners import entrant_version
 from pokeladder.ladder.agents.proof import required_proof
-from pokeladder.ladder.models import Agent, Backend, Entrant, Match, Wait
+from pokeladder.ladder.models import Agent, Backend, Entrant, Ladder, Match, Wait
+from pokeladder.ladder.results.fitting import mark_stale
 from pokeladder.ladder.scheduling.budget import record_unrated, spent
 from pokeladder.ladder.scheduling.placement import queue_placement
 
@@ -60,7 +61,10 @@ def record_hello(agent_id: int, version: str | None, *, checked: bool = False) -
     agent.version = own
     agent.save(update_fields=["version"])
     _set_status(agent, Agent.Status.READY)
-    agent.entrants.exclude(version=version).update(superseded=True)
+    if agent.entrants.filter(superseded=False).exclude(version=version).exists():
+        # Only an agent's current version holds a rank. The ladders are locked before the entrants.
+        mark_stale(Ladder.objects.filter(pk__in=agent.ladders.values("pk")))
+        agent.entrants.exclude(version=version).update(superseded=True)
     agent.entrants.filter(version=version).update(superseded=False)
     backends = {
         "backend": agent.backends.filter(version=own).first(),

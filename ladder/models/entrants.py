@@ -249,6 +249,13 @@ class Entrant(models.Model):
     superseded = models.BooleanField(default=False)
     paused = models.BooleanField(default=False)
     retired = models.BooleanField(default=False)
+    excluded = models.CharField(
+        "out of the fit, because",
+        max_length=200,
+        blank=True,
+        help_text="Anyone can read this. While it is set, the entrant plays no new match, and its "
+        "games count toward nobody's rating. Empty it to put them back.",
+    )
     forfeits_in_a_row = models.PositiveIntegerField(default=0)
     # For its owner alone.
     last_fault = models.TextField(blank=True)
@@ -258,6 +265,8 @@ class Entrant(models.Model):
     high = models.FloatField(null=True, blank=True)
     rank_best = models.PositiveIntegerField(null=True, blank=True)
     rank_worst = models.PositiveIntegerField(null=True, blank=True)
+    # Its results against the reference bots disagree with the rest.
+    flagged = models.BooleanField(default=False)
     # Counted as each answer arrives, whether or not its match is ever rated.
     spent_usd = models.FloatField(default=0)
 
@@ -301,12 +310,6 @@ class Entrant(models.Model):
     def usage(self, total: UsageTotal) -> None:
         for name in USAGE_COLUMNS:
             setattr(self, name, getattr(total, name))
-
-    @property
-    def is_fit_to_start(self) -> bool:
-        members = filter(None, (self.agent, self.agent.partner))
-        is_out = self.paused or self.superseded or self.retired
-        return not is_out and all(agent.status == Agent.Status.READY for agent in members)
 
 
 class Pair(models.Model):

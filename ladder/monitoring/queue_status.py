@@ -9,7 +9,8 @@ from django.utils import timezone
 from pokeladder.ladder.models import Agent, Entrant, Ladder, Match
 from pokeladder.ladder.reports.activity import Activity, agent_activity
 from pokeladder.ladder.results.totals import FORFEITS_TO_PAUSE
-from pokeladder.ladder.scheduling.placement import fit_to_start, scheduled_matches
+from pokeladder.ladder.scheduling.eligibility import may_begin
+from pokeladder.ladder.scheduling.placement import scheduled_matches
 
 STANDING_STILL = (*Agent.AWAY, Agent.Status.FAILED_CHECK, Agent.Status.TOO_MANY_VERSIONS)
 
@@ -29,7 +30,7 @@ class Queue:
 
 def queues() -> list[Queue]:
     unplayed = scheduled_matches()
-    can_start = Q(begun=True) | (fit_to_start("first__") & fit_to_start("second__"))
+    can_start = Q(begun=True) | may_begin()
     queued = unplayed.filter(state=Match.State.QUEUED)
     columns = [
         _by_ladder(matches)

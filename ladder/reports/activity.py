@@ -66,6 +66,9 @@ def agent_activity(agent: Agent) -> Activity:
 
 def entrant_activity(progress: Progress) -> Activity:
     entrant, stopped = progress.entrant, progress.stopped
+    if entrant.excluded:
+        detail = "The operator has taken its games out of the ratings, and it plays no new match."
+        return Activity("bad", "Out of the fit", f"{detail} The reason given: {entrant.excluded}")
     if entrant.superseded:
         return Activity("quiet", "Superseded", "The agent now runs another version.")
     if entrant.retired:
@@ -84,6 +87,8 @@ def entrant_activity(progress: Progress) -> Activity:
     if (partner := entrant.agent.partner) and partner.status != Agent.Status.READY:
         why = agent_activity(partner).label.lower()
         return Activity("bad", "Waiting", f"It begins no match until {partner} is ready ({why}).")
+    if not progress.is_fit_to_start:
+        return Activity("busy", "Resuming", "It begins no match until its held ones move again.")
     if progress.voids and not progress.unplayed and stopped not in (None, "precision"):
         detail = f"Through our failure, {progress.voids} of its matches went void and unrated."
         detail += " The operator can queue them again. " + _why(stopped, entrant)

@@ -9,6 +9,7 @@ from dataclasses import asdict
 from pokeladder.battle.records.bundle import (
     GAMES,
     LADDER,
+    METHOD_WITH_EXCLUSIONS,
     RATING_METHOD,
     RESULT_COLUMNS,
     RESULTS,
@@ -17,7 +18,7 @@ from pokeladder.battle.records.bundle import (
 )
 from pokeladder.ladder.models import Game, Ladder
 from pokeladder.ladder.reports.spreadsheet import csv_lines
-from pokeladder.ladder.results.fitting import Totals, fit_totals, read_totals
+from pokeladder.ladder.results.fitting import Totals, fit_totals, read_totals, without
 from pokeladder.rating.intervals import ratings
 
 GAMES_A_QUERY = 200
@@ -58,8 +59,10 @@ def stream_bundle(ladder: Ladder) -> Iterator[bytes]:
 
 
 def _description(ladder: Ladder, totals: Totals, games: int) -> dict[str, object]:
-    labels = {entrant.pk: str(entrant) for entrant in ladder.entrants.select_related("agent")}
-    rated = ratings(fit_totals(totals, ladder.anchor_id))
+    entrants = ladder.entrants.select_related("agent").defer("latencies")
+    labels = {entrant.pk: str(entrant) for entrant in entrants}
+    excluded = {entrant.pk: entrant.excluded for entrant in entrants if entrant.excluded}
+    rated = ratings(fit_totals(without(totals, excluded), ladder.anchor_id))
     return {
         "schema": 1,
         "slug": ladder.slug,
@@ -69,7 +72,8 @@ def _description(ladder: Ladder, totals: Totals, games: int) -> dict[str, object
         "teams": ladder.teams,
         "anchor": str(ladder.anchor),
         "games": games,
-        "rating_method": RATING_METHOD,
+        "rating_method": METHOD_WITH_EXCLUSIONS if excluded else RATING_METHOD,
+        "excluded": [{"name": labels[pk], "reason": why} for pk, why in excluded.items()],
         "ratings": [
             {"name": labels[pk]} | {name: round(x, 2) for name, x in asdict(rated[pk]).items()}
             for pk in sorted(rated, key=lambda pk: -rated[pk].rating)

@@ -1,5 +1,6 @@
 """The leaderboard's rows, for the pages and the API alike. They come from running totals alone."""
 
+from collections import Counter
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -10,6 +11,9 @@ from pokeladder.ladder.models import Ladder
 from pokeladder.ladder.results.latency import percentile
 from pokeladder.ladder.scheduling.progress import Progress, Stop, progress
 from pokeladder.rating.intervals import is_provisional
+
+# No account can have this name.
+DELETED_ACCOUNT = "(deleted)"
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,22 +55,34 @@ class Standing:
     # In 2v2.
     talk: Mode | None
     partner: str | None
+    # The account's name; None for the operator's agents.
+    owner: str | None
+    # Its begun matches that wait for it.
+    held: int
+    # How many its agent has entered on this ladder.
+    versions: int
+    # Its results against the reference bots disagree with the rest.
+    flagged: bool
+    # Why the operator has taken its games out of the fit.
+    excluded: str | None
 
 
 def standings(ladder: Ladder, entrants: dict[int, Progress] | None = None) -> list[Standing]:
-    """Best first, then the unrated. Reference bots hold no rank, and equal ratings share one."""
-    rows = [_standing(one, ladder) for one in (entrants or progress(ladder)).values()]
+    """Best first, then the unrated. Equal ratings share a rank; bots and old versions hold none."""
+    everyone = (entrants or progress(ladder)).values()
+    versions = Counter(one.entrant.agent_id for one in everyone)
+    rows = [_standing(one, ladder, versions[one.entrant.agent_id]) for one in everyone]
     rows.sort(key=lambda row: (row.rating is None, -round(row.rating or 0, 4), row.id))
     ranks: dict[float, int] = {}
     place = 0
     for index, row in enumerate(rows):
-        if row.rating is not None and not row.reference:
+        if row.rating is not None and not row.reference and not row.superseded:
             place += 1
             rows[index] = replace(row, rank=ranks.setdefault(round(row.rating, 4), place))
     return rows
 
 
-def _standing(progress: Progress, ladder: Ladder) -> Standing:
+def _standing(progress: Progress, ladder: Ladder, versions: int) -> Standing:
     entrant = progress.entrant
     reference, backend = entrant.agent.is_reference, entrant.backend
     partner, partners = entrant.agent.partner, entrant.partner_backend
@@ -78,7 +94,7 @@ def _standing(progress: Progress, ladder: Ladder) -> Standing:
     source: Literal["metered", "self-reported"] = "metered" if metered else "self-reported"
     usage = UsageTotal() if reference else entrant.usage
     cost, tokens = usage.cost, usage.token_count
-    low, high = entrant.low, entrant.high
+    low, high, owner = entrant.low, entrant.high, entrant.agent.owner
     return Standing(
         id=entrant.pk,
         name=entrant.agent.name,
@@ -95,7 +111,9 @@ def _standing(progress: Progress, ladder: Ladder) -> Standing:
         rating=entrant.rating,
         low=low,
         high=high,
-        provisional=None if low is None or high is None else is_provisional(low, high),
+        provisional=None
+        if low is None or high is None
+        else progress.held > 0 or is_provisional(low, high),
         games=entrant.games,
         stopped=progress.stopped,
         win_rate=_ratio(entrant.wins + entrant.draws / 2, entrant.games),
@@ -111,6 +129,11 @@ def _standing(progress: Progress, ladder: Ladder) -> Standing:
         tournament_clock_rate=_ratio(entrant.timely_decisions, entrant.decisions),
         talk=entrant.agent.mode if ladder.format == TWO_AGAINST_TWO else None,
         partner=partner.name if partner else None,
+        owner=owner.username if owner else DELETED_ACCOUNT if entrant.agent.proof else None,
+        held=progress.held,
+        versions=versions,
+        flagged=entrant.flagged,
+        excluded=entrant.excluded or None,
     )
 
 

@@ -1,18 +1,18 @@
 """A ladder's ratings, fitted from its running totals."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 
 from django.db import transaction
-from django.db.models import F, Max
+from django.db.models import F, Max, QuerySet
 from numpy.linalg import LinAlgError
 
 from pokeladder.ladder.models import Entrant, Ladder, RatingPoint
 from pokeladder.rating.bradley_terry import Fit, fit
 from pokeladder.rating.intervals import ratings
-from pokeladder.rating.ranks import rank_ranges
+from pokeladder.rating.ranks import disagreeing, rank_ranges
 from pokeladder.rating.results import from_match_totals
 
 logger = logging.getLogger(__name__)
@@ -33,13 +33,22 @@ def read_totals(ladder: Ladder) -> Totals:
     )
 
 
+def without(totals: Totals, excluded: Container[int]) -> Totals:
+    return tuple(pair for pair in totals if pair[0] not in excluded and pair[1] not in excluded)
+
+
 @lru_cache(8)
 def fit_totals(totals: Totals, anchor: int | None) -> Fit[int] | None:
     return fit(from_match_totals(totals), anchor) if anchor else None
 
 
 def current_fit(ladder: Ladder) -> Fit[int] | None:
-    return fit_totals(read_totals(ladder), ladder.anchor_id)
+    excluded = set(ladder.entrants.exclude(excluded="").values_list("pk", flat=True))
+    return fit_totals(without(read_totals(ladder), excluded), ladder.anchor_id)
+
+
+def mark_stale(ladders: QuerySet[Ladder]) -> None:
+    ladders.update(revision=F("revision") + 1)
 
 
 @contextmanager
@@ -59,7 +68,11 @@ def refit_stale_ladders() -> None:
 
 def refit(ladder: Ladder) -> None:
     fitted = current_fit(ladder)
-    ranked = ladder.entrants.filter(agent__is_reference=False).values_list("pk", flat=True)
+    ranked = ladder.entrants.filter(agent__is_reference=False, superseded=False).values_list(
+        "pk", flat=True
+    )
+    bots = ladder.entrants.filter(agent__is_reference=True).values_list("pk", flat=True)
+    flagged = disagreeing(fitted, bots) if fitted else set()
     rated, ranges = ratings(fitted), rank_ranges(fitted, ranked) if fitted else {}
     entrants = list(ladder.entrants.only("pk", "ladder", "wins", "losses", "draws"))
     for entrant in entrants:
@@ -68,11 +81,12 @@ def refit(ladder: Ladder) -> None:
         entrant.low = found.low if found else None
         entrant.high = found.high if found else None
         entrant.rank_best, entrant.rank_worst = ranges.get(entrant.pk, (None, None))
+        entrant.flagged = entrant.pk in flagged
     with transaction.atomic():
         # A slower fit of older results must not overwrite a newer one.
         unfitted = Ladder.objects.filter(pk=ladder.pk, fitted_revision__lt=ladder.revision)
         if unfitted.update(fitted_revision=ladder.revision):
-            changed = ["rating", "low", "high", "rank_best", "rank_worst"]
+            changed = ["rating", "low", "high", "rank_best", "rank_worst", "flagged"]
             Entrant.objects.bulk_update(entrants, changed, batch_size=200)
             _extend_histories(ladder, entrants)
 

@@ -20,6 +20,7 @@ from pokeladder.bots.reference import (
 )
 from pokeladder.ladder.models import Agent, Entrant, Ladder, Match
 from pokeladder.ladder.models.entrants import STORED_RULES
+from pokeladder.ladder.scheduling.eligibility import fit_to_start
 
 PLACEMENT_MATCHES = 5
 REFERENCE_MATCHES = 100
@@ -120,19 +121,6 @@ def rate_the_costly_bot() -> None:
             if (rival.pk, deal) not in had
         ]
         Match.objects.bulk_create(matches[:1], ignore_conflicts=True)
-
-
-def fit_to_start(path: str = "") -> Q:
-    """The entrants, reached through `path`, that may begin a new match."""
-    conditions = {
-        "paused": False,
-        "retired": False,
-        "superseded": False,
-        "agent__status": Agent.Status.READY,
-    }
-    partner = f"{path}agent__partner"
-    has_its_partner = Q(**{partner: None}) | Q(**{f"{partner}__status": Agent.Status.READY})
-    return Q(**{path + name: value for name, value in conditions.items()}) & has_its_partner
 
 
 def scheduled_matches() -> QuerySet[Match]:

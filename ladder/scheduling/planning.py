@@ -13,7 +13,8 @@ from pokeladder.battle.play.game import GAMES_IN_A_MATCH
 from pokeladder.ladder.models import Entrant, Ladder, Match
 from pokeladder.ladder.results.fitting import alone, current_fit
 from pokeladder.ladder.scheduling.budget import cost_kind
-from pokeladder.ladder.scheduling.placement import fit_to_start, is_costly, scheduled_matches
+from pokeladder.ladder.scheduling.eligibility import account_of, fit_to_start, may_begin, open_waits
+from pokeladder.ladder.scheduling.placement import is_costly, scheduled_matches
 from pokeladder.ladder.scheduling.progress import Progress, progress
 from pokeladder.rating.bradley_terry import Fit
 from pokeladder.rating.pairing import Seat, matches_to_target, plan
@@ -52,7 +53,9 @@ def plan_ladder(ladder: Ladder) -> None:
     if not any(seat.appetite and seat.margin > ladder.target_margin for seat in seats.values()):
         return
     if fitted := current_fit(ladder):
-        moving = scheduled_matches().filter(ladder=ladder).exclude(state=Match.State.WAITING)
+        moving = (
+            scheduled_matches().filter(ladder=ladder).exclude(pk__in=open_waits().values("match"))
+        )
         # Sorted here: to sort them itself, SQLite would read every match that was ever played.
         unplayed = tuple(sorted(moving.values_list("first", "second")))
         pairs = _plan(
@@ -88,13 +91,13 @@ def _seat(one: Progress) -> Seat:
     depth = min(QUEUE_DEPTH * one.entrant.agent.games_at_once, 1 + one.entrant.games // 4)
     room = int(max(min(depth - one.unplayed + one.waiting, one.matches_left - one.queued), 0))
     # One slow opponent must not take all of its places.
-    return Seat(one.margin, room, room, one.paid, share=max(1, depth // (2 * QUEUE_DEPTH)))
+    share = max(1, depth // (2 * QUEUE_DEPTH))
+    return Seat(one.margin, room, room, one.paid, share, account=account_of(one.entrant))
 
 
 def _withdraw(ladder: Ladder, entrants: list[int]) -> bool:
     """Frees the opponents of those who cannot play. Placement waits for them instead."""
-    unable = ladder.entrants.filter(Q(pk__in=entrants) | ~fit_to_start())
-    involved = Q(first__in=unable) | Q(second__in=unable)
+    involved = Q(first__in=entrants) | Q(second__in=entrants) | ~may_begin()
     idle = ladder.matches.filter(involved, planned=True, begun=False, state=Match.State.QUEUED)
     if not idle.exists():
         return False
@@ -165,7 +168,12 @@ def forecast(entrant: Entrant, entrants: dict[int, Progress]) -> Forecast | None
     fitted = current_fit(ladder) if ladder.target_margin < own.margin < inf else None
     if not fitted or entrant.pk not in fitted.index:
         return None
-    opponents = {pk: other.paid for pk, other in entrants.items() if other.can_play_on}
+    account = account_of(entrant)
+    opponents = {
+        pk: other.paid
+        for pk, other in entrants.items()
+        if other.can_play_on and (account is None or account_of(other.entrant) != account)
+    }
     placement = scheduled_matches().filter(ladder=ladder, planned=False)
     matches = matches_to_target(
         fitted,

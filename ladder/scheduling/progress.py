@@ -5,9 +5,12 @@ from dataclasses import dataclass, replace
 from math import hypot, inf
 from typing import Literal
 
+from django.db.models import BooleanField, ExpressionWrapper
+
 from pokeladder.battle.play.game import GAMES_IN_A_MATCH
 from pokeladder.ladder.models import Agent, Entrant, Ladder, Match
 from pokeladder.ladder.scheduling.budget import Allowance, allowances, cost_kind, lacks_a_cap
+from pokeladder.ladder.scheduling.eligibility import fit_to_start, open_waits
 from pokeladder.ladder.scheduling.placement import scheduled_matches
 from pokeladder.rating.intervals import margin
 
@@ -26,7 +29,10 @@ class Progress:
     placing: int
     queued: int
     waiting: int
+    # Those of the last that wait for this one.
+    held: int
     voids: int
+    is_fit_to_start: bool
     allowance: Allowance | None
     # If the anchor is an entrant that plays no more, the ±N that it adds to every interval.
     anchor_margin: float
@@ -64,7 +70,7 @@ class Progress:
 
     @property
     def matches_left(self) -> float:
-        return min(self.limits.values(), default=inf) if self.entrant.is_fit_to_start else 0
+        return min(self.limits.values(), default=inf) if self.is_fit_to_start else 0
 
     @property
     def can_play_on(self) -> bool:
@@ -89,16 +95,22 @@ def progress(ladder: Ladder) -> dict[int, Progress]:
     unplayed, placing, queued, waiting = (Counter[int]() for _ in range(4))
     # Read before the totals, so that a match that ends meanwhile counts twice and not never.
     matches = scheduled_matches().filter(ladder=ladder)
-    for *pair, planned, begun, state in matches.values_list(
-        "first", "second", "planned", "begun", "state"
+    waits = open_waits().filter(entrant__ladder=ladder)
+    waited_for = dict(waits.values_list("match", "entrant"))
+    held = Counter(waited_for.values())
+    for pk, *pair, planned, begun, state in matches.values_list(
+        "pk", "first", "second", "planned", "begun", "state"
     ):
         unplayed.update(pair)
         placing.update(() if planned else pair)
         queued.update(pair if state == Match.State.QUEUED and not begun else ())
-        waiting.update(pair if state == Match.State.WAITING else ())
+        waiting.update(pair if pk in waited_for else ())
     void = ladder.matches.filter(state=Match.State.VOID).values_list("first", "second")
     voids = Counter(entrant for pair in void for entrant in pair)
     left = allowances(Agent.objects.filter(ladders=ladder))
+    entrants = ladder.entrants.select_related(
+        "agent__owner", "agent__partner", "backend", "partner_backend"
+    )
     found = {
         e.pk: Progress(
             e,
@@ -106,11 +118,13 @@ def progress(ladder: Ladder) -> dict[int, Progress]:
             placing[e.pk],
             queued[e.pk],
             waiting[e.pk],
+            held[e.pk],
             voids[e.pk],
+            e.is_fit,
             left.get(e.agent_id),
             0,
         )
-        for e in ladder.entrants.select_related("agent__partner", "backend", "partner_backend")
+        for e in entrants.annotate(is_fit=ExpressionWrapper(fit_to_start(), BooleanField()))
     }
     anchor = found.get(ladder.anchor_id or 0)
     if not anchor or anchor.can_play_on or anchor.placing:

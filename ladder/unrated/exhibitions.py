@@ -14,7 +14,7 @@ from pokeladder.battle.base.seats import TWO_AGAINST_TWO
 from pokeladder.battle.showdown.install import ENGINE_VERSION
 from pokeladder.ladder.models import Agent, Entrant, Exhibition, Ladder
 from pokeladder.ladder.scheduling.budget import allowances, lacks_a_cap
-from pokeladder.ladder.scheduling.placement import fit_to_start
+from pokeladder.ladder.scheduling.eligibility import fit_to_start
 
 ABANDONED_AFTER = timedelta(minutes=15)
 GAMES_AN_HOUR = 12

@@ -10,7 +10,7 @@ from pokeladder.battle.play.asking import Decision
 from pokeladder.battle.situations.suite import Sheets, edition
 from pokeladder.ladder.models import Agent, Entrant, SituationRun
 from pokeladder.ladder.scheduling.budget import allowances, cost_kind
-from pokeladder.ladder.scheduling.placement import fit_to_start
+from pokeladder.ladder.scheduling.eligibility import fit_to_start
 
 DECISION = TypeAdapter(Decision)
 
@@ -42,7 +42,7 @@ def obstacle(entrant: Entrant) -> str | None:
     if entrant.agent.partner_id or entrant.ladder.rules.is_2v2:
         return "The situations are of singles and doubles, and this entrant plays 2v2."
     if not Entrant.objects.filter(fit_to_start(), pk=entrant.pk).exists():
-        return "The entrant is paused, retired, out of reach or replaced by a newer version."
+        return "The entrant is paused, retired, out of reach or replaced, or has held matches."
     left = allowances(Agent.objects.filter(pk=entrant.agent_id)).get(entrant.agent_id)
     if left and left.dollars <= 0:
         return "The agent's dollar cap is spent, or is needed for its games under way."

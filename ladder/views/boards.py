@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from django.conf import settings
 from django.core.paginator import Paginator
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
@@ -59,7 +60,8 @@ def home(request: HttpRequest) -> HttpResponse:
 
 def leaderboard(request: HttpRequest, slug: str) -> HttpResponse:
     ladder = get_object_or_404(Ladder, slug=slug)
-    rows = standings(ladder)
+    everyone = standings(ladder)
+    rows = _placed(everyone)
     bars = interval_bars(rows)
     in_order, headings = _sorted(rows, request.GET.get("sort", ""))
     context = {
@@ -71,6 +73,8 @@ def leaderboard(request: HttpRequest, slug: str) -> HttpResponse:
             for r in in_order
         ],
         "reference_bars": [bars[row.id] for row in rows if row.reference and row.id in bars],
+        "excluded": [row for row in everyone if row.excluded],
+        "is_public": bool(settings.PUBLIC_URL),
         "has_models": any(row.model for row in rows),
         "has_entrants": any(not row.reference for row in rows),
         "unplayed": scheduled_matches().filter(ladder=ladder).count(),
@@ -79,6 +83,11 @@ def leaderboard(request: HttpRequest, slug: str) -> HttpResponse:
         **_grid(ladder, rows, "1"),
     }
     return render(request, "ladder/leaderboard.html", context)
+
+
+def _placed(rows: list[Standing]) -> list[Standing]:
+    """An agent has one place. Its earlier versions are on its page."""
+    return [row for row in rows if (not row.superseded or row.anchor) and not row.excluded]
 
 
 def _sorted(rows: list[Standing], sort: str) -> tuple[list[Standing], dict[str, Heading]]:
@@ -116,7 +125,10 @@ def interval_bars(rows: list[Standing]) -> dict[int, Bar]:
 
 def head_to_head(request: HttpRequest, slug: str) -> HttpResponse:
     ladder = get_object_or_404(Ladder, slug=slug)
-    context = {"ladder": ladder, **_grid(ladder, standings(ladder), request.GET.get("page"))}
+    context = {
+        "ladder": ladder,
+        **_grid(ladder, _placed(standings(ladder)), request.GET.get("page")),
+    }
     return render(request, "ladder/head_to_head.html", context)
 
 

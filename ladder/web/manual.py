@@ -31,7 +31,7 @@ CONTENTS = {
         "data",
     ],
     "Running a ladder": ["first-ladder", "running", "formats", "hosting", "access"],
-    "How the numbers are made": ["method", "ratings", "scheduling", "bots", "speed"],
+    "How the numbers are made": ["method", "ratings", "scheduling", "fair-play", "bots", "speed"],
     "Developing": ["development", "compatibility"],
 }
 PAGES = [name for names in CONTENTS.values() for name in names]

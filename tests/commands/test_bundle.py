@@ -52,7 +52,7 @@ def test_a_bundle_states_the_boards_ratings_and_its_games_give_them(unpacked, cl
         (lambda ladder: ladder["ratings"].pop(), "has no rating for"),
         (lambda ladder: ladder.update(anchor="random"), "but its games give"),
         (lambda ladder: ladder.update(games=8), "states 8 games"),
-        (lambda ladder: ladder.update(rating_method=2), "later release"),
+        (lambda ladder: ladder.update(rating_method=3), "later release"),
         (lambda ladder: ladder["teams"].append({"name": "x", "packed": "Mew"}), "pool"),
     ],
 )

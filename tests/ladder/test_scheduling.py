@@ -157,18 +157,20 @@ def test_two_busy_agents_do_meet_and_neither_passes_its_games_at_once(ladder, pl
     pairs = [(one, ladder.anchor), (one, other), (other, ladder.anchor)]
     for deal, (first, second) in enumerate(pairs, 50):
         ladder.matches.create(first=first, second=second, deal=deal, lane=WAITING, planned=True)
-    for pair in pairs:
-        (match,) = claims.claim(WAITING, 50)
-        assert match.entrants == pair and claims.claim(WAITING, 50) == []
+    running = claims.claim(WAITING, 50)
+    assert [match.entrants for match in running] == [pairs[0], pairs[2]]
+    for match in running:
+        assert claims.claim(WAITING, 50) == []
         match.delete()
+    assert [match.entrants for match in claims.claim(WAITING, 50)] == [pairs[1]]
 
 
-def test_a_slow_agent_idles_only_those_who_wait_for_it(ladder, placed):
+def test_a_slow_agent_idles_nobody(ladder, placed):
     slow, a, b, c = (placed(name, games_at_once=1) for name in ("slow", "a", "b", "c"))
     pairs = [(slow, ladder.anchor), (a, slow), (a, b), (b, c)]
     for deal, (first, second) in enumerate(pairs, 50):
         ladder.matches.create(first=first, second=second, deal=deal, lane=WAITING, planned=True)
-    assert [match.entrants for match in claims.claim(WAITING, 50)] == [pairs[0], pairs[3]]
+    assert [match.entrants for match in claims.claim(WAITING, 50)] == [pairs[0], pairs[2]]
 
 
 def test_matches_that_wait_for_an_absent_opponent_starve_nobody(ladder, placed):
@@ -177,7 +179,7 @@ def test_matches_that_wait_for_an_absent_opponent_starve_nobody(ladder, placed):
     for deal in range(2):
         ladder.matches.create(
             first=entrant, second=gone, deal=deal, state="waiting", begun=True, planned=True
-        )
+        ).waits.create(entrant=gone)
     plan_ladders()
     assert waiting(entrant)
 

@@ -11,12 +11,12 @@ from pokeladder.ladder.agents.lifecycle import record_hello
 from pokeladder.ladder.agents.partners import entrant_version
 from pokeladder.ladder.models import Entrant, Match
 from pokeladder.ladder.results.totals import seating
-from pokeladder.ladder.scheduling.placement import fit_to_start
+from pokeladder.ladder.scheduling.eligibility import fit_to_start
 from pokeladder.worker.jobs.context import Context, Stopping
 from pokeladder.worker.jobs.players import Versions, greet
 from pokeladder.worker.queue.claims import fail
 from pokeladder.worker.queue.leases import MATCHES, LeaseLost
-from pokeladder.worker.queue.waits import wait_for
+from pokeladder.worker.queue.waits import end_waits, seconds_waited, wait_for
 from pokeladder.worker.store.answers import match_answers, save_for_matches
 from pokeladder.worker.store.games import Ended
 from pokeladder.worker.store.journal import StoredJournal
@@ -56,7 +56,7 @@ async def _play_bots(context: Context, match: Match) -> list[Ended]:
 async def _play_outsiders(context: Context, match: Match) -> None:
     database = context.database
     played = await database(match.games.count)
-    players, versions = [], {}
+    players, versions, greetings = [], {}, {}
     for entrant in match.entrants:
         clock = Stopwatch()
         try:
@@ -69,7 +69,10 @@ async def _play_outsiders(context: Context, match: Match) -> None:
                 await database(wait_for, match, entrant, game_id(match.key, played + 1), error)
             return
         players.append(player)
-    if not match.begun and not await database(_begin, match, versions):
+        greetings[entrant] = clock.seconds
+    if match.begun:
+        await database(end_waits, match, greetings)
+    elif not await database(_begin, match, versions):
         return
 
     fixtures = await _fixtures(context, match, players)
@@ -78,6 +81,7 @@ async def _play_outsiders(context: Context, match: Match) -> None:
         journal = StoredJournal(context.answers, save_for_matches, match, fixture.game_id, seats)
         if match.attempt > 1:
             journal.outcomes = await database(match_answers, fixture.game_id)
+            journal.waited.update(await database(seconds_waited, fixture.game_id, match, seats))
         try:
             ended = await _play(context, match, number, fixture, journal)
         except Unreachable as error:

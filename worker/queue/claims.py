@@ -12,7 +12,7 @@ from django.utils import timezone
 from pokeladder.battle.showdown.install import ENGINE_VERSION
 from pokeladder.ladder.models import Agent, Entrant, Exhibition, Match
 from pokeladder.ladder.scheduling.budget import Allowance, allowances, lacks_a_cap
-from pokeladder.ladder.scheduling.placement import fit_to_start
+from pokeladder.ladder.scheduling.eligibility import may_begin
 from pokeladder.ladder.unrated import situations
 from pokeladder.worker.queue.leases import FAILURES_TO_GIVE_UP, MATCHES
 
@@ -23,7 +23,7 @@ VISITOR_PLACE_KEPT = timedelta(minutes=2)
 
 def claimable(lane: str) -> QuerySet[Match]:
     queued = Match.objects.filter(
-        Q(begun=True) | (fit_to_start("first__") & fit_to_start("second__")),
+        Q(begun=True) | may_begin(),
         state=Match.State.QUEUED,
         lane=lane,
         held_until__lte=timezone.now(),
@@ -45,13 +45,12 @@ def claim(lane: str, most: int) -> list[Match]:
         return []
     running = _games_running()
     full = [agent.pk for agent, games in running.items() if games >= agent.games_at_once]
-    first_full, second_full = Q(first__agent__in=full), Q(second__agent__in=full)
     seated = Entrant.objects.select_related("agent__partner", "backend", "partner_backend").defer(
         "latencies"
     )
     candidates = list(
         claimable(lane)
-        .exclude(first_full & (second_full | ~Q(second__agent__bot="")))
+        .exclude(Q(first__agent__in=full) | Q(second__agent__in=full), begun=False)
         # A few entrants fill most seats, and so each is read once.
         .prefetch_related("ladder", Prefetch("first", seated), Prefetch("second", seated))
         .order_by("-begun", "planned", Case(When(planned=False, then="deal")), "pk")[
@@ -73,22 +72,23 @@ def claim(lane: str, most: int) -> list[Match]:
 def _with_room(
     candidates: list[Match], running: Counter[Agent], left: dict[int, Allowance]
 ) -> Iterator[Match]:
-    promised = running.copy()
-    unrated = (Exhibition.objects.filter(ended=False), situations.under_way())
-    visited = {pk for work in unrated for pk in work.values_list("entrant__agent", flat=True)}
+    """A match that cannot run takes no place from its other agent."""
+    rated = matches_running()
     for match in candidates:
+        agents = [a for e in match.entrants if e.pk != match.given_up_by_id for a in outsiders(e)]
         caps = [(left[e.agent_id], e.pk) for e in match.entrants if e.agent_id in left]
-        capped = any(cap.matches_left(entrant) < 1 for cap, entrant in caps)
-        if not match.begun and (capped or (match.planned and _is_out_of_date(match))):
-            continue
-        agents = _endpoints(match)
-        if any(running[agent] >= agent.games_at_once for agent in agents):
-            # It keeps its place with the other agent, or two busy ones might never both be free.
-            # Nobody is kept waiting for unrated work, though.
-            promised.update(() if any(agent.pk in visited for agent in agents) else agents)
-        elif all(promised[agent] < agent.games_at_once for agent in agents):
+        if match.begun:
+            # No place is kept from it for unrated work, which its owner could make last for ever.
+            may_run = all(rated[agent.pk] < agent.games_at_once for agent in agents)
+        else:
+            may_run = (
+                all(running[agent] < agent.games_at_once for agent in agents)
+                and all(cap.matches_left(entrant) >= 1 for cap, entrant in caps)
+                and not (match.planned and _is_out_of_date(match))
+            )
+        if may_run:
             running.update(agents)
-            promised.update(agents)
+            rated.update(agent.pk for agent in agents)
             for cap, entrant in () if match.begun else caps:
                 cap.take(entrant)
             yield match
@@ -100,9 +100,9 @@ def _is_out_of_date(match: Match) -> bool:
     return any(lacks_a_cap(e) or e.games >= match.ladder.game_cap for e in entrants)
 
 
-def _endpoints(match: Match) -> list[Agent]:
-    seated = (agent for e in match.entrants for agent in (e.agent, e.agent.partner))
-    return [agent for agent in seated if agent and not agent.bot]
+def outsiders(entrant: Entrant) -> list[Agent]:
+    """Those of its seats that have a limit on games at once."""
+    return [agent for agent in (entrant.agent, entrant.agent.partner) if agent and not agent.bot]
 
 
 def matches_running() -> Counter[int]:

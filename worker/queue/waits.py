@@ -1,14 +1,16 @@
-"""Matches that stand still because an entrant cannot be reached."""
+"""Matches that stand still for an entrant. Its wait lasts until the match moves again."""
 
+from collections import Counter
 from datetime import timedelta
 
 from django.db import transaction
-from django.db.models import Sum
+from django.db.models import F, QuerySet, Sum
 from django.utils import timezone
 
 from pokeladder.battle.play.agent import Busy, Unreachable
 from pokeladder.ladder.agents.lifecycle import record_unreachable
 from pokeladder.ladder.models import Agent, Entrant, Match, Wait
+from pokeladder.worker.queue.claims import matches_running, outsiders
 from pokeladder.worker.queue.leases import MATCHES
 
 LONGEST_WAIT_SECONDS = 24 * 3600
@@ -27,10 +29,31 @@ def wait_for(match: Match, entrant: Entrant, game_id: str, error: Unreachable) -
         MATCHES.release(match)
         return
     with MATCHES.holding(match, state=Match.State.WAITING):
+        _open(match).update(counted_at=None)
         # The broken-off exchange counts too, or an endpoint could stall a lost game for weeks.
         match.waits.create(
             entrant=entrant, game_id=game_id, seconds=error.seconds, excused=isinstance(error, Busy)
         )
+
+
+def end_waits(match: Match, greetings: dict[Entrant, float]) -> None:
+    """It moves again. `greetings` has the seconds that each took to answer hello."""
+    with MATCHES.holding(match):
+        for entrant, seconds in greetings.items():
+            _open(match).filter(entrant=entrant).update(
+                counted_at=None, seconds=F("seconds") + seconds
+            )
+
+
+def seconds_waited(game_id: str, match: Match, seats: dict[str, Entrant]) -> dict[str, float]:
+    waits = list(match.waits.filter(game_id=game_id))
+    return {
+        side: sum(w.seconds for w in waits if w.entrant_id == e.pk) for side, e in seats.items()
+    }
+
+
+def _open(match: Match) -> QuerySet[Wait]:
+    return match.waits.filter(counted_at__isnull=False)
 
 
 def _is_swapped_out(entrant: Entrant) -> bool:
@@ -42,35 +65,45 @@ def _is_swapped_out(entrant: Entrant) -> bool:
 
 def count_waits() -> None:
     """Requeues each waiting match whose entrant is back, or has had all of its time."""
-    for pk in list(Wait.objects.filter(counted_at__isnull=False).values_list("pk", flat=True)):
+    under_way = list(Wait.objects.filter(counted_at__isnull=False).values_list("pk", "match"))
+    running = matches_running() if under_way else Counter()
+    for pk, match_id in under_way:
         with transaction.atomic():
+            # The match first, as a worker locks them.
+            match = Match.objects.select_for_update(no_key=True).get(pk=match_id)
             wait = Wait.objects.select_for_update().get(pk=pk)
             if wait.counted_at:
-                _count(wait, (timezone.now() - wait.counted_at).total_seconds())
+                _count(wait, match, (timezone.now() - wait.counted_at).total_seconds(), running)
 
 
-def _count(wait: Wait, gap: float) -> None:
-    wait.seconds += gap if 0 < gap <= LONGEST_GAP_SECONDS else 0
-    earlier = Wait.objects.filter(match=wait.match_id, entrant=wait.entrant_id).exclude(pk=wait.pk)
-    waited = earlier.filter(excused=False).aggregate(total=Sum("seconds", default=0))["total"]
-    out_of_time = not wait.excused and waited + wait.seconds >= LONGEST_WAIT_SECONDS
-    agent = Agent.objects.filter(pk=wait.entrant.agent_id)
-    is_model = wait.entrant.backend_id is not None
-    # Nobody knocks on a model that is swapped out or not marked as away, so its game tries again.
-    unwatched = is_model and (
-        _is_swapped_out(wait.entrant) or not agent.filter(status__in=Agent.AWAY).exists()
+def _count(wait: Wait, match: Match, gap: float, running: Counter[int]) -> None:
+    agent, now = wait.entrant.agent, timezone.now()
+    is_away = match.state == Match.State.WAITING
+    # Once it is back, the match may still wait for it to have a place, but not for us or its rival.
+    is_full = match.state == Match.State.QUEUED and any(
+        running[member.pk] >= member.games_at_once for member in outsiders(wait.entrant)
     )
-    is_due = unwatched and wait.seconds >= UNWATCHED_SECONDS
-    if out_of_time or is_due or agent.filter(answered_at__gt=wait.began_at).exists():
-        wait.counted_at = None
-        Match.objects.filter(pk=wait.match_id, state=Match.State.WAITING).update(
+    wait.seconds += gap if (is_away or is_full) and 0 < gap <= LONGEST_GAP_SECONDS else 0
+    earlier = match.waits.filter(entrant=wait.entrant_id, excused=False).exclude(pk=wait.pk)
+    waited = earlier.aggregate(total=Sum("seconds", default=0))["total"] + wait.seconds
+    out_of_time = (is_away or is_full) and not wait.excused and waited >= LONGEST_WAIT_SECONDS
+    wait.counted_at = now if match.state in Match.UNPLAYED and not out_of_time else None
+    wait.save()
+    if out_of_time or (is_away and _may_be_back(wait, agent)):
+        Match.objects.filter(pk=match.pk).update(
             state=Match.State.QUEUED,
-            held_until=timezone.now(),
+            held_until=now,
             given_up_by=wait.entrant_id if out_of_time else None,
         )
-    else:
-        wait.counted_at = timezone.now()
+    elif is_away and wait.entrant.backend_id is None:
         # Whatever else has become of the agent, someone must keep knocking.
-        if not is_model:
-            agent.filter(contact_at=None).update(contact_at=timezone.now() + KNOCK_AFTER)
-    wait.save()
+        Agent.objects.filter(pk=agent.pk, contact_at=None).update(contact_at=now + KNOCK_AFTER)
+
+
+def _may_be_back(wait: Wait, agent: Agent) -> bool:
+    if agent.answered_at and agent.answered_at > wait.began_at:
+        return True
+    # Nobody knocks on a model that is swapped out or not marked as away, so its game tries again.
+    is_model = wait.entrant.backend_id is not None
+    unwatched = is_model and (agent.status not in Agent.AWAY or _is_swapped_out(wait.entrant))
+    return unwatched and wait.seconds >= UNWATCHED_SECONDS

@@ -9,6 +9,7 @@ from pokeladder.battle.play.game import game_id
 from pokeladder.battle.play.log import GameLog
 from pokeladder.battle.records.bundle import (
     LADDER,
+    METHOD_WITH_EXCLUSIONS,
     RATING_METHOD,
     RESULTS,
     result_row,
@@ -71,7 +72,10 @@ class Audit:
             yield f"the second game of {self._first.match_id} is missing"
         if pool_digest([Team(**team) for team in ladder["teams"]]) != ladder["rules"]["pool"]:
             yield "its teams are not the pool that its rules name"
-        if ladder.get("rating_method", RATING_METHOD) != RATING_METHOD:
+        if ladder.get("rating_method", RATING_METHOD) not in (
+            RATING_METHOD,
+            METHOD_WITH_EXCLUSIONS,
+        ):
             yield "its ratings were fitted by a later release of pokeladder; upgrade to check them"
         elif "rating_method" in ladder or "ratings" in ladder:
             yield from self._wrong_ratings()
@@ -82,10 +86,12 @@ class Audit:
         from pokeladder.rating.intervals import ratings
         from pokeladder.rating.results import from_games
 
-        players, opponents = ([row[seat] for row in self._rows] for seat in range(2))
-        scores = [{row[0]: 1, row[1]: 0}.get(row[2], 0.5) for row in self._rows]
+        excluded = {entrant["name"] for entrant in self.ladder.get("excluded", ())}
+        rows = [row for row in self._rows if excluded.isdisjoint(row[:2])]
+        players, opponents = ([row[seat] for row in rows] for seat in range(2))
+        scores = [{row[0]: 1, row[1]: 0}.get(row[2], 0.5) for row in rows]
         numbers = dict[str, int]()
-        matches = [numbers.setdefault(row[3], len(numbers)) for row in self._rows]
+        matches = [numbers.setdefault(row[3], len(numbers)) for row in rows]
         refit = ratings(
             fit(from_games(players, opponents, scores, 1, matches), self.ladder["anchor"])
         )

@@ -88,6 +88,7 @@ class Series:
                 return PlayedGame(number, replace(log, waits=waits), journal.last_faults())
             except Unreachable as error:
                 await _wait(seated[error.side], error, waits)
+                journal.waited[error.side] += waits[-1].seconds
 
 
 async def together(work: Callable[[], Coroutine[None, None, None]], copies: int) -> None:

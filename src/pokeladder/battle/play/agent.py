@@ -67,6 +67,8 @@ class Player:
     repeatable: bool = False
     # Works out what the agent will be sent, which is no part of its latency.
     prepare: Callable[[Observation], object] | None = None
+    # We call a known provider for it, so it cannot think while it is out of reach.
+    at_known_provider: bool = False
     # In 2v2 it stands for its team. With no partner, it takes both seats.
     partner: "Player | None" = None
     talk: Mode = DEFAULT_MODE

@@ -52,6 +52,12 @@ class Decision:
     # Set on both halves of a choice for two seats. The first holds the time and the usage.
     half: Literal[1, 2] | None = None
     stages: tuple[Stage, ...] | None = None
+    # Set if its agent broke off and was waited for: the part of the latency that no clock took.
+    excused_ms: float | None = None
+
+    @property
+    def charged_ms(self) -> float:
+        return self.latency_ms - (self.excused_ms or 0)
 
     @property
     def was_asked(self) -> bool:
@@ -70,6 +76,8 @@ class Outcome:
     interrupted: bool = False
     say: str | None = None
     draft: dict[str, Any] | None = None
+    # If its agent broke it off: the seconds that the game had waited for that team until then.
+    waited_before: float | None = None
 
 
 def parse_outcome(stored: dict[str, Any]) -> Outcome:

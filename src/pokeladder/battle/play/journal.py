@@ -1,6 +1,7 @@
 """Outside agents' answers, kept so that an interrupted game resumes without asking again."""
 
 import asyncio
+from collections import defaultdict
 from contextlib import suppress
 from dataclasses import replace
 
@@ -8,6 +9,7 @@ from pokeladder.battle.base.partial_answer import PartialAnswer
 from pokeladder.battle.base.seats import team_of
 from pokeladder.battle.play.agent import Player, Unreachable
 from pokeladder.battle.play.asking import Decision, Outcome, ask
+from pokeladder.battle.play.interruptions import unless_excused, with_time_away
 from pokeladder.battle.view.observation import Observation
 
 
@@ -16,6 +18,8 @@ class Journal:
 
     def __init__(self, outcomes: dict[tuple[str, int], Outcome] | None = None) -> None:
         self.outcomes = outcomes or {}
+        # By team, the seconds for which this game has waited for it. Whoever resumes it says.
+        self.waited = defaultdict[str, float](float)
         self._recording: set[asyncio.Task[None]] = set()
 
     def recall(self, side: str, number: int) -> Outcome | None:
@@ -25,13 +29,18 @@ class Journal:
         """A decision may be recorded again before this returns. The later record stands."""
         self.outcomes[side, number] = outcome
 
-    async def ask(self, player: Player, observation: Observation) -> Outcome:
+    async def ask(
+        self, player: Player, observation: Observation, bank_seconds: float | None = None
+    ) -> Outcome:
         """Goes on from any part of this decision that it holds, and records what comes of it."""
         side, number, is_over = observation.side, observation.number, False
+        team, waited_before = team_of(side), None
 
         def part() -> Outcome:
             paid = Decision(side, observation.turn, "", "agent", 0.0, usage=draft.usage)
-            return Outcome(paid, interrupted=True, draft=dict(draft.replies))
+            return Outcome(
+                paid, interrupted=True, draft=dict(draft.replies), waited_before=waited_before
+            )
 
         async def record_part() -> None:
             # The decision's own record makes up for one that fails, and must be the last.
@@ -46,14 +55,26 @@ class Journal:
         draft = PartialAnswer(on_change=on_change)
         if earlier := self.recall(side, number):
             draft.replies, draft.usage = dict(earlier.draft or {}), earlier.decision.usage
+            waited_before = earlier.waited_before
         observation = replace(observation, draft=draft)
         if player.prepare:
             player.prepare(observation)
         try:
-            outcome = await ask(player.agent, observation, draft.usage)
+            if waited_before is None:
+                outcome = await ask(player.agent, observation, draft.usage)
+            else:
+                away = max(self.waited[team] - waited_before, 0)
+                made = (
+                    kept.decision for (s, _), kept in self.outcomes.items() if team_of(s) == team
+                )
+                outcome = unless_excused(
+                    observation, away, made, bank_seconds, draft.usage
+                ) or with_time_away(await ask(player.agent, observation, draft.usage), away)
         except Unreachable:
             is_over = True
-            if draft.usage:
+            if waited_before is None and not player.at_known_provider:
+                waited_before = self.waited[team]
+            if draft.usage or waited_before is not None:
                 await self.record(side, number, part())
             raise
         finally:

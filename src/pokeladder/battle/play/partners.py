@@ -125,7 +125,7 @@ async def _answer_in_time(
 ) -> Outcome | None:
     if so_far and not seat.player.builtin:
         observation = replace(
-            observation, deadline_ms=round(observation.deadline_ms - so_far.latency_ms)
+            observation, deadline_ms=round(observation.deadline_ms - so_far.charged_ms)
         )
         if observation.deadline_ms < 1:
             late = AgentFault("timeout", "Its talk took all of the deadline.")
@@ -140,6 +140,7 @@ def _added(earlier: Decision | None, later: Decision) -> Decision:
     return replace(
         later,
         latency_ms=round(earlier.latency_ms + later.latency_ms, 2),
+        excused_ms=round((earlier.excused_ms or 0) + (later.excused_ms or 0), 2) or None,
         usage=add_usage(earlier.usage, later.usage),
         thought=later.thought or earlier.thought,
     )

@@ -61,7 +61,7 @@ class SeatedPlayer(PlayerView):
         if account.autopilots_in_a_row >= AUTOPILOTS_TO_FORFEIT:
             account.forfeit = "autopilots"
         if account.bank is not None:
-            account.bank -= decision.latency_ms / 1000
+            account.bank -= decision.charged_ms / 1000
             if account.bank < 0.001:
                 account.forfeit = "time_bank"
         return decision
@@ -84,7 +84,7 @@ class SeatedPlayer(PlayerView):
     async def _recall_or_ask(self, observation: Observation, journal: Journal) -> Outcome:
         outcome = journal.recall(self.side, observation.number)
         if outcome is None or outcome.interrupted:
-            return await journal.ask(self.player, observation)
+            return await journal.ask(self.player, observation, self._rules.bank_seconds)
         if not _fits(outcome.decision, observation):
             turn = observation.turn
             raise SimulatorError(f"the journal does not fit game {self._game_id} at turn {turn}")

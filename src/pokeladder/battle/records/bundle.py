@@ -9,6 +9,8 @@ RESULTS = "results.csv"
 GAMES = "games.jsonl"
 # A change to how ratings are fitted takes a new number, and `verify` keeps the old way.
 RATING_METHOD = 1
+# The same, less the games of the entrants in `excluded`. Only a bundle with any states it.
+METHOD_WITH_EXCLUSIONS = 2
 RESULT_COLUMNS = ("player_a", "player_b", "winner", "match", "game")
 
 

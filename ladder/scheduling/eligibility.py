@@ -1,0 +1,54 @@
+"""Who may begin a match, and against whom."""
+
+from django.conf import settings
+from django.db.models import F, Q, QuerySet
+
+from pokeladder.ladder.models import Agent, Entrant, Wait
+
+
+def fit_to_start(path: str = "") -> Q:
+    """The entrants, reached through `path`, that may begin a new match."""
+    conditions = {
+        "paused": False,
+        "retired": False,
+        "superseded": False,
+        "excluded": "",
+        "agent__status": Agent.Status.READY,
+    }
+    partner = f"{path}agent__partner"
+    has_its_partner = Q(**{partner: None}) | Q(**{f"{partner}__status": Agent.Status.READY})
+    is_holding = Q(**{f"{path}agent__in": holding_agents()})
+    return (
+        Q(**{path + name: value for name, value in conditions.items()})
+        & has_its_partner
+        & ~is_holding
+    )
+
+
+def open_waits() -> QuerySet[Wait]:
+    """One for each begun match that waits for one of its entrants."""
+    return Wait.objects.filter(counted_at__isnull=False)
+
+
+def holding_agents() -> QuerySet[Wait, int]:
+    """They begin nothing until their begun matches move, or they could leave every loss hanging.
+
+    A known provider's outage holds up no other game, and nor does a model that was swapped out.
+    """
+    swapped_out = Q(entrant__superseded=True, entrant__backend__isnull=False)
+    waits = open_waits().filter(excused=False).exclude(swapped_out)
+    return waits.values_list("entrant__agent", flat=True)
+
+
+def account_of(entrant: Entrant) -> int | None:
+    """On a public site one account's agents do not meet, since one could throw its games."""
+    return entrant.agent.owner_id if settings.PUBLIC_URL else None
+
+
+def may_begin() -> Q:
+    """The matches that may."""
+    fit = fit_to_start("first__") & fit_to_start("second__")
+    if not settings.PUBLIC_URL:
+        return fit
+    owners = {"first__agent__owner": F("second__agent__owner")}
+    return fit & (Q(first__agent__owner=None) | Q(second__agent__owner=None) | ~Q(**owners))
