@@ -58,9 +58,9 @@ def test_feeding_is_flagged_and_the_operator_can_undo_it_and_undo_that(
     ladder, placed, record, client, admin_client
 ):
     fed = record(enter(ladder, "fed"), [1, 0] * 10)
-    feeder = record(enter(ladder, "feeder"), [1, 0] * 10)
     placed("honest")
     before = board(client)
+    feeder = record(enter(ladder, "feeder"), [1, 0] * 10)
     feed(ladder, fed, feeder, 60)
     cheated = board(client)
     assert {name for name, row in cheated.items() if row["flagged"]} == {"fed", "feeder"}
@@ -69,7 +69,7 @@ def test_feeding_is_flagged_and_the_operator_can_undo_it_and_undo_that(
     exclude(admin_client, feeder, REASON)
     refit_stale_ladders()
     assert fresh(feeder).rating is None and not fresh(fed).flagged
-    assert fresh(fed).rating == pytest.approx(before["fed"]["rating"], abs=1)
+    assert fresh(fed).rating == pytest.approx(before["fed"]["rating"])
     assert board(client)["feeder"]["excluded"] == REASON
     for page in (ladder, feeder):
         assert "&lt;b&gt;Threw&lt;/b&gt; its games" in client.get(page.get_absolute_url()).text
