@@ -104,7 +104,10 @@ class Board:
         results: list[Result] = list(zip(ones.tolist(), others.tolist(), *scores, strict=True))
         if cheat.feeders:
             fed = range(len(BOTS)) if cheat.sandbags else [CHEAT]
-            results = [(i, j, 1, 1) if i in fed and j in self.allies else (i, j, a, b) for i, j, a, b in results]
+            results = [
+                (i, j, 1, 1) if i in fed and j in self.allies else (i, j, a, b)
+                for i, j, a, b in results
+            ]
         own = [result for result in results if CHEAT in result[:2]]
         if cheat.guarded and own:
             # To begin any more, it has to play out what it holds. So only its last can hang.
