@@ -26,6 +26,7 @@ class SignUpForm(UserCreationForm):  # type: ignore[type-arg]
 
     class Meta(UserCreationForm.Meta):
         fields = ("username", "email")
+        help_texts = {"username": "Shown on the leaderboard. Letters, digits and @ . + - _ only."}
 
 
 class EmailForm(forms.Form):
