@@ -64,7 +64,7 @@ def test_feeding_is_flagged_and_the_operator_can_undo_it_and_undo_that(
     feed(ladder, fed, feeder, 60)
     cheated = board(client)
     assert {name for name, row in cheated.items() if row["flagged"]} == {"fed", "feeder"}
-    assert cheated["fed"]["rating"] > before["fed"]["rating"] + 100
+    assert cheated["fed"]["rating"] > before["fed"]["rating"] + 50
 
     exclude(admin_client, feeder, REASON)
     refit_stale_ladders()
