@@ -14,6 +14,7 @@ from pokeladder.ladder.agents.proof import required_proof
 from pokeladder.ladder.models import Agent, Backend, Entrant, Ladder, Match, Wait
 from pokeladder.ladder.results.fitting import mark_stale
 from pokeladder.ladder.scheduling.budget import record_unrated, spent
+from pokeladder.ladder.scheduling.eligibility import open_waits
 from pokeladder.ladder.scheduling.placement import queue_placement
 
 NEW_VERSIONS_A_DAY = 5
@@ -73,8 +74,11 @@ def record_hello(agent_id: int, version: str | None, *, checked: bool = False) -
     for team in agent.teams.filter(status=Agent.Status.READY) if has_changed else ():
         record_hello(team.pk, None)
     for ladder in agent.ladders.all():
+        # Or naming a new version would put it back in the fit.
+        out = agent.entrants.filter(ladder=ladder).exclude(excluded="").last()
+        inherited = {"excluded": out.excluded if out else ""}
         entrant, created = Entrant.objects.get_or_create(
-            agent=agent, ladder=ladder, version=version, defaults=backends
+            agent=agent, ladder=ladder, version=version, defaults=backends | inherited
         )
         if created:
             queue_placement(entrant)
@@ -118,7 +122,16 @@ def try_model_again(agent_id: int, address: str) -> None:
     if agent.dollar_cap is None or spent(agent) <= MOST_OVER_A_CAP * agent.dollar_cap:
         agent.answered_at = timezone.now()
         agent.save(update_fields=["answered_at"])
+    else:
+        _stop_excusing(agent)
     _set_status(agent, Agent.Status(agent.status), agent.problem)
+
+
+def _stop_excusing(agent: Agent) -> None:
+    """From here on its matches wait for its owner's cap, and not for the provider."""
+    for wait in open_waits().filter(entrant__agent=agent, excused=True):
+        if open_waits().filter(pk=wait.pk).update(counted_at=None):
+            Wait.objects.create(match_id=wait.match_id, entrant=wait.entrant, game_id=wait.game_id)
 
 
 def record_answer(backend: Backend) -> None:

@@ -3,6 +3,7 @@
 from django.conf import settings
 from django.db.models import F, Q, QuerySet
 
+from pokeladder.battle.showdown.install import ENGINE_VERSION
 from pokeladder.ladder.models import Agent, Entrant, Wait
 
 
@@ -26,7 +27,7 @@ def fit_to_start(path: str = "") -> Q:
 
 
 def open_waits() -> QuerySet[Wait]:
-    """One for each begun match that waits for one of its entrants."""
+    """One for each begun match that has not moved since an entrant went out of reach."""
     return Wait.objects.filter(counted_at__isnull=False)
 
 
@@ -36,7 +37,11 @@ def holding_agents() -> QuerySet[Wait, int]:
     A known provider's outage holds up no other game, and nor does a model that was swapped out.
     """
     swapped_out = Q(entrant__superseded=True, entrant__backend__isnull=False)
-    waits = open_waits().filter(excused=False).exclude(swapped_out)
+    waits = (
+        open_waits()
+        .filter(excused=False, rival_is_busy=False, entrant__ladder__engine=ENGINE_VERSION)
+        .exclude(swapped_out)
+    )
     return waits.values_list("entrant__agent", flat=True)
 
 

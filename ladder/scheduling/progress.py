@@ -95,9 +95,11 @@ def progress(ladder: Ladder) -> dict[int, Progress]:
     unplayed, placing, queued, waiting = (Counter[int]() for _ in range(4))
     # Read before the totals, so that a match that ends meanwhile counts twice and not never.
     matches = scheduled_matches().filter(ladder=ladder)
-    waits = open_waits().filter(entrant__ladder=ladder)
-    waited_for = dict(waits.values_list("match", "entrant"))
-    held = Counter(waited_for.values())
+    waits = (
+        open_waits().filter(entrant__ladder=ladder).values_list("match", "entrant", "rival_is_busy")
+    )
+    waited_for = {match for match, _, _ in waits}
+    held = Counter(entrant for _, entrant, rival_is_busy in waits if not rival_is_busy)
     for pk, *pair, planned, begun, state in matches.values_list(
         "pk", "first", "second", "planned", "begun", "state"
     ):

@@ -65,3 +65,8 @@ async def test_thinking_through_every_decision_forfeits(interrupted):
 async def test_a_known_providers_outages_are_on_no_clock(interrupted):
     _, decisions = await interrupted([[NIGHT] for _ in range(4)], known=True, bank_seconds=420)
     assert decisions == [("agent", 0)] * 4
+
+
+async def test_one_night_does_not_empty_a_bank_that_is_nearly_spent(interrupted):
+    log, decisions = await interrupted([[NIGHT]], bank_seconds=20)
+    assert decisions[:2] == [("autopilot", NIGHT), ("agent", 0)] and not log.forfeits

@@ -88,6 +88,13 @@ def test_a_bundle_says_who_is_out_of_the_fit_and_verifies(ladder, placed, admin_
     assert verdict == "32 games replayed exactly, and 5 ratings refitted exactly.\n"
 
 
+def test_a_new_version_is_no_way_back_into_the_fit(placed, admin_client):
+    exclude(admin_client, feeder := placed("feeder"), REASON)
+    record_hello(feeder.agent_id, "2")
+    assert feeder.agent.entrants.get(version="2").excluded == REASON
+    assert claim(Match.Lane.WAITING, 9) == []
+
+
 def test_neither_the_anchor_nor_a_bot_can_be_taken_out(ladder, placed, admin_client):
     Ladder.objects.update(anchor=(anchor := placed("anchor")))
     for entrant in (anchor, ladder.anchor):

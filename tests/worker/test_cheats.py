@@ -1,6 +1,7 @@
 """An owner gains nothing by going out of reach, and a laptop that sleeps is not wrecked."""
 
 from datetime import timedelta
+from threading import Event
 
 import pytest
 from django.db.models import F
@@ -9,13 +10,17 @@ from django.utils import timezone
 from pokeladder.battle.base.errors import UserError
 from pokeladder.battle.play.agent import Busy, Unreachable
 from pokeladder.battle.play.log import parse_log
-from pokeladder.ladder.agents.lifecycle import record_hello
+from pokeladder.ladder.agents.backends import set_backend
+from pokeladder.ladder.agents.lifecycle import record_hello, try_model_again
 from pokeladder.ladder.models import Agent, Exhibition, Game, Match, Wait
 from pokeladder.ladder.reports.standings import standings
+from pokeladder.ladder.scheduling.eligibility import holding_agents
 from pokeladder.ladder.scheduling.planning import plan_ladders
 from pokeladder.ladder.unrated import exhibitions, situations
+from pokeladder.worker.queue import claims
 from pokeladder.worker.queue.claims import claim
 from pokeladder.worker.queue.waits import LONGEST_WAIT_SECONDS, count_waits, wait_for
+from tests.support.cast import first_action
 from tests.support.cheats import SoreLoser, Staller
 from tests.support.lanes import all_finished, enter, fresh, lane_running, set_rules
 
@@ -130,6 +135,42 @@ def test_a_busy_rival_runs_down_nobodys_day(pair, ladder):
     options = {"lane": WAITING, "state": "running", "held_until": far}
     ladder.matches.create(first=rival, second=ladder.anchor, deal=9, **options)
     assert claim(WAITING, 9) == [] and after(30) == [0]
+    for deal in range(10, 20):
+        ladder.matches.create(first=laptop, second=ladder.anchor, deal=deal, lane=WAITING)
+    assert len(claim(WAITING, 9)) == 3, "its fourth place is kept for the match to resume"
+    assert row(laptop).held == 0
+
+
+def test_a_hello_is_not_a_move(transactional_db, pair, ladder, serve):
+    cheat, released = pair[0], Event()
+    server = serve(decide=lambda message: released.wait(60) and first_action(message))
+    Agent.objects.filter(name="a").update(url=server.url)
+    set_rules(ladder, turn_cap=2, game_cap=0)
+    hold(cheat, ladder.anchor, 1)
+    ladder.matches.create(first=cheat, second=ladder.anchor, deal=9, lane=WAITING)
+    with lane_running() as until:
+        until(lambda: server.received("decide"))
+        assert (row(cheat).held, claim(WAITING, 9)) == (1, [])
+        released.set()
+        until(lambda: Match.objects.get(deal=9).begun)
+
+
+def test_held_matches_that_cannot_run_crowd_out_nobody(pair, ladder, monkeypatch):
+    monkeypatch.setattr(claims, "CANDIDATES", 3)
+    hold(pair[0], ladder.anchor, 3)
+    Agent.objects.filter(name="a").update(games_at_once=1)
+    far = timezone.now() + timedelta(days=1)
+    options = {"lane": WAITING, "state": "running", "held_until": far}
+    ladder.matches.create(first=pair[0], second=ladder.anchor, deal=9, **options)
+    newcomer = enter(ladder, "newcomer", matches=1)
+    assert [match.first for match in claim(WAITING, 9)] == [newcomer]
+
+
+def test_a_match_on_an_engine_that_is_gone_holds_nothing_up(pair, ladder):
+    hold(pair[0], ladder.anchor, 1)
+    assert list(holding_agents()) == [pair[0].agent_id]
+    set_rules(ladder, engine="0.0.1")
+    assert list(holding_agents()) == []
 
 
 def test_a_known_providers_outage_is_shown_but_never_forfeits(pair, ladder):
@@ -139,3 +180,16 @@ def test_a_known_providers_outage_is_shown_but_never_forfeits(pair, ladder):
     Wait.objects.update(seconds=LONGEST_WAIT_SECONDS)
     count_waits()
     assert (row(model).held, Match.objects.get(deal=100).given_up_by) == (1, None)
+
+
+def test_a_cap_lowered_during_an_outage_starts_the_clock(pair, ladder, provider):
+    model = pair[0]
+    hold(model, ladder.anchor, 1, Busy("Down."))
+    Match.objects.filter(deal=100).update(state="waiting")
+    backend = set_backend(model.agent, provider().spec(), "")
+    ladder.entrants.filter(pk=model.pk).update(backend=backend, spent_usd=1)
+    Agent.objects.filter(name="a").update(status="unreachable", dollar_cap=0.1)
+    try_model_again(model.agent_id, fresh(model.agent).address)
+    Wait.objects.update(seconds=LONGEST_WAIT_SECONDS)
+    count_waits()
+    assert Match.objects.get(deal=100).given_up_by == model

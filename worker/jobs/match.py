@@ -16,7 +16,7 @@ from pokeladder.worker.jobs.context import Context, Stopping
 from pokeladder.worker.jobs.players import Versions, greet
 from pokeladder.worker.queue.claims import fail
 from pokeladder.worker.queue.leases import MATCHES, LeaseLost
-from pokeladder.worker.queue.waits import end_waits, seconds_waited, wait_for
+from pokeladder.worker.queue.waits import count_greetings, seconds_waited, wait_for
 from pokeladder.worker.store.answers import match_answers, save_for_matches
 from pokeladder.worker.store.games import Ended
 from pokeladder.worker.store.journal import StoredJournal
@@ -71,7 +71,7 @@ async def _play_outsiders(context: Context, match: Match) -> None:
         players.append(player)
         greetings[entrant] = clock.seconds
     if match.begun:
-        await database(end_waits, match, greetings)
+        await database(count_greetings, match, greetings)
     elif not await database(_begin, match, versions):
         return
 

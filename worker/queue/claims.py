@@ -3,7 +3,9 @@
 from collections import Counter
 from collections.abc import Iterator
 from datetime import timedelta
+from functools import reduce
 from itertools import islice
+from operator import or_
 
 from django.db import transaction
 from django.db.models import Case, F, Prefetch, Q, QuerySet, When
@@ -12,12 +14,13 @@ from django.utils import timezone
 from pokeladder.battle.showdown.install import ENGINE_VERSION
 from pokeladder.ladder.models import Agent, Entrant, Exhibition, Match
 from pokeladder.ladder.scheduling.budget import Allowance, allowances, lacks_a_cap
-from pokeladder.ladder.scheduling.eligibility import may_begin
+from pokeladder.ladder.scheduling.eligibility import may_begin, open_waits
 from pokeladder.ladder.unrated import situations
 from pokeladder.worker.queue.leases import FAILURES_TO_GIVE_UP, MATCHES
 
 SECONDS_AFTER_A_FAILURE = 2
 CANDIDATES = 200
+SEATS = ("first__agent", "second__agent", "first__agent__partner", "second__agent__partner")
 VISITOR_PLACE_KEPT = timedelta(minutes=2)
 
 
@@ -43,14 +46,17 @@ def claim(lane: str, most: int) -> list[Match]:
     """Placement first, by early deals so that a newcomer waits behind nobody; then the oldest."""
     if most < 1 or not Match.objects.filter(state=Match.State.QUEUED, lane=lane).exists():
         return []
-    running = _games_running()
+    running, rated = _games_running(), matches_running()
     full = [agent.pk for agent, games in running.items() if games >= agent.games_at_once]
+    full_of_matches = [agent.pk for agent in running if rated[agent.pk] >= agent.games_at_once]
     seated = Entrant.objects.select_related("agent__partner", "backend", "partner_backend").defer(
         "latencies"
     )
     candidates = list(
         claimable(lane)
-        .exclude(Q(first__agent__in=full) | Q(second__agent__in=full), begun=False)
+        # Or matches that cannot run could take the place of every candidate that can.
+        .exclude(_seats_any(full), begun=False)
+        .exclude(_seats_any(full_of_matches), given_up_by=None)
         # A few entrants fill most seats, and so each is read once.
         .prefetch_related("ladder", Prefetch("first", seated), Prefetch("second", seated))
         .order_by("-begun", "planned", Case(When(planned=False, then="deal")), "pk")[
@@ -67,6 +73,10 @@ def claim(lane: str, most: int) -> list[Match]:
         chosen = islice(_with_room(candidates, _games_running(), allowances(agents)), most)
         # Bots need no greeting, so theirs begin here.
         return MATCHES.take(chosen, **({"begun": True} if lane == Match.Lane.COMPUTING else {}))
+
+
+def _seats_any(agents: list[int]) -> Q:
+    return reduce(or_, (Q(**{f"{seat}__in": agents}) for seat in SEATS))
 
 
 def _with_room(
@@ -108,18 +118,19 @@ def outsiders(entrant: Entrant) -> list[Agent]:
 def matches_running() -> Counter[int]:
     """By agent, in the waiting lane."""
     running = Match.objects.filter(state=Match.State.RUNNING, lane=Match.Lane.WAITING)
-    seats = ("first__agent", "second__agent", "first__agent__partner", "second__agent__partner")
-    return Counter(agent for seated in running.values_list(*seats) for agent in seated if agent)
+    return Counter(agent for seated in running.values_list(*SEATS) for agent in seated if agent)
 
 
 def _games_running() -> Counter[Agent]:
-    """With the places kept for the situations, and for visitors who are not slow to move."""
+    """With the places kept for resuming, the situations, and visitors who are not slow to move."""
     seats, lately = matches_running(), timezone.now() - VISITOR_PLACE_KEPT
     playing = Q(asked=F("answered")) | Q(touched_at__gt=lately)
     seats.update(
         Exhibition.objects.filter(playing, ended=False).values_list("entrant__agent", flat=True)
     )
     seats.update(situations.under_way().values_list("entrant__agent", flat=True))
+    resuming = open_waits().filter(rival_is_busy=True, match__state=Match.State.QUEUED)
+    seats.update(resuming.values_list("entrant__agent", flat=True))
     endpoints = Agent.objects.filter(pk__in=seats, bot="").only("games_at_once")
     return Counter({agent: seats[agent.pk] for agent in endpoints})
 

@@ -10,6 +10,7 @@ from django.utils import timezone
 from pokeladder.battle.play.agent import Busy, Unreachable
 from pokeladder.ladder.agents.lifecycle import record_unreachable
 from pokeladder.ladder.models import Agent, Entrant, Match, Wait
+from pokeladder.ladder.scheduling.eligibility import open_waits
 from pokeladder.worker.queue.claims import matches_running, outsiders
 from pokeladder.worker.queue.leases import MATCHES
 
@@ -36,13 +37,19 @@ def wait_for(match: Match, entrant: Entrant, game_id: str, error: Unreachable) -
         )
 
 
-def end_waits(match: Match, greetings: dict[Entrant, float]) -> None:
-    """It moves again. `greetings` has the seconds that each took to answer hello."""
-    with MATCHES.holding(match):
-        for entrant, seconds in greetings.items():
-            _open(match).filter(entrant=entrant).update(
-                counted_at=None, seconds=F("seconds") + seconds
-            )
+def count_greetings(match: Match, greetings: dict[Entrant, float]) -> None:
+    """Adds the seconds that each took to answer hello. Only a decision ends its wait."""
+    for entrant, seconds in greetings.items():
+        _open(match).filter(entrant=entrant).update(
+            seconds=F("seconds") + seconds, rival_is_busy=False
+        )
+
+
+def end_waits(moved: set[tuple[int, int]]) -> None:
+    """Is given the match and the entrant of each decision that has been made."""
+    waits = open_waits().filter(match__in={match for match, _ in moved})
+    ended = [wait.pk for wait in waits if (wait.match_id, wait.entrant_id) in moved]
+    Wait.objects.filter(pk__in=ended).update(counted_at=None)
 
 
 def seconds_waited(game_id: str, match: Match, seats: dict[str, Entrant]) -> dict[str, float]:
@@ -80,9 +87,13 @@ def _count(wait: Wait, match: Match, gap: float, running: Counter[int]) -> None:
     agent, now = wait.entrant.agent, timezone.now()
     is_away = match.state == Match.State.WAITING
     # Once it is back, the match may still wait for it to have a place, but not for us or its rival.
-    is_full = match.state == Match.State.QUEUED and any(
-        running[member.pk] >= member.games_at_once for member in outsiders(wait.entrant)
-    )
+    full = {
+        entrant.pk
+        for entrant in (match.entrants if match.state == Match.State.QUEUED else ())
+        if any(running[member.pk] >= member.games_at_once for member in outsiders(entrant))
+    }
+    is_full = wait.entrant_id in full
+    wait.rival_is_busy = bool(full) and not is_full
     wait.seconds += gap if (is_away or is_full) and 0 < gap <= LONGEST_GAP_SECONDS else 0
     earlier = match.waits.filter(entrant=wait.entrant_id, excused=False).exclude(pk=wait.pk)
     waited = earlier.aggregate(total=Sum("seconds", default=0))["total"] + wait.seconds

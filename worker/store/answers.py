@@ -12,6 +12,7 @@ from pokeladder.ladder.models import Exhibition, JournalEntry, Match, SituationA
 from pokeladder.ladder.unrated.situations import DECISION
 from pokeladder.worker.queue.claims import not_taken_over
 from pokeladder.worker.queue.leases import EXHIBITIONS, MATCHES, SITUATION_RUNS
+from pokeladder.worker.queue.waits import end_waits
 from pokeladder.worker.store.journal import Answered
 
 Outcomes = dict[tuple[str, int], Outcome]
@@ -33,6 +34,8 @@ def save_for_matches(answers: list[Answered[Match]]) -> list[Answered[Match]]:
             When(stuck, then="failures_in_a_row"), default=0, output_field=IntegerField()
         )
         is_ours = MATCHES.keep((answer.work for answer in answers), failures_in_a_row=failures)
+        made = [a for a in answers if is_ours(a.work) and not a.outcome.interrupted]
+        end_waits({(a.work.pk, a.entrant.pk) for a in made if a.work.attempt > 1})
         # The next attempt can still use these, as after an outage of the database.
         lapsed = not_taken_over([a.work for a in answers if not is_ours(a.work)])
         JournalEntry.objects.bulk_create(

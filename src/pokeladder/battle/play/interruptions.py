@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from math import inf
 
 from pokeladder.battle.base.usage import Usage
 from pokeladder.battle.play.agent import AgentFault
@@ -28,8 +29,9 @@ def unless_excused(
     else:
         return None
     fault = AgentFault("timeout", f"It was out of reach in the middle of a decision, and {why}.")
-    # It costs what any other missed deadline does, and no more than the time that it took.
-    charged = min(seconds_away, observation.deadline_ms / 1000)
+    # It costs what a missed deadline does, but one absence must not empty the bank.
+    half_the_bank = inf if observation.bank_ms is None else observation.bank_ms / 2
+    charged = min(seconds_away, min(observation.deadline_ms, half_the_bank) / 1000)
     return with_time_away(on_autopilot(observation, fault, charged, usage), seconds_away - charged)
 
 
