@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-from django.conf import settings
 from django.core.paginator import Paginator
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
@@ -74,7 +73,6 @@ def leaderboard(request: HttpRequest, slug: str) -> HttpResponse:
         ],
         "reference_bars": [bars[row.id] for row in rows if row.reference and row.id in bars],
         "excluded": [row for row in everyone if row.excluded],
-        "is_public": bool(settings.PUBLIC_URL),
         "has_models": any(row.model for row in rows),
         "has_entrants": any(not row.reference for row in rows),
         "unplayed": scheduled_matches().filter(ladder=ladder).count(),
