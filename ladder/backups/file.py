@@ -13,9 +13,11 @@ from typing import IO, Any, Literal
 
 from pydantic import BaseModel, ValidationError
 
+from pokeladder.battle.base.bounded import Limit, TooLarge
 from pokeladder.battle.base.errors import UserError
 
 LONGEST_HEADER = 1_000_000
+ROW = Limit("a row of a backup", 100, is_json=True)
 # Most of a backup is logs, which are compressed already.
 COMPRESSION = 1
 
@@ -90,7 +92,7 @@ class Reader:
 
     def _rows(self, width: int) -> Iterator[Row]:
         while isinstance(row := self._read(), list):
-            if len(row) != width:
+            if len(row) != width or not {list, dict}.isdisjoint(map(type, row)):
                 raise Damaged("a row does not fit its table")
             self.rows += 1
             yield row
@@ -121,7 +123,9 @@ class Reader:
 
     def _raw_line(self) -> bytes:
         try:
-            return self._file.readline()
+            return ROW.read_line(self._file)
+        except TooLarge as error:
+            raise Damaged(str(error)) from None
         except EOFError:
             raise Damaged("it is cut short") from None
         except (gzip.BadGzipFile, zlib.error):

@@ -4,7 +4,6 @@ The migrations since then run afterwards, as they would have on the original.
 """
 
 from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
 from typing import Any
 
 from django.core.exceptions import ValidationError
@@ -20,6 +19,7 @@ from pokeladder.ladder.models import Match
 
 # `migrate` alone fills these.
 BOOKKEEPING = {"django_migrations", "django_content_type", "auth_permission"}
+BYTES_AT_ONCE = 16 * 2**20
 BAD_VALUE = (DataError, IntegrityError, ValidationError, ValueError, TypeError, OverflowError)
 
 
@@ -115,13 +115,23 @@ def _insert(table: file.Table, rows: Iterator[file.Row]) -> None:
     marks = ", ".join(["%s"] * len(table.columns))
     with connection.cursor() as cursor, connection.wrap_database_errors:
         # In batches, or the drivers would buffer whatever the database has yet to take.
-        while batch := list(islice(rows, ROWS_AT_ONCE)):
+        while batch := _batch(rows):
             if connection.vendor == "postgresql":
                 with cursor.copy(f"COPY {target} FROM STDIN") as copy:
                     for row in batch:
                         copy.write_row(row)
             else:
                 cursor.executemany(f"INSERT INTO {target} VALUES ({marks})", batch)
+
+
+def _batch(rows: Iterator[file.Row]) -> list[file.Row]:
+    batch, size = [], 0
+    for row in rows:
+        batch.append(row)
+        size += sum(len(value) for value in row if isinstance(value, str | bytes))
+        if len(batch) >= ROWS_AT_ONCE or size >= BYTES_AT_ONCE:
+            break
+    return batch
 
 
 def _execute(statements: Iterable[str]) -> None:

@@ -3,23 +3,38 @@
 import csv
 import io
 import json
+import os
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import zip_longest
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from pydantic import ValidationError
 
+from pokeladder.battle.base.bounded import Limit, TooLarge, at_most
 from pokeladder.battle.base.errors import UserError
 from pokeladder.battle.play.log import GameLog, parse_log
-from pokeladder.battle.records.bundle import GAMES, LADDER, RESULT_COLUMNS, RESULTS
+from pokeladder.battle.records.bundle import GAMES, LADDER, RESULT_COLUMNS, RESULTS, result_row
 from pokeladder.files.audit import Audit, misfit
-from pokeladder.files.experiment_folder import FINDINGS, SETTINGS
+from pokeladder.files.experiment_folder import FINDINGS, GAME_LOG, SETTINGS
+
+DESCRIPTION = Limit(f"a bundle's {LADDER}", 64, is_json=True)
+RESULT_LINE = Limit(f"a row of {RESULTS}", 1)
+ZIP_INDEX = Limit("a zip's list of its files", 4)
+MOST_IN_A_FOLDER = 1_000_000
+# A bundle's check keeps each game's names and ids until its end.
+LONGEST_NAMES = 2000
+MOST_MISTAKES_READ = 1000
+# Python would unpack any other kind whole, however little of it is asked for.
+ZIP_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
+ZIP_ENCRYPTED = 1
 
 BUNDLE_ERRORS = (
+    RecursionError,
+    NotImplementedError,
     zipfile.BadZipFile,
     zlib.error,
     EOFError,
@@ -41,39 +56,85 @@ class Entry:
     ratings: int = 0
 
 
+class _ZipSource(io.BufferedReader):
+    """`zipfile` reads a zip's index in one piece, of any size that the zip states."""
+
+    def read(self, size: int | None = -1, /) -> bytes:
+        ZIP_INDEX.require(size or 0)
+        return super().read(size)
+
+
 def read_logs(path: Path, *, whole: bool = True) -> Iterator[Entry]:
     """With `whole`, a bundle is also checked as a whole, which takes memory for each game."""
+    return _read_path(path, whole, ())
+
+
+def _read_path(path: Path, whole: bool, within: tuple[Path, ...]) -> Iterator[Entry]:
     try:
         if (path / LADDER).is_file():
             yield from _read_bundle(path, path, whole)
         elif path.is_dir():
-            is_an_experiment = (path / "games").is_dir() and (path / SETTINGS).exists()
-            for child in sorted(path.iterdir()):
-                hidden = child.name.startswith(".") or (
-                    is_an_experiment and child.name in (SETTINGS, FINDINGS)
-                )
-                if not hidden and (child.is_dir() or child.suffix.lower() in (".json", ".zip")):
-                    yield from read_logs(child, whole=whole)
+            # A link may lead back to a folder that is being read.
+            if (real := path.resolve()) not in within:
+                for child in _children(path):
+                    yield from _read_path(child, whole, (*within, real))
         elif zipfile.is_zipfile(path):
-            with zipfile.ZipFile(path) as archive:
-                yield from _read_bundle(path, zipfile.Path(archive), whole)
+            yield from _read_zip(path, whole)
         elif path.suffix.lower() == ".jsonl":
-            with path.open("rb") as lines:
-                for number, line in enumerate(lines, 1):
+            with path.open("rb") as file:
+                for number, line in enumerate(GAME_LOG.lines(file), 1):
                     if line.strip():
                         yield _read_log(f"{path}, line {number}", line)
-        elif (data := path.read_bytes()).startswith(b"PK"):
+        elif _begins_as_a_zip(path):
             yield Entry(str(path), problem="it is a zip that is cut short; download it again")
         else:
-            yield _read_log(str(path), data)
+            yield _read_log(str(path), GAME_LOG.read_file(path))
+    except TooLarge as error:
+        yield Entry(str(path), problem=str(error))
     except OSError as error:
         raise UserError(f"Cannot read {error.filename or path}: {error.strerror}.") from None
+
+
+def _children(folder: Path) -> Iterator[Path]:
+    is_an_experiment = (folder / "games").is_dir() and (folder / SETTINGS).exists()
+    with os.scandir(folder) as listing:
+        names = at_most((entry.name for entry in listing), MOST_IN_A_FOLDER, "files")
+    for name in sorted(names):
+        child = folder / name
+        hidden = name.startswith(".") or (is_an_experiment and name in (SETTINGS, FINDINGS))
+        if not hidden and (child.is_dir() or child.suffix.lower() in (".json", ".zip")):
+            yield child
+
+
+def _begins_as_a_zip(path: Path) -> bool:
+    # A pipe can be read only once.
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(2) == b"PK"
+
+
+def _read_zip(path: Path, whole: bool) -> Iterator[Entry]:
+    try:
+        with _ZipSource(io.FileIO(path)) as source, zipfile.ZipFile(source) as archive:
+            parts = [m for m in archive.infolist() if m.filename in (LADDER, RESULTS, GAMES)]
+            if any(
+                m.compress_type not in ZIP_METHODS or m.flag_bits & ZIP_ENCRYPTED for m in parts
+            ):
+                problem = "it is encrypted, or compressed in an unusual way; unzip it first"
+                yield Entry(str(path), problem=problem)
+            else:
+                yield from _read_bundle(path, zipfile.Path(archive), whole)
+    except BUNDLE_ERRORS as error:
+        yield Entry(str(path), problem=f"the bundle is damaged: {error!r}")
 
 
 def _read_log(source: str, data: bytes) -> Entry:
     try:
         return Entry(source, parse_log(data))
     except ValidationError as error:
+        if error.error_count() > MOST_MISTAKES_READ:
+            return Entry(source, problem="it is not a game log of schema 1")
         first = error.errors()[0]
         place = ".".join(map(str, first["loc"])) or "the document"
         return Entry(source, problem=f"it is not a game log of schema 1: {place}: {first['msg']}")
@@ -86,15 +147,22 @@ def _read_bundle(path: Path, root: Path | zipfile.Path, whole: bool) -> Iterator
         yield Entry(str(path), problem=f"it is not a bundle: it has no {missing[0]}")
         return
     try:
-        ladder = json.loads((root / LADDER).read_bytes())
+        with (root / LADDER).open("rb") as description:
+            ladder = json.loads(DESCRIPTION.read(description))
         with (root / RESULTS).open("rb") as table, (root / GAMES).open("rb") as games:
-            rows = csv.reader(io.TextIOWrapper(table, "utf-8-sig", newline=""))
+            rows = _rows(table)
             if tuple(next(rows, ())) != RESULT_COLUMNS:
                 yield Entry(str(path), problem=f"the header of {RESULTS} has been changed")
-            lines = filter(bytes.strip, games)
+            lines = filter(bytes.strip, GAME_LOG.lines(games))
             yield from _bundled_games(path, ladder, filter(None, rows), lines, whole)
     except BUNDLE_ERRORS as error:
         yield Entry(str(path), problem=f"the bundle is damaged: {error!r}")
+
+
+def _rows(table: IO[bytes]) -> Iterator[list[str]]:
+    """Line by line, so that no open quote can join the whole file into one row."""
+    for line in RESULT_LINE.lines(table):
+        yield from csv.reader(part.decode("utf-8-sig") for part in line.splitlines())
 
 
 def _bundled_games(
@@ -108,6 +176,10 @@ def _bundled_games(
     for number, (row, line) in enumerate(zip_longest(rows, lines), 1):
         source = f"{path}, game {number}"
         entry = _read_log(source, line) if line else Entry(source, problem="its log is missing")
+        if entry.log and sum(map(len, result_row(entry.log))) > LONGEST_NAMES:
+            entry = Entry(
+                source, problem=f"its names and ids are over {LONGEST_NAMES:,} characters"
+            )
         if log := entry.log:
             out_of_place = audit.add(log) if audit else None
             entry = Entry(

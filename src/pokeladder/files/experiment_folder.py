@@ -5,6 +5,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from pokeladder.battle.base.bounded import Limit, read_or_refuse
 from pokeladder.battle.base.errors import UserError
 from pokeladder.battle.play.asking import Outcome, parse_outcome
 from pokeladder.battle.play.journal import Journal
@@ -13,16 +14,19 @@ from pokeladder.files.log_folder import require_writable, save
 
 SETTINGS = "settings.json"
 FINDINGS = "findings.json"
+GAME_LOG = Limit("a game log", 64, is_json=True)
+JOURNAL = Limit("the answers of a game", 64, is_json=True)
+SETTINGS_FILE = Limit("an experiment's settings", 1)
 
 
 class FileJournal(Journal):
     def __init__(self, path: Path) -> None:
         super().__init__()
         self._path = path
-        for line in path.read_bytes().splitlines() if path.exists() else ():
+        for line in read_or_refuse(path, JOURNAL).splitlines() if path.exists() else ():
             try:
                 side, number, outcome = json.loads(line)
-            except ValueError:
+            except (ValueError, RecursionError):
                 # Cut short by a crash. That one is asked again.
                 continue
             self.outcomes[side, number] = parse_outcome(outcome)
@@ -43,9 +47,9 @@ class ExperimentFolder:
         if not (self.path / SETTINGS).exists():
             return None
         try:
-            stored = json.loads((self.path / SETTINGS).read_bytes())
+            stored = json.loads(read_or_refuse(self.path / SETTINGS, SETTINGS_FILE))
             return {**stored, "seed": str(stored["seed"])}
-        except (ValueError, KeyError, TypeError):
+        except (ValueError, KeyError, TypeError, RecursionError):
             raise UserError(f"{self.path / SETTINGS} is not an experiment's settings.") from None
 
     def begin(self, settings: dict[str, Any]) -> None:
@@ -68,8 +72,8 @@ class ExperimentFolder:
     def game(self, mode: str, number: int) -> GameLog | None:
         path = self._game_path(mode, number)
         try:
-            return parse_log(path.read_bytes()) if path.exists() else None
-        except ValueError:
+            return parse_log(read_or_refuse(path, GAME_LOG)) if path.exists() else None
+        except (ValueError, RecursionError):
             raise UserError(f"{path} is not a game log. Remove it to play it again.") from None
 
     def store(self, mode: str, number: int, log: GameLog) -> None:

@@ -6,13 +6,15 @@ import re
 import sys
 import unicodedata
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import islice
 from pathlib import Path
 
+from pokeladder.battle.base.bounded import MEGABYTE, Limit, TooLarge, naming
 from pokeladder.battle.base.errors import UserError
-from pokeladder.battle.rules.pastes import decode
+from pokeladder.battle.rules.pastes import best_reading
 from pokeladder.rating.results import Results, from_games
 
 NEEDED = ("player_a", "player_b", "winner")
@@ -22,6 +24,9 @@ LINES_TO_THE_HEADER = 50
 DRAW = "draw"
 # The covariance takes memory by the square of this.
 MOST_PLAYERS = 5000
+TABLE = Limit("a table of results", 256)
+LINE = Limit("a row of results", 1)
+MOST_LINES = 4_000_000
 # "1,000" and "1.000" are left out: each is a thousand in one country and one in another.
 COUNT = re.compile(r"\+?([0-9]{1,9}|[0-9]{1,3}(?: [0-9]{3}){1,2})(?:[.,]0{1,2})?")
 
@@ -45,30 +50,48 @@ class Table:
 
 def read_table(path: Path) -> Table:
     """`-` is standard input."""
-    try:
-        data = sys.stdin.buffer.read() if str(path) == "-" else path.read_bytes()
-    except OSError as error:
-        raise UserError(f"Cannot read {path}: {error.strerror}.") from None
-    text = None if data.startswith(b"PK\3\4") else decode(data)
-    if text is None:
+    with naming(path):
+        data = TABLE.read(sys.stdin.buffer) if str(path) == "-" else TABLE.read_file(path)
+        if max(map(data.count, b"\n\r")) > MOST_LINES:
+            raise TooLarge(f"it has over {MOST_LINES:,} lines. Join equal rows with `count`")
+    encoding = None if data.startswith(b"PK\3\4") else _encoding(data)
+    if encoding is None:
         raise UserError(
             f"{path} is not text. Save a workbook as CSV; of a bundle, give results.csv."
         )
     try:
-        table = _parse(text)
+        with naming(path):
+            table = _parse(_lines(data, encoding))
     except ValueError as error:
         raise UserError(f"{path}: {error}") from None
     if not any(table.counts):
         raise UserError(f"{path} holds no games.")
-    if len(table.spellings) > MOST_PLAYERS:
-        raise UserError(
-            f"{path} has {len(table.spellings):,} players; the most is {MOST_PLAYERS:,}."
-        )
     return table
 
 
-def _parse(text: str) -> Table:
-    lines = io.StringIO(text, newline=None)
+def _encoding(data: bytes) -> str | None:
+    """None if it is not text. Decoded whole, a table could take four times its size."""
+    candidates = ["utf_8_sig", "cp1252"]
+    if b"\0" in data:
+        # The second, in case the first cuts a character in two.
+        reading = best_reading(data[:MEGABYTE]) or best_reading(data[: MEGABYTE - 2])
+        candidates = [reading.encoding] if reading else []
+    for encoding in candidates:
+        text = io.TextIOWrapper(io.BytesIO(data), encoding)
+        with suppress(UnicodeError):
+            if not any("\0" in piece for piece in iter(partial(text.read, MEGABYTE), "")):
+                return encoding
+    return None
+
+
+def _lines(data: bytes, encoding: str) -> Iterator[str]:
+    text = io.TextIOWrapper(io.BytesIO(data), encoding)
+    while line := text.readline(LINE.megabytes * MEGABYTE + 1):
+        LINE.require(len(line), "a line of it")
+        yield line
+
+
+def _parse(lines: Iterator[str]) -> Table:
     header_line, delimiter, header = _find_header(lines)
     places = {name: header.index(name) for name in (*NEEDED, *OPTIONAL) if name in header}
     if twice := [name for name in places if header.count(name) > 1]:
@@ -131,6 +154,8 @@ def _add(table: Table, row: dict[str, str], numbers: dict[str, int]) -> None:
         spellings = table.spellings.setdefault(typed.casefold(), {})
         spellings[typed] = None
         names.append(next(iter(spellings)))
+    if len(table.spellings) > MOST_PLAYERS:
+        raise ValueError(f"there are too many players; the most is {MOST_PLAYERS:,}.")
     table.scores.append(score)
     table.counts.append(int(count[1].replace(" ", "")))
     match = row.get("match")

@@ -11,6 +11,7 @@ from typing import Any, Literal
 
 from pydantic import TypeAdapter
 
+from pokeladder.battle.base.bounded import Limit, read_or_refuse
 from pokeladder.battle.base.errors import UserError
 from pokeladder.battle.base.usage import Usage, add_usage
 from pokeladder.battle.play.agent import Player, Unreachable
@@ -49,13 +50,13 @@ class Run:
 
 
 _RUN = TypeAdapter(Run)
+RUN_FILE = Limit("a run of the situations", 32, is_json=True)
 
 
 def read_run(path: Path) -> Run:
+    text = decode(read_or_refuse(path, RUN_FILE)) or ""
     try:
-        run = _RUN.validate_python(json.loads((decode(path.read_bytes()) or "").lstrip("\ufeff")))
-    except OSError as error:
-        raise UserError(f"Cannot read {path}: {error.strerror}.") from None
+        run = _RUN.validate_python(json.loads(text.lstrip("\ufeff")))
     except (ValueError, RecursionError):
         raise UserError(f"{path} is not a run. `situations run --out FILE` writes one.") from None
     if run.edition != edition() or not run.answers.keys() <= suite().keys():

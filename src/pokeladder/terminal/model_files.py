@@ -5,9 +5,12 @@ import re
 import tomllib
 from pathlib import Path
 
+from pokeladder.battle.base.bounded import Limit, read_or_refuse
 from pokeladder.battle.base.errors import UserError
 from pokeladder.battle.rules.pastes import decode
 from pokeladder.bots.models.spec import ModelSpec, check_key, parse_spec
+
+MODEL_FILE = Limit("a model's file", 1)
 
 
 def is_model_file(agent: str) -> bool:
@@ -16,8 +19,8 @@ def is_model_file(agent: str) -> bool:
 
 def read_model_file(path: Path) -> tuple[ModelSpec, str]:
     """With its key, from the environment."""
+    text = decode(read_or_refuse(path.expanduser(), MODEL_FILE))
     try:
-        text = decode(path.expanduser().read_bytes())
         if text is None:
             raise UserError("it is not text.")
         settings = tomllib.loads(text.lstrip("\ufeff").replace("\r\n", "\n"))
@@ -28,8 +31,8 @@ def read_model_file(path: Path) -> tuple[ModelSpec, str]:
         variable = settings.pop("api_key_env", None)
         spec = parse_spec(settings)
         return spec, check_key(spec, _key(spec, variable))
-    except OSError as error:
-        raise UserError(f"Cannot read {path}: {error.strerror}.") from None
+    except RecursionError:
+        raise UserError(f"{path}: it is nested too deeply to read.") from None
     except (tomllib.TOMLDecodeError, UserError) as error:
         raise UserError(f"{path}: {error}") from None
 

@@ -3,7 +3,7 @@ import asyncio
 import json
 import secrets
 from contextlib import AsyncExitStack
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 
@@ -98,6 +98,11 @@ async def _experiment(arguments: argparse.Namespace, folder: ExperimentFolder) -
         return findings(team(first, second, None).name, foe.name, seed, games, teams)
 
 
+def _without_lines(log: GameLog) -> GameLog:
+    """Every game is held until the end, and the findings do not read its lines."""
+    return replace(log, log=[], input_log=[])
+
+
 async def _play(
     simulator: Simulator,
     series: dict[str, Series],
@@ -109,7 +114,7 @@ async def _play(
     # Deal by deal, so that the modes stay level if it is stopped.
     wanted = [(mode, number) for number in numbers for mode in series]
     logs: dict[tuple[str, int], GameLog] = {
-        place: log for place in wanted if (log := folder.game(*place))
+        place: _without_lines(log) for place in wanted if (log := folder.game(*place))
     }
     left = iter([place for place in wanted if place not in logs])
 
@@ -117,8 +122,9 @@ async def _play(
         for mode, game in left:
             deal, seat = divmod(game - 1, GAMES_IN_A_MATCH)
             fixture = (await series[mode].fixtures(simulator, deal))[seat]
-            logs[mode, game] = (await series[mode].play_fixture(simulator, game, fixture)).log
-            folder.store(mode, game, logs[mode, game])
+            log = (await series[mode].play_fixture(simulator, game, fixture)).log
+            folder.store(mode, game, log)
+            logs[mode, game] = _without_lines(log)
             bar.update()
 
     try:

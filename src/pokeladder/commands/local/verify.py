@@ -11,6 +11,9 @@ from pokeladder.bots.remote.protocol import clean_text
 from pokeladder.files.archives import read_logs
 from pokeladder.terminal.console import note, progress, report
 
+MOST_PROBLEMS = 1000
+LONGEST_PROBLEM = 1000
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("paths", nargs="+", type=Path, metavar="PATH")
@@ -37,8 +40,11 @@ async def _verify(paths: list[Path]) -> tuple[int, int, list[dict[str, str]]]:
                     problem = await verify_log(simulator, entry.log)
                     problem = problem or await misrecorded(simulator, entry.log)
                 if problem:
-                    problems.append({"source": entry.source, "problem": problem})
-                    note(clean_text(f"{entry.source}: {problem}", 1000))
+                    problems.append({"source": entry.source, "problem": problem[:LONGEST_PROBLEM]})
+                    note(clean_text(f"{entry.source}: {problem}", LONGEST_PROBLEM))
+                    if len(problems) >= MOST_PROBLEMS:
+                        note(f"Stopped at {MOST_PROBLEMS:,} problems. The rest was not checked.")
+                        break
                 else:
                     verified += entry.log is not None
                     ratings += entry.ratings
