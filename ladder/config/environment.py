@@ -6,6 +6,7 @@ import secrets
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from urllib.parse import parse_qsl, urlencode
 
 import dj_database_url
 from filelock import FileLock
@@ -157,7 +158,26 @@ def redis_url() -> str | None:
     url = os.environ.get("REDIS_URL")
     if url and not url.startswith(("redis://", "rediss://")):
         raise UserError("REDIS_URL must look like redis://host:6379/0.")
-    return url or None
+    if not url:
+        return None
+    address, _, query = url.partition("?")
+    options = dict(parse_qsl(query))
+    if url.startswith("rediss://"):
+        return f"{address}?{urlencode(_with_tls_checks(options))}"
+    if any(name.startswith("ssl_") for name in options):
+        raise UserError("REDIS_URL has options for TLS, so it must begin with rediss://.")
+    return url
+
+
+def _with_tls_checks(options: dict[str, str]) -> dict[str, str]:
+    """Celery checks nothing unless it is told to. It and our own client both read these."""
+    checks = options.get("ssl_cert_reqs", "required").lower().removeprefix("cert_")
+    if checks not in ("required", "optional", "none"):
+        raise UserError("REDIS_URL: ssl_cert_reqs must be required or none.")
+    for name in options.keys() & {"ssl_ca_certs", "ssl_certfile", "ssl_keyfile"}:
+        if not os.access(options[name], os.R_OK):
+            raise UserError(f"REDIS_URL: cannot read {options[name]}, which {name} names.")
+    return {"ssl_check_hostname": "true", **options, "ssl_cert_reqs": checks}
 
 
 def seconds(name: str, default: float) -> float:
