@@ -9,8 +9,9 @@ import os
 from celery import Celery
 from kombu import Queue
 
+from pokeladder.battle.base.shortages import raise_the_file_limit
 from pokeladder.ladder.config.environment import redis_url
-from pokeladder.ladder.monitoring.heartbeat import CHORE_NAMES
+from pokeladder.ladder.monitoring.heartbeat import BROKER_OPTIONS, CHORE_NAMES
 
 BEAT_SECONDS = 1.0
 UPKEEP_QUEUE = "upkeep"
@@ -18,6 +19,7 @@ UPKEEP_QUEUE = "upkeep"
 LANES = ("waiting", "computing")
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "pokeladder.ladder.settings")
+raise_the_file_limit()
 
 
 def _every_beat(task: str, queue: str, *args: str) -> dict[str, object]:
@@ -42,6 +44,7 @@ app.conf.update(
     task_default_queue=UPKEEP_QUEUE,
     task_ignore_result=True,
     broker_connection_max_retries=None,
+    broker_transport_options=BROKER_OPTIONS,
     # The schedule is fixed, so beat needs no file.
     beat_scheduler="celery.beat:Scheduler",
     beat_schedule={chore: _every_beat(chore, UPKEEP_QUEUE) for chore in CHORE_NAMES}

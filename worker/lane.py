@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Generic
 
 import aiohttp
@@ -15,6 +16,7 @@ from django.db import Error as DatabaseError
 from pokeladder.battle.showdown.simulator import Simulator
 from pokeladder.bots.remote.address_guard import Guard
 from pokeladder.ladder.models import Leased, Match
+from pokeladder.ladder.monitoring import troubles
 from pokeladder.ladder.unrated import exhibitions, situations
 from pokeladder.worker.jobs.checkup import contact
 from pokeladder.worker.jobs.context import Context, Stopping
@@ -25,6 +27,7 @@ from pokeladder.worker.queue import leases
 from pokeladder.worker.queue.batches import Batches
 from pokeladder.worker.queue.claims import claim
 from pokeladder.worker.queue.database import Database
+from pokeladder.worker.queue.pauses import despite_troubles, or_hand_back
 from pokeladder.worker.queue.unrated import claim_checkups, claim_unrated
 from pokeladder.worker.store.broadcast import Broadcaster
 from pokeladder.worker.store.games import write_games
@@ -76,7 +79,8 @@ async def run_lane(lane: str, guard: Guard, should_stop: Callable[[], bool]) -> 
     database = Database()
     try:
         async with guard.session() as session:
-            await _Lane(lane, await Simulator.start(), session, database).run(should_stop)
+            if simulator := await despite_troubles(Simulator.start, should_stop):
+                await _Lane(lane, simulator, session, database).run(should_stop)
     finally:
         database.close()
 
@@ -120,6 +124,10 @@ class _Lane:
                 except DatabaseError as error:
                     logger.warning("The database is not answering: %s", error)
                     await asyncio.sleep(1)
+                except Exception as error:
+                    if not troubles.report(error):
+                        raise
+                    await asyncio.sleep(1)
                 # A claim costs much the same for one match as for many.
                 if len(self._tasks) > MOST_A_CLAIM // 2:
                     await asyncio.sleep(2 * POLL_SECONDS)
@@ -136,7 +144,10 @@ class _Lane:
             self._context = replace(self._context, simulator=await Simulator.start())
         for job in JOBS:
             for row in await self._context.database(job.claim, self._lane, self._room()):
-                task = asyncio.create_task(job.run(self._context, row))
+                work = partial(job.run, self._context, row)
+                task = asyncio.create_task(
+                    or_hand_back(work, self._context.database, job.lease, row)
+                )
                 self._tasks[task] = job, row
                 task.add_done_callback(self._finished)
 

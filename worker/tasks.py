@@ -9,6 +9,7 @@ from django.conf import settings
 from django.db.backends.signals import connection_created
 from redis import RedisError
 
+from pokeladder.ladder.monitoring import troubles
 from pokeladder.ladder.monitoring.heartbeat import record_chore
 from pokeladder.worker.app import app
 from pokeladder.worker.processes import Children
@@ -18,8 +19,10 @@ from pokeladder.worker.upkeep import CHORES
 lanes = Children()
 
 connection_created.connect(limit_locks)
+signals.heartbeat_sent.connect(troubles.share)
 
 
+@troubles.reported()
 def _do(*chores: str) -> None:
     for chore in chores:
         CHORES[chore]()

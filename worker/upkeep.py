@@ -5,11 +5,13 @@ from pokeladder.ladder.scheduling.placement import rate_the_costly_bot
 from pokeladder.ladder.scheduling.planning import plan_ladders
 from pokeladder.ladder.unrated.exhibitions import end_abandoned
 from pokeladder.worker.queue.claims import recover_expired_leases
+from pokeladder.worker.queue.pauses import stop_the_clocks
 from pokeladder.worker.queue.waits import count_waits
 
 
 def recover() -> None:
     """Puts back in the queue what a dead worker, an absent agent or a visitor has left."""
+    stop_the_clocks()
     recover_expired_leases()
     count_waits()
     end_abandoned()

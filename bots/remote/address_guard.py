@@ -13,6 +13,7 @@ from aiohttp.abc import AbstractResolver
 from yarl import URL
 
 from pokeladder.battle.base.errors import UserError
+from pokeladder.bots.remote.dialling import WatchedSocket
 
 ALLOWED_NETWORKS = "POKELADDER_ALLOWED_NETWORKS"
 LONGEST_URL = 500
@@ -82,7 +83,7 @@ class Guard:
     def session(
         self,
         resolver: AbstractResolver | None = None,
-        open_socket: Callable[[int, int, int], socket.socket] = socket.socket,
+        open_socket: Callable[[int, int, int], socket.socket] = WatchedSocket,
     ) -> aiohttp.ClientSession:
         def judged_socket(address: aiohttp.AddrInfoType) -> socket.socket:
             family, kind, protocol, _, (host, *_) = address

@@ -12,6 +12,7 @@ from datetime import UTC, datetime
 import aiohttp
 from standardwebhooks import Webhook
 
+from pokeladder.battle.base.errors import Shortage
 from pokeladder.battle.play.agent import AgentFault, Answer, Ending, Player, Unreachable
 from pokeladder.battle.view.observation import Observation
 from pokeladder.bots.remote import protocol
@@ -106,7 +107,7 @@ class Endpoint:
                     self._signers = [Webhook(secret) for secret in await self._reload_secrets()]
 
     async def end(self, ending: Ending) -> None:
-        with suppress(AgentFault, Unreachable, TimeoutError):
+        with suppress(AgentFault, Unreachable, TimeoutError, Shortage):
             async with asyncio.timeout(END_SECONDS):
                 if not self._proven:
                     await self.hello()

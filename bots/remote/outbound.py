@@ -6,7 +6,10 @@ from dataclasses import dataclass
 
 import aiohttp
 
+from pokeladder.battle.base.errors import Trouble
+from pokeladder.battle.base.shortages import trouble_in
 from pokeladder.battle.play.agent import AgentFault, Unreachable
+from pokeladder.bots.remote.dialling import shortage_behind_a_lookup, shortages_met
 from pokeladder.bots.remote.protocol import clean_text
 
 CONNECT_SECONDS = 10.0
@@ -34,7 +37,10 @@ async def exchange(
     *,
     reads_errors: bool = False,
 ) -> Reply:
-    """POSTs `body`, or GETs without one. The caller holds the deadline, `seconds` from now."""
+    """POSTs `body`, or GETs without one. The caller holds the deadline, `seconds` from now.
+
+    Raises Shortage if the failure is ours.
+    """
     connect_seconds = min(CONNECT_SECONDS, 0.9 * seconds)
     common = {
         "content-type": "application/json",
@@ -42,29 +48,42 @@ async def exchange(
         "accept-encoding": "identity",
         "user-agent": "pokeladder",
     }
-    try:
-        async with session.request(
-            "GET" if body is None else "POST",
-            url,
-            data=body,
-            headers=common | headers,
-            allow_redirects=False,
-            timeout=aiohttp.ClientTimeout(connect=connect_seconds, ceil_threshold=60),
-        ) as response:
-            wanted = reads_errors or 200 <= response.status < 300
-            content = await _read(response, longest_reply) if wanted else b""
-            return Reply(response.status, response.headers, content)
-    except aiohttp.ConnectionTimeoutError:
-        raise Unreachable(f"No connection within {connect_seconds:.3g} s.") from None
-    except aiohttp.ClientConnectorError as error:
-        raise Unreachable(f"Could not connect: {_why(error)}") from None
-    except ValueError as error:
-        raise Unreachable(f"The URL cannot be dialled: {_why(error)}") from None
-    except AgentFault:
-        raise
-    except Exception as error:
-        # Whatever it was, the server brought it about, and must not void a match by it.
-        raise MaybeDown("http_error", f"The exchange broke off: {_why(error)}") from None
+    with shortages_met() as met:
+        try:
+            async with session.request(
+                "GET" if body is None else "POST",
+                url,
+                data=body,
+                headers=common | headers,
+                allow_redirects=False,
+                timeout=aiohttp.ClientTimeout(connect=connect_seconds, ceil_threshold=60),
+            ) as response:
+                wanted = reads_errors or 200 <= response.status < 300
+                content = await _read(response, longest_reply) if wanted else b""
+                return Reply(response.status, response.headers, content)
+        except AgentFault:
+            raise
+        except Exception as error:
+            raise _ours(error, met) or _theirs(error, connect_seconds) from None
+
+
+def _ours(error: Exception, met: list[Trouble]) -> Trouble | None:
+    if isinstance(error, aiohttp.ClientConnectorDNSError):
+        return trouble_in(error.os_error) or shortage_behind_a_lookup()
+    if met and isinstance(error, aiohttp.ClientConnectorError | aiohttp.ConnectionTimeoutError):
+        return met[0]
+    return trouble_in(error)
+
+
+def _theirs(error: Exception, connect_seconds: float) -> Exception:
+    if isinstance(error, aiohttp.ConnectionTimeoutError):
+        return Unreachable(f"No connection within {connect_seconds:.3g} s.")
+    if isinstance(error, aiohttp.ClientConnectorError):
+        return Unreachable(f"Could not connect: {_why(error)}")
+    if isinstance(error, ValueError):
+        return Unreachable(f"The URL cannot be dialled: {_why(error)}")
+    # Whatever it was, the server brought it about, and must not void a match by it.
+    return MaybeDown("http_error", f"The exchange broke off: {_why(error)}")
 
 
 async def _read(response: aiohttp.ClientResponse, longest: int) -> bytes:

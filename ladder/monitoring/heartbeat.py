@@ -1,4 +1,8 @@
-"""What Redis can tell: that it answers, and that workers have lately done each chore of upkeep."""
+"""What Redis can tell: that it answers, which chores were done lately, and workers' troubles."""
+
+import math
+from collections.abc import Iterable
+from contextlib import suppress
 
 import redis
 from redis.backoff import NoBackoff
@@ -7,6 +11,8 @@ from redis.retry import Retry
 CHORE_NAMES = ("recover", "refit", "plan")
 SILENCE_SECONDS = 60
 PATIENCE_SECONDS = 3
+# Celery's own default is to wait for ever. It can afford more patience than a page.
+BROKER_OPTIONS = {"socket_connect_timeout": 10, "socket_timeout": 10, "socket_keepalive": True}
 
 
 def _client(url: str) -> redis.Redis:
@@ -30,6 +36,18 @@ def redis_problem(url: str) -> str | None:
 def record_chore(url: str, chore: str) -> None:
     with _client(url) as client:
         client.set(f"pokeladder:{chore}", 1, ex=SILENCE_SECONDS)
+
+
+def share_troubles(url: str, seconds_by_part: dict[str, float]) -> None:
+    with suppress(redis.RedisError), _client(url) as client:
+        for part, seconds in seconds_by_part.items():
+            client.set(f"pokeladder:trouble:{part}", 1, ex=math.ceil(seconds))
+
+
+def shared_troubles(url: str, parts: Iterable[str]) -> list[str]:
+    with suppress(redis.RedisError, ValueError), _client(url) as client:
+        return [part for part in parts if client.exists(f"pokeladder:trouble:{part}")]
+    return []
 
 
 def upkeep_is_recent(url: str) -> bool | None:

@@ -11,7 +11,7 @@ from django.views.decorators.http import require_POST, require_safe
 
 from pokeladder.ladder.agents.lifecycle import resume
 from pokeladder.ladder.models import Entrant
-from pokeladder.ladder.monitoring import queue_status
+from pokeladder.ladder.monitoring import queue_status, troubles
 from pokeladder.ladder.monitoring.health import database_answers, health
 
 ROWS_A_PAGE = 25
@@ -36,8 +36,10 @@ def overview(request: HttpRequest) -> HttpResponse:
     voids = Paginator(void.order_by("-held_until", "-pk"), ROWS_A_PAGE)
     entrants = Paginator(queue_status.stalled_entrants(), ROWS_A_PAGE)
     stalled = entrants.get_page(request.GET.get("stalled"))
+    parts = health()
     context = {
-        "health": health(),
+        "health": parts,
+        "troubles": [advice for part, advice in troubles.ADVICE.items() if not parts[part]],
         "queues": queue_status.queues(),
         "voids": voids.get_page(request.GET.get("page")),
         "stalled": stalled,

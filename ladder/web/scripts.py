@@ -13,7 +13,7 @@ ASSETS = Package(
     "assets",
     "the site's scripts",
     "7 MB",
-    LIBRARIES["chart.js"],
+    "19c0b3f2e31ee942",
 )
 
 

@@ -8,6 +8,7 @@ from importlib import import_module
 from importlib.metadata import version
 
 from pokeladder.battle.base.errors import SimulatorError, UserError
+from pokeladder.battle.base.shortages import raise_the_file_limit, trouble_in
 
 # Each is a module under commands/, imported only when it is run. It has `run`, which may return an
 # exit status, and `add_arguments` if it takes any beside --json.
@@ -40,6 +41,7 @@ def main(argv: list[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A name that the terminal's encoding lacks is no reason to lose a result.
         sys.stdout.reconfigure(errors="backslashreplace")
+    raise_the_file_limit()
     try:
         if _is_for_django(argv):
             return _run_django(argv)
@@ -60,6 +62,11 @@ def main(argv: list[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("pokeladder: interrupted", file=sys.stderr)
         return INTERRUPTED
+    except Exception as error:
+        if not (trouble := trouble_in(error)):
+            raise
+        print(f"pokeladder: {trouble}", file=sys.stderr)
+        return 1
 
 
 def _parser(wanted: str) -> argparse.ArgumentParser:

@@ -144,7 +144,8 @@ def test_the_services_own_commands_rate_games_and_stop_cleanly(services, tmp_pat
         until(boxes["redis"].is_healthy)
         web = start("web")
         until(boxes["web"].is_healthy)
-        assert health() == (503, {"ok": False, "database": True, "redis": True, "upkeep": False})
+        working = dict.fromkeys(["database", "redis", "capacity", "install"], True)
+        assert health() == (503, {"ok": False, "upkeep": False} | working)
 
         processes = [web, *map(start, ("worker", "worker-2", "beat"))]
         for name in ("worker", "worker-2", "beat"):

@@ -10,6 +10,7 @@ from pokeladder.bots.remote.protocol import clean_text
 from pokeladder.ladder.agents.lifecycle import record_hello
 from pokeladder.ladder.agents.partners import entrant_version
 from pokeladder.ladder.models import Entrant, Match
+from pokeladder.ladder.monitoring import troubles
 from pokeladder.ladder.results.totals import seating
 from pokeladder.ladder.scheduling.eligibility import fit_to_start
 from pokeladder.worker.jobs.context import Context, Stopping
@@ -33,7 +34,8 @@ async def play_match(context: Context, match: Match) -> None:
     except (LeaseLost, Stopping):
         raise
     except Exception as error:
-        await context.database(fail, match, clean_text(repr(error), 2000))
+        if not troubles.diagnose(error):
+            await context.database(fail, match, clean_text(repr(error), 2000))
         raise
 
 

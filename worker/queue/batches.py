@@ -8,10 +8,11 @@ from typing import Generic, Protocol, TypeVar
 from django.db import InterfaceError, InternalError, OperationalError
 
 from pokeladder.ladder.models import Leased
+from pokeladder.ladder.monitoring import troubles
 from pokeladder.worker.queue.database import Database
 from pokeladder.worker.queue.leases import LeaseLost
 
-# For this long, what has been paid for waits for a database that is away.
+# For this long, what has been paid for waits for a database that is away, but not just full.
 PATIENCE_SECONDS = 600
 RETRY_SECONDS = 0.5
 # The last is how PostgreSQL ends a transaction that has stood idle.
@@ -89,7 +90,7 @@ class Batches(Generic[Item]):
         while True:
             try:
                 return await self._database(self._write, items)
-            except OUTAGES:
-                if time.monotonic() > due:
+            except OUTAGES as error:
+                if not troubles.report(error) and time.monotonic() > due:
                     raise
             await asyncio.sleep(RETRY_SECONDS)

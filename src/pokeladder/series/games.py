@@ -5,8 +5,9 @@ import time
 from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cache
 
-from pokeladder.battle.base.errors import UserError
+from pokeladder.battle.base.errors import Shortage, UserError
 from pokeladder.battle.base.seats import SIDES
 from pokeladder.battle.play.agent import Busy, Refused, Unreachable
 from pokeladder.battle.play.game import GAMES_IN_A_MATCH, Fixture, match_fixtures, play_game
@@ -20,6 +21,8 @@ from pokeladder.terminal.console import note
 
 LONGEST_WAIT_SECONDS = 30
 LONGEST_PROVIDER_WAIT_SECONDS = 300
+# A second apart, for each game.
+TRIES_IN_A_SHORTAGE = 300
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,15 +83,25 @@ class Series:
     async def play_fixture(self, simulator: Simulator, number: int, fixture: Fixture) -> PlayedGame:
         seated = dict(zip(SIDES if number % 2 else SIDES[::-1], self.contenders, strict=True))
         journal, waits = self.journal_for(fixture.game_id), list[Wait]()
+        shortages = 0
         while True:
             try:
-                if number % 2 or waits:
-                    await _greet(seated)
-                log = await play_game(simulator, fixture, journal)
-                return PlayedGame(number, replace(log, waits=waits), journal.last_faults())
-            except Unreachable as error:
-                await _wait(seated[error.side], error, waits)
-                journal.waited[error.side] += waits[-1].seconds
+                try:
+                    if number % 2 or waits:
+                        await _greet(seated)
+                    log = await play_game(simulator, fixture, journal)
+                    return PlayedGame(number, replace(log, waits=waits), journal.last_faults())
+                except Unreachable as error:
+                    await _wait(seated[error.side], error, waits)
+                    journal.waited[error.side] += waits[-1].seconds
+            except Shortage as shortage:
+                if (shortages := shortages + 1) >= TRIES_IN_A_SHORTAGE:
+                    raise
+                _note_once(f"{shortage} Games wait meanwhile, and no agent is charged.")
+                await asyncio.sleep(1)
+
+
+_note_once = cache(note)
 
 
 async def together(work: Callable[[], Coroutine[None, None, None]], copies: int) -> None:

@@ -18,7 +18,9 @@ from tests.support.processes import free_port, redis_server
 def health(client, query=""):
     response = client.get(f"/health{query}")
     assert response.status_code == (200 if response.json()["ok"] else 503)
-    return response.json()
+    parts = response.json()
+    assert query or (parts.pop("capacity") and parts.pop("install"))
+    return parts
 
 
 def test_health_fails_once_nobody_takes_back_a_dead_workers_match(ladder, client):

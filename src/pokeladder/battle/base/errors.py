@@ -4,3 +4,15 @@ class UserError(Exception):
 
 class SimulatorError(Exception):
     """The simulator died or threw: our failure, never an agent's."""
+
+
+class Trouble(Exception):
+    """This machine's, and no fault of an agent, a match or a file. Work waits for it to pass."""
+
+
+class Shortage(Trouble):
+    """Of open files, memory, local ports or the like."""
+
+
+class BrokenInstall(Trouble):
+    """The simulator's files, or the site's scripts, are not all there."""

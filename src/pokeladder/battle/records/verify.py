@@ -20,6 +20,12 @@ ENDING = re.compile(r">forcewin p[12]|>forcetie")
 
 async def verify_log(simulator: Simulator, log: GameLog) -> str | None:
     """The first difference found, or None if the game replays exactly."""
+    if difference := await _difference(simulator, log):
+        await simulator.require_unharmed()
+    return difference
+
+
+async def _difference(simulator: Simulator, log: GameLog) -> str | None:
     if log.engine != ENGINE_VERSION:
         return f"it was played on Showdown {log.engine}, and this install has {ENGINE_VERSION}"
     stated = (log.format, log.engine, log.fingerprint)

@@ -16,7 +16,7 @@ from pydantic import TypeAdapter
 
 from pokeladder.battle.base.errors import SimulatorError, UserError
 from pokeladder.battle.showdown.dex import Dex
-from pokeladder.battle.showdown.install import ENGINE_SOURCE, find_node, install_engine
+from pokeladder.battle.showdown.install import ENGINE, ENGINE_SOURCE, find_node
 from pokeladder.battle.showdown.simulator import NODE_FLAGS, fast_formats
 
 Result = TypeVar("Result")
@@ -29,8 +29,9 @@ HUNG_SECONDS = 120
 class _Engine:
     def __init__(self) -> None:
         script = ENGINE_SOURCE / "rollouts" / "host.js"
+        folder, self._require_unharmed = ENGINE.in_use()
         self._process = subprocess.Popen(
-            [find_node(), *NODE_FLAGS, script, install_engine(), *fast_formats()],
+            [find_node(), *NODE_FLAGS, script, folder, *fast_formats()],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             # Out of Ctrl-C's reach: it ends when its stdin closes.
@@ -49,11 +50,14 @@ class _Engine:
         try:
             process.stdin.write(line)
             process.stdin.flush()
-            return json.loads(process.stdout.readline())
+            reply = json.loads(process.stdout.readline())
         except (OSError, ValueError):
             raise SimulatorError("the rollouts' simulator has stopped") from None
         finally:
             watchdog.cancel()
+        if "result" not in reply:
+            self._require_unharmed()
+        return reply
 
     def close(self) -> None:
         self._process.kill()

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from pokeladder.battle.base.bounded import Limit, at_most, naming
 from pokeladder.battle.base.errors import SimulatorError, UserError
 from pokeladder.battle.rules.formats import Format
 from pokeladder.battle.rules.pastes import Paste, decode, split_teams
@@ -13,6 +14,8 @@ from pokeladder.battle.showdown.simulator import Simulator
 
 BUILT_IN_POOLS = Path(__file__).parent / "pools"
 LONGEST_FILE_BYTES = 4 * 2**20
+ALL_FILES = Limit("all the team files together", 32)
+MOST_IN_A_FOLDER = 100_000
 MOST_PROBLEMS_SHOWN = 20
 # What else lies about in a folder of teams.
 NOT_TEAMS = ("*.md", "*.csv", "*.tsv", "*.ini", "*.db", "*~", "readme*", "licen[cs]e*")
@@ -48,17 +51,21 @@ def pool_digest(pool: Sequence[Team]) -> str | None:
 
 def read_team_files(paths: Iterable[Path]) -> list[TeamFile]:
     """Of files, folders, and `-` for a paste on standard input."""
-    try:
-        return [file for path in paths for file in _read(path)]
-    except OSError as error:
-        raise UserError(f"Cannot read {error.filename}: {error.strerror}.") from None
+    files, size = [], 0
+    for path in paths:
+        with naming(path):
+            for file in _read(path):
+                ALL_FILES.require(size := size + len(file.content))
+                files.append(file)
+    return files
 
 
 def _read(path: Path) -> Iterator[TeamFile]:
     if str(path) == "-":
         yield TeamFile("paste", sys.stdin.buffer.read(LONGEST_FILE_BYTES + 1))
     elif path.is_dir():
-        files = [file for file in sorted(path.rglob("*")) if _is_team_file(file, path)]
+        listed = at_most(path.rglob("*"), MOST_IN_A_FOLDER, "files")
+        files = [file for file in sorted(listed) if _is_team_file(file, path)]
         if not files:
             raise UserError(f"There are no team files in {path}.")
         for file in files:
@@ -85,6 +92,8 @@ async def judge_teams(
         for number, paste in enumerate(pastes, 1):
             name = paste.name or (stem if len(pastes) == 1 else f"{stem} {number}")
             verdicts.append(await _judge(simulator, format_, file.name, name, paste))
+    if any(verdict.problems for verdict in verdicts):
+        await simulator.require_unharmed()
     return verdicts
 
 

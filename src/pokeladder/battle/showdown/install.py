@@ -1,25 +1,34 @@
-"""Finds Node, and installs pinned npm packages into the user's cache folder on first use."""
+"""Finds Node, and installs pinned npm packages into the user's cache folder on first use.
+
+An install that has since lost a file, or a part of one, is made again.
+"""
 
 import hashlib
 import json
+import os
 import shutil
 import subprocess
 import sys
 import tempfile
-from dataclasses import dataclass
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
 from filelock import FileLock
 from platformdirs import user_cache_path
 
-from pokeladder.battle.base.errors import UserError
+from pokeladder.battle.base.errors import BrokenInstall, UserError
+from pokeladder.battle.base.shortages import trouble_in
+from pokeladder.battle.showdown import inventory
 
 ENGINE_SOURCE = Path(__file__).parent / "engine"
 ENGINE_VERSION: str = json.loads((ENGINE_SOURCE / "package.json").read_bytes())["dependencies"][
     "pokemon-showdown"
 ]
 OLDEST_NODE = 20
+RETRY_SECONDS = 30
 GET_NODE = f"Install Node.js {OLDEST_NODE} or newer, with npm (https://nodejs.org), and try again."
 
 
@@ -45,38 +54,72 @@ class Package:
     folder_name: str
     title: str
     size: str
-    # A file under node_modules that shows it to be there.
-    proof: str
+    # The digest of its inventory, for an install that has none to be compared with.
+    whole: str
+    # By folder, when the last attempt failed, and why. Not every request is to run npm again.
+    _failures: dict[Path, tuple[float, str]] = field(default_factory=dict)
 
     def install(self) -> Path:
         """Returns the folder that holds its node_modules."""
         find_node()
         pins = hashlib.sha256((self.source / "package-lock.json").read_bytes()).hexdigest()[:12]
         folder = user_cache_path("pokeladder") / f"{self.folder_name}-{pins}"
-        if self._is_in(folder):
+        if not (damage := self._damage(folder)):
             return folder
+        if folder in self._failures:
+            failed_at, why = self._failures[folder]
+            if time.monotonic() - failed_at < RETRY_SECONDS:
+                raise BrokenInstall(why)
+        found = self._damaged(folder, damage) if os.path.exists(folder) else ""
         try:
             folder.parent.mkdir(parents=True, exist_ok=True)
             with FileLock(f"{folder}.lock"):
-                if not self._is_in(folder):
-                    self._fetch(folder)
+                if self._damage(folder):
+                    self._fetch(folder, found)
+            return folder
+        except BrokenInstall as error:
+            why = f"{found}{error}"
         except OSError as error:
-            raise UserError(
-                f"Could not install {self.title} into {folder}: {error.strerror or error}. "
+            why = (
+                f"{found}Could not install {self.title} into {folder}: {error.strerror or error}. "
                 f"It needs {self.size} there; XDG_CACHE_HOME chooses another place."
-            ) from error
-        return folder
+            )
+        self._failures[folder] = time.monotonic(), why
+        raise BrokenInstall(why)
 
-    def _is_in(self, folder: Path) -> bool:
-        return (folder / "node_modules" / self.proof).exists()
+    def in_use(self) -> tuple[Path, Callable[[], None]]:
+        """Its folder, and a check for later. Showdown loads its files only as it needs them, and
+        takes a missing one for an empty table."""
+        folder = self.install()
+        made_at = (folder / "node_modules").stat().st_mtime
 
-    def _fetch(self, folder: Path) -> None:
+        def require_unharmed() -> None:
+            damage = self._damage(folder)
+            if not damage and (folder / "node_modules").stat().st_mtime != made_at:
+                damage = "it had to be replaced while it was in use"
+            if damage:
+                raise BrokenInstall(f"{self._damaged(folder, damage)}Its next start repairs it.")
+
+        return folder, require_unharmed
+
+    def _damaged(self, folder: Path, damage: str) -> str:
+        return f"The install of {self.title} in {folder} is damaged: {damage}. "
+
+    def _damage(self, folder: Path) -> str | None:
+        try:
+            return inventory.damage(folder, self.whole)
+        except OSError as error:
+            if trouble := trouble_in(error):
+                raise trouble from None
+            return f"{error.filename} cannot be read ({error.strerror})"
+
+    def _fetch(self, folder: Path, found: str) -> None:
         npm = shutil.which("npm")
         if npm is None:
-            raise UserError(
+            raise BrokenInstall(
                 f"Installing {self.title} needs `npm`, which is not on PATH. {GET_NODE}"
             )
-        print(f"Installing {self.title} (once, {self.size})...", file=sys.stderr)
+        print(f"{found}Installing {self.title} (once, {self.size})...", file=sys.stderr)
         # Built aside and renamed, so that an interrupted install is never taken for a whole one.
         with tempfile.TemporaryDirectory(dir=folder.parent, prefix="installing-") as scratch:
             staged = Path(scratch) / "package"
@@ -85,20 +128,22 @@ class Package:
                 shutil.copyfile(self.source / name, staged / name)
             command = [npm, "ci", "--omit=optional", "--ignore-scripts", "--no-audit", "--no-fund"]
             done = subprocess.run(command, cwd=staged, capture_output=True, errors="replace")
-            if done.returncode != 0 or not self._is_in(staged):
+            if done.returncode != 0 or not (sizes := inventory.survey(staged)):
                 said = "\n".join(done.stderr.strip().splitlines()[-8:])
-                raise UserError(
+                raise BrokenInstall(
                     f"npm could not install {self.title}. Check that it can reach its registry "
                     f"(`npm ping`), then run this command again. npm said:\n{said}"
                 )
+            inventory.record(staged, sizes)
             shutil.rmtree(folder, ignore_errors=True)
             staged.rename(folder)
 
 
-install_engine = Package(
+ENGINE = Package(
     ENGINE_SOURCE,
     f"showdown-{ENGINE_VERSION}",
     f"Pokémon Showdown {ENGINE_VERSION}",
     "160 MB",
-    "pokemon-showdown/dist/sim/index.js",
-).install
+    "0cf27bba10ec01ea",
+)
+install_engine = ENGINE.install

@@ -3,7 +3,7 @@
 import asyncio
 import json
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import count
@@ -12,10 +12,10 @@ from typing import Any, Self
 import orjson
 from pydantic import TypeAdapter
 
-from pokeladder.battle.base.errors import SimulatorError
+from pokeladder.battle.base.errors import BrokenInstall, SimulatorError
 from pokeladder.battle.showdown.actions import Request
 from pokeladder.battle.showdown.dex import Dex
-from pokeladder.battle.showdown.install import ENGINE_SOURCE, find_node, install_engine
+from pokeladder.battle.showdown.install import ENGINE, ENGINE_SOURCE, find_node
 from pokeladder.battle.timing.stopwatch import Stopwatch
 
 LONGEST_REPLY_BYTES = 64 * 2**20
@@ -54,8 +54,10 @@ def fast_formats(wanted: Sequence[str] = FAST_FORMATS) -> Sequence[str]:
 
 
 class Simulator:
-    def __init__(self, process: asyncio.subprocess.Process) -> None:
+    def __init__(self, process: asyncio.subprocess.Process, check: Callable[[], None]) -> None:
         self._process = process
+        self._check_install = check
+        self._checking: asyncio.Task[None] | None = None
         self._ids = count()
         self._waiting: dict[int, asyncio.Future[Any]] = {}
         self._entries: dict[int, dict[str, list[Any]]] = {}
@@ -69,7 +71,7 @@ class Simulator:
     @classmethod
     async def start(cls, *, stock: bool = False, fast: Sequence[str] = FAST_FORMATS) -> Self:
         """With `stock`, nothing is laid over Showdown's own code."""
-        engine = await asyncio.to_thread(install_engine)
+        engine, check = await asyncio.to_thread(ENGINE.in_use)
         process = await asyncio.create_subprocess_exec(
             find_node(),
             *NODE_FLAGS,
@@ -82,7 +84,7 @@ class Simulator:
             # Out of Ctrl-C's reach: it ends when its stdin closes, after its games have stopped.
             process_group=0,
         )
-        return cls(process)
+        return cls(process, check)
 
     @property
     def pid(self) -> int:
@@ -101,22 +103,41 @@ class Simulator:
         await self._process.wait()
 
     async def call(self, op: str, **arguments: object) -> Any:
-        if not self.alive:
-            raise SimulatorError("the simulator has stopped")
-        reply = asyncio.get_running_loop().create_future()
-        self._waiting[self._send(op, arguments)] = reply
-        return await reply
+        try:
+            if not self.alive:
+                raise SimulatorError("the simulator has stopped")
+            reply = asyncio.get_running_loop().create_future()
+            self._waiting[self._send(op, arguments)] = reply
+            return await reply
+        except SimulatorError:
+            await self.require_unharmed()
+            raise
+
+    async def require_unharmed(self) -> None:
+        """Call it before blaming anything else. If its install is damaged, it stops."""
+        # The games that fail together share one look.
+        if not self._checking or self._checking.done():
+            self._checking = asyncio.create_task(asyncio.to_thread(self._check_install))
+        try:
+            await asyncio.shield(self._checking)
+        except BrokenInstall:
+            self._kill()
+            await asyncio.wait([self._reader])
+            raise
 
     async def lookup(self, op: str, format_id: str) -> Any:
         """A fact about a format, asked for once."""
         if (op, format_id) not in self._facts:
-            self._facts[op, format_id] = await self.call(op, format=format_id)
+            if not (fact := await self.call(op, format=format_id)):
+                await self.require_unharmed()
+            self._facts[op, format_id] = fact
         return self._facts[op, format_id]
 
     async def dex(self, format_id: str) -> Dex:
         async with self._dex_lock:
             if format_id not in self._dexes:
                 data = await self.call("dex", format=format_id)
+                await self.require_unharmed()
                 self._dexes[format_id] = _DEX.validate_python(data)
         return self._dexes[format_id]
 

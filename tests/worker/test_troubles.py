@@ -1,0 +1,171 @@
+"""A trouble of this machine's counts against nobody, and the operator hears of it once."""
+
+import errno
+import logging
+import socket
+import sqlite3
+from datetime import timedelta
+from threading import Event
+
+import pytest
+from django.db import OperationalError, connection
+from django.db.backends.signals import connection_created
+from django.utils import timezone
+
+from pokeladder.battle.base.errors import BrokenInstall, Shortage
+from pokeladder.battle.showdown.simulator import Simulator
+from pokeladder.bots.remote.address_guard import LOOPBACK, Guard
+from pokeladder.ladder.agents import registration
+from pokeladder.ladder.models import Agent, Exhibition, Game, Match, SituationRun, Wait
+from pokeladder.ladder.monitoring import troubles
+from pokeladder.ladder.unrated import exhibitions, situations
+from pokeladder.worker.queue import batches, pauses
+from pokeladder.worker.supervisor import _do_chores
+from pokeladder.worker.upkeep import recover
+from tests.support.cast import first_action
+from tests.support.lanes import all_finished, enter, fresh, lane_running, set_rules
+from tests.support.processes import redis_server, until
+
+pytestmark = pytest.mark.django_db(transaction=True)
+
+
+@pytest.fixture(autouse=True)
+def calm(ladder, settings, tmp_path, monkeypatch):
+    set_rules(ladder, turn_cap=3)
+    settings.HOME = tmp_path
+    monkeypatch.setattr(troubles, "_logged_at", {})
+    monkeypatch.setattr(pauses, "PAUSE_SECONDS", 0.05)
+
+
+def told(caplog):
+    return [record.getMessage() for record in caplog.records if record.name == troubles.__name__]
+
+
+def failing_parts(client):
+    response = client.get("/health")
+    return {part for part, works in response.json().items() if works is False} - {"ok"}
+
+
+def test_no_kind_of_work_is_charged_for_a_shortage(ladder, serve, admin_client, caplog):
+    short = Event()
+
+    def decide(message):
+        if len(server.received("decide")) == 2:
+            short.set()
+        return first_action(message)
+
+    def open_socket(*kind):
+        if short.is_set():
+            raise OSError(errno.EMFILE, "Too many open files")
+        return socket.socket(*kind)
+
+    class Scarce(Guard):
+        def session(self):
+            return super().session(open_socket=open_socket)
+
+    server = serve(decide=decide)
+    entrant = enter(ladder, "agent", server, matches=1, game_cap=1000)
+    with lane_running(guard=Scarce(LOOPBACK)) as wait:
+        wait(short.is_set)
+        newcomer = registration.register("new", [ladder], url=serve().url)
+        visit = Exhibition.objects.create(entrant=entrant, answers=["move 1"])
+        run = SituationRun.objects.create(
+            entrant=entrant, sheets="shown", edition=situations.edition()
+        )
+        work = [Match.objects.get(), newcomer, visit, run]
+        wait(lambda: all(fresh(row).attempt > 8 for row in work))
+        assert fresh(entrant.agent).status == Agent.Status.READY
+        assert fresh(newcomer).status == Agent.Status.CHECKING
+        assert not fresh(visit).ended and fresh(run).state == SituationRun.State.RUNNING
+        assert Match.objects.get().failures_in_a_row == 0 and not Wait.objects.exists()
+        assert failing_parts(admin_client) == {"capacity"}
+        assert "run out of open files" in admin_client.get("/operator/").text
+        situations.stop(situations.under_way(), "Enough.")
+        Agent.objects.filter(pk=newcomer.pk).update(contact_at=None)
+        exhibitions.answer(fresh(visit), exhibitions.RESIGNED)
+        short.clear()
+        wait(lambda: fresh(work[0]).state == Match.State.FINISHED)
+    assert not any(b"autopilot" in game.log_json for game in Game.objects.all())
+    assert not fresh(entrant).last_fault
+    (line,) = told(caplog)
+    assert "open files" in line
+
+
+def test_a_lane_whose_simulator_cannot_be_repaired_waits_for_it(ladder, client, caplog):
+    mended = Event()
+
+    class Broken(Simulator):
+        @classmethod
+        async def start(cls):
+            if not mended.is_set():
+                raise BrokenInstall("The install is damaged.")
+            return await super().start()
+
+    enter(ladder, "twin", bot="random", matches=1)
+    with lane_running(Match.Lane.COMPUTING, simulators=Broken) as wait:
+        wait(lambda: failing_parts(client) == {"install"})
+        assert Match.objects.get().attempt == 0
+        mended.set()
+        wait(all_finished)
+    assert len(told(caplog)) == 1
+
+
+def test_in_trouble_no_wait_grows_and_no_lease_that_runs_out_voids_a_match(ladder, serve):
+    entrant = enter(ladder, "agent", serve(), matches=2)
+    waiting, running = Match.objects.all()
+    ago = timezone.now() - timedelta(seconds=50)
+    Match.objects.filter(pk=waiting.pk).update(state="waiting", begun=True)
+    wait = waiting.waits.create(entrant=entrant, game_id="g", seconds=0, counted_at=ago)
+    Match.objects.filter(pk=running.pk).update(state="running", held_until=ago, failures_in_a_row=2)
+    troubles.report(Shortage("No files."))
+    recover()
+    assert fresh(wait).seconds < 50
+    assert (fresh(running).state, fresh(running).failures_in_a_row) == ("queued", 2)
+
+
+def test_on_a_full_disk_answers_wait_for_room(ladder, serve, client, caplog, monkeypatch):
+    def fill(connection, **_):
+        if not room.is_set():
+            connection.connection.execute("PRAGMA max_page_count = 1")
+
+    monkeypatch.setattr(batches, "PATIENCE_SECONDS", 0)
+    room, server = Event(), serve(decide=lambda m: first_action(m, memory="x" * 30_000))
+    enter(ladder, "agent", server, matches=1)
+    connection.cursor().execute("VACUUM")
+    connection_created.connect(fill)
+    with lane_running() as wait:
+        wait(lambda: failing_parts(client) == {"database"})
+        assert client.get("/health?only=database").status_code == 200
+        room.set()
+        wait(all_finished)
+    asked = [message["decision_id"] for message in server.received("decide")]
+    assert len(asked) == len(set(asked)) and Match.objects.get().attempt == 1
+    (line,) = told(caplog)
+    assert "disk is full" in line
+
+
+@pytest.mark.parametrize("code", [sqlite3.SQLITE_FULL, sqlite3.SQLITE_CANTOPEN])
+def test_chores_that_keep_failing_are_logged_once(monkeypatch, code):
+    def chore():
+        cause = sqlite3.OperationalError("no good")
+        cause.sqlite_errorcode = code
+        raise OperationalError("no good") from cause
+
+    lines = []
+    (handler,) = [each for each in logging.getLogger().handlers if each.name == "stderr"]
+    monkeypatch.setattr(handler, "emit", lines.append)
+    monkeypatch.setattr("pokeladder.worker.supervisor.CHORES", {"a": chore, "b": chore})
+    _do_chores(), _do_chores()
+    (line,) = lines
+    assert bool(line.exc_info) == (code != sqlite3.SQLITE_FULL)
+
+
+def test_a_trouble_reaches_another_machine_and_passes(settings, tmp_path, monkeypatch):
+    monkeypatch.setattr(troubles, "SHOWN_SECONDS", 3)
+    with redis_server() as settings.REDIS_URL:
+        troubles.report(MemoryError())
+        troubles.share()
+        settings.HOME = tmp_path / "elsewhere"
+        assert troubles.recent() == {"capacity"}
+        settings.HOME = tmp_path
+        until(lambda: not troubles.recent())
