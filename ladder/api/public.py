@@ -1,5 +1,7 @@
 """The public HTTP API, version 1."""
 
+import json
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import Annotated
 
@@ -8,6 +10,7 @@ from django.urls import reverse
 from django.utils.http import content_disposition_header
 from ninja import NinjaAPI, Query, Schema
 from ninja.errors import HttpError
+from ninja.responses import NinjaJSONEncoder
 from pydantic import Field
 
 from pokeladder.battle.base.errors import UserError
@@ -17,15 +20,18 @@ from pokeladder.ladder.accounts.rate_limits import TooOften
 from pokeladder.ladder.api import owner
 from pokeladder.ladder.models import Entrant, Game, Ladder
 from pokeladder.ladder.reports.bundle import stream_bundle
-from pokeladder.ladder.reports.game_lists import newest_games, seats_of
+from pokeladder.ladder.reports.game_lists import newest_numbers, numbered_games, seats_of
 from pokeladder.ladder.reports.matchups import Matchup
 from pokeladder.ladder.reports.profile import profile_of
-from pokeladder.ladder.reports.spreadsheet import stream_leaderboard
+from pokeladder.ladder.reports.spreadsheet import leaderboard_sheet
 from pokeladder.ladder.reports.standings import Standing, standings
 from pokeladder.ladder.scheduling.planning import Forecast
 from pokeladder.ladder.web.refusals import mark_too_often
 
 LARGEST_NUMBER = 2**53
+# A longer list is a download: written as it is read, and after pages.
+GAMES_AT_ONCE = 100
+GAMES_A_PIECE = 20
 
 # The bundled viewer would load its scripts from a CDN.
 api = NinjaAPI(title="Pokéladder", version="1", urls_namespace="api", docs_url=None)
@@ -108,12 +114,12 @@ def leaderboard(request: HttpRequest, slug: str) -> Leaderboard:
 
 
 @api.get("/ladders/{slug:slug}/leaderboard.csv", url_name="leaderboard_csv")
-def leaderboard_csv(request: HttpRequest, slug: str) -> StreamingHttpResponse:
+def leaderboard_csv(request: HttpRequest, slug: str) -> HttpResponse:
     """The leaderboard's entrants, for a spreadsheet."""
     ladder = _ladder(slug)
     headers = {"Content-Disposition": content_disposition_header(True, f"{ladder.slug}.csv")}
-    return StreamingHttpResponse(
-        stream_leaderboard(standings(ladder)),
+    return HttpResponse(
+        leaderboard_sheet(standings(ladder)),
         content_type="text/csv; charset=utf-8",
         headers=headers,
     )
@@ -135,7 +141,9 @@ def entrant(request: HttpRequest, id: int) -> EntrantDetail:
 
 
 @api.get("/ladders/{slug:slug}/games", response=GamePage)
-def games(request: HttpRequest, slug: str, wanted: Query[GameFilter]) -> GamePage:
+def games(
+    request: HttpRequest, slug: str, wanted: Query[GameFilter]
+) -> GamePage | StreamingHttpResponse:
     """The games of finished matches, newest first."""
     ladder, entrants = _ladder(slug), None
     if wanted.agent is not None or wanted.entrant is not None:
@@ -147,19 +155,35 @@ def games(request: HttpRequest, slug: str, wanted: Query[GameFilter]) -> GamePag
         if not (entrants := list(found)):
             raise HttpError(404, "This ladder has no such agent or entrant.")
     seats = [seat for entrant in entrants for seat in seats_of(entrant.pk)] if entrants else None
-    page = newest_games(ladder, seats, wanted.offset, wanted.limit + 1, wanted.before)
+    numbers = newest_numbers(ladder, seats, wanted.offset, wanted.limit + 1, wanted.before)
     following = None
-    if len(page) > wanted.limit:
-        page.pop()
+    if len(numbers) > wanted.limit:
+        numbers = numbers[:-1]
         query = request.GET.copy()
         query.pop("offset", None)
-        query["before"] = str(page[-1].number)
+        query["before"] = str(numbers[-1])
         following = request.build_absolute_uri(f"?{query.urlencode()}")
-    return GamePage(
-        items=[_summary(request, game) for game in page],
-        count=sum(entrant.games for entrant in entrants) if entrants else ladder.games,
-        next=following,
-    )
+    count = sum(entrant.games for entrant in entrants) if entrants else ladder.games
+    page = GamePage(items=[], count=count, next=following)
+    if len(numbers) > GAMES_AT_ONCE:
+        pieces = _stream_page(request, ladder, numbers, page)
+        return StreamingHttpResponse(pieces, content_type=api.get_content_type())
+    page.items = [_summary(request, game) for game in numbered_games(ladder, numbers)]
+    return page
+
+
+def _stream_page(
+    request: HttpRequest, ladder: Ladder, numbers: Sequence[int], empty: GamePage
+) -> Iterator[str]:
+    def items(start: int) -> str:
+        games = numbered_games(ladder, numbers[start : start + GAMES_A_PIECE])
+        summaries = [_summary(request, game).model_dump() for game in games]
+        return (", " if start else "") + json.dumps(summaries, cls=NinjaJSONEncoder)[1:-1]
+
+    opening, _, closing = json.dumps(empty.model_dump()).partition("[]")
+    yield opening + "["
+    yield from map(items, range(0, len(numbers), GAMES_A_PIECE))
+    yield "]" + closing
 
 
 @api.get("/games/{slug:id}/log", url_name="game_log")

@@ -3,8 +3,12 @@
 import io
 import json
 import zipfile
+import zlib
 from collections.abc import Iterator
 from dataclasses import asdict
+from functools import cache
+
+from django.db.models import QuerySet
 
 from pokeladder.battle.records.bundle import (
     GAMES,
@@ -21,7 +25,9 @@ from pokeladder.ladder.reports.spreadsheet import csv_lines
 from pokeladder.ladder.results.fitting import Totals, fit_totals, read_totals, without
 from pokeladder.rating.intervals import ratings
 
-GAMES_A_QUERY = 200
+# Each query's worth is made in one go, while pages wait, and is kept until its reader has taken it.
+LOGS_A_QUERY = 10
+ROWS_A_QUERY = 500
 
 
 class _Outbox(io.RawIOBase):
@@ -39,23 +45,44 @@ class _Outbox(io.RawIOBase):
         return data
 
 
+class _PieceByPiece:
+    """A compressor that keeps nothing between pieces. zlib's would keep 256 KB for each reader."""
+
+    def compress(self, data: bytes) -> bytes:
+        compressor = zlib.compressobj(wbits=-zlib.MAX_WBITS)
+        return compressor.compress(data) + compressor.flush(zlib.Z_SYNC_FLUSH)
+
+    def flush(self) -> bytes:
+        return zlib.compressobj(wbits=-zlib.MAX_WBITS).flush()
+
+
 def stream_bundle(ladder: Ladder) -> Iterator[bytes]:
     """Holds the games and ratings of one moment, however long it takes to send."""
-    totals = read_totals(ladder)
-    count = int(sum(games for _, _, games, *_ in totals))
-    members = {
-        LADDER: iter([json.dumps(_description(ladder, totals, count), indent=2).encode()]),
-        RESULTS: _results(ladder, count),
-        GAMES: (b"".join(g.log_json + b"\n" for g in games) for games in _batches(ladder, count)),
-    }
     outbox = _Outbox()
     with zipfile.ZipFile(outbox, "w", zipfile.ZIP_DEFLATED) as bundle:
-        for name, chunks in members.items():
+        for name, pieces in _members(ladder).items():
             with bundle.open(name, "w", force_zip64=True) as member:
-                for chunk in chunks:
-                    member.write(chunk)
+                # zipfile has no public way to choose one.
+                vars(member)["_compressor"] = _PieceByPiece()
+                # No variable keeps a piece while the reader is waited for.
+                for _ in map(member.write, pieces):
                     yield outbox.take()
     yield outbox.take()
+
+
+def log_lines(games: QuerySet[Game]) -> bytes:
+    logs = games.values_list("compressed_log", flat=True)
+    return b"".join(zlib.decompress(log) + b"\n" for log in logs)
+
+
+def _members(ladder: Ladder) -> dict[str, Iterator[bytes]]:
+    totals = read_totals(ladder)
+    count = int(sum(games for _, _, games, *_ in totals))
+    return {
+        LADDER: iter([json.dumps(_description(ladder, totals, count), indent=2).encode()]),
+        RESULTS: _results(ladder, count),
+        GAMES: map(log_lines, _batches(ladder, count, LOGS_A_QUERY)),
+    }
 
 
 def _description(ladder: Ladder, totals: Totals, games: int) -> dict[str, object]:
@@ -81,23 +108,21 @@ def _description(ladder: Ladder, totals: Totals, games: int) -> dict[str, object
     }
 
 
-def _batches(ladder: Ladder, count: int, *fields: str) -> Iterator[list[Game]]:
+def _batches(ladder: Ladder, count: int, size: int) -> Iterator[QuerySet[Game]]:
     """Short queries, since an open cursor would block SQLite's writers."""
     games = Game.objects.filter(ladder=ladder).order_by("number")
-    if fields:
-        games = games.select_related("p1__agent", "p2__agent", "match").only(*fields)
-    for start in range(0, count, GAMES_A_QUERY):
-        last = min(start + GAMES_A_QUERY, count)
-        yield list(games.filter(number__gt=start, number__lte=last))
+    for start in range(0, count, size):
+        yield games.filter(number__gt=start, number__lte=min(start + size, count))
 
 
 def _results(ladder: Ladder, count: int) -> Iterator[bytes]:
     yield csv_lines([RESULT_COLUMNS])
-    names = ("p1__version", "p1__agent__name", "p2__version", "p2__agent__name")
-    for games in _batches(ladder, count, "winner", "match__key", *names):
-        rows = []
-        for game in games:
-            p1, p2 = (entrant_label(e.agent.name, e.version) for e in (game.p1, game.p2))
-            winner = {"p1": p1, "p2": p2, "": "draw"}[game.winner]
-            rows.append((*map(without_formulas, (p1, p2, winner)), game.match.key, game.id))
-        yield csv_lines(rows)
+    yield from map(csv_lines, map(_result_rows, _batches(ladder, count, ROWS_A_QUERY)))
+
+
+def _result_rows(games: QuerySet[Game]) -> Iterator[tuple[str, ...]]:
+    seats = ("p1__agent__name", "p1__version", "p2__agent__name", "p2__version")
+    label = cache(lambda name, version: without_formulas(entrant_label(name, version)))
+    for side, key, game_id, *named in games.values_list("winner", "match__key", "id", *seats):
+        p1, p2 = label(*named[:2]), label(*named[2:])
+        yield p1, p2, {"p1": p1, "p2": p2, "": "draw"}[side], key, game_id

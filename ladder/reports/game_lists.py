@@ -4,7 +4,7 @@ Each seat has its own index, so each is read by itself and the two are merged he
 either seat at once, a database sorts all of an entrant's games, or scans all of the ladder's.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from django.db.models import Q
 
@@ -34,16 +34,25 @@ def numbers_among(seats: Iterable[Q], order: str, most: int, **bounds: int) -> l
     return sorted(numbers, reverse=order.startswith("-"))[:most]
 
 
-def newest_games(
+def newest_numbers(
     ladder: Ladder, seats: list[Q] | None, start: int, count: int, before: int | None = None
-) -> list[Game]:
-    """Without their logs. With no seats, everyone's."""
+) -> Sequence[int]:
+    """With no seats, everyone's."""
     end = ladder.games + 1 if before is None else min(before, ladder.games + 1)
     if seats is None:
         # They are numbered from 1, with no gaps.
-        numbers = list(range(end - 1, 0, -1)[start : start + count])
-    else:
-        numbers = numbers_among(seats, "-number", start + count, number__lt=end)[start:]
+        return range(end - 1, 0, -1)[start : start + count]
+    return numbers_among(seats, "-number", start + count, number__lt=end)[start:]
+
+
+def numbered_games(ladder: Ladder, numbers: Sequence[int]) -> list[Game]:
+    """Newest first, and without their logs."""
     games = Game.objects.filter(ladder=ladder, number__in=numbers).order_by("-number")
     games = games.select_related("p1__agent", "p2__agent", "match")
     return list(games.defer("compressed_log", "p1__latencies", "p2__latencies"))
+
+
+def newest_games(
+    ladder: Ladder, seats: list[Q] | None, start: int, count: int, before: int | None = None
+) -> list[Game]:
+    return numbered_games(ladder, newest_numbers(ladder, seats, start, count, before))

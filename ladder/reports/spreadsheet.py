@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import astuple, fields
 
 from pokeladder.battle.records.bundle import without_formulas
@@ -18,11 +18,10 @@ NOT_TEXT = re.compile(
 )
 
 
-def stream_leaderboard(rows: list[Standing]) -> Iterator[bytes]:
+def leaderboard_sheet(rows: list[Standing]) -> bytes:
+    cells = ([_cell(value) for value in astuple(row)] for row in rows)
     # Without this mark, Excel misreads accented names.
-    yield "\ufeff".encode() + csv_lines([[field.name for field in fields(Standing)]])
-    for row in rows:
-        yield csv_lines([[_cell(value) for value in astuple(row)]])
+    return "\ufeff".encode() + csv_lines([[field.name for field in fields(Standing)], *cells])
 
 
 def _cell(value: object) -> object:

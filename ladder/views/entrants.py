@@ -12,7 +12,7 @@ from django.views.decorators.http import require_POST
 
 from pokeladder.ladder.agents import lifecycle
 from pokeladder.ladder.models import Entrant, Game
-from pokeladder.ladder.reports.bundle import GAMES_A_QUERY
+from pokeladder.ladder.reports.bundle import LOGS_A_QUERY, log_lines
 from pokeladder.ladder.reports.game_lists import newest_games, numbers_among, seats_of
 from pokeladder.ladder.reports.matchups import Matchup
 from pokeladder.ladder.reports.profile import profile_of
@@ -89,9 +89,9 @@ def logs(request: HttpRequest, pk: int) -> StreamingHttpResponse:
 
     def lines() -> Iterator[bytes]:
         last = 0
-        while numbers := numbers_among(seats_of(pk), "number", GAMES_A_QUERY, number__gt=last):
+        while numbers := numbers_among(seats_of(pk), "number", LOGS_A_QUERY, number__gt=last):
             last = numbers[-1]
-            yield b"".join(game.log_json + b"\n" for game in games.filter(number__in=numbers))
+            yield log_lines(games.filter(number__in=numbers))
 
     headers = {"Content-Disposition": content_disposition_header(True, f"entrant-{pk}.jsonl")}
     return StreamingHttpResponse(lines(), content_type="application/jsonl", headers=headers)

@@ -95,7 +95,7 @@ def test_names_stay_text_in_the_leaderboards_csv(ladder, record, client):
     for number, version in enumerate(versions):
         record(enter(ladder, f"Pokébot {number}", version=version), [True, True])
     enter(ladder, "007")
-    text = b"".join(client.get(f"{API}/leaderboard.csv").streaming_content).decode("utf-8-sig")
+    text = client.get(f"{API}/leaderboard.csv").content.decode("utf-8-sig")
     rows = {row["name"]: row for row in csv.DictReader(io.StringIO(text))}
     assert [rows[f"Pokébot {n}"]["version"] for n in range(5)] == list(versions.values())
     assert (rows["max-damage"]["rating"], rows["'007"]["rating"]) == ("1500.0", "")

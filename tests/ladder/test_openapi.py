@@ -51,7 +51,7 @@ def site(request, tmp_path):
         known = subprocess.check_output(
             [sys.executable, "-m", "tests.support.fuzzing"], env=env, cwd=ROOT
         )
-        server = ["waitress", f"--listen=127.0.0.1:{port}", "pokeladder.ladder.wsgi:application"]
+        server = ["pokeladder", "web", "--port", port]
         stack.enter_context(running([sys.executable, "-m", *server], env=env))
         until(lambda: listening(port))
         yield f"http://127.0.0.1:{port}/api/v1/openapi.json", json.loads(known), env

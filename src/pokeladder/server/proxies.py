@@ -1,11 +1,10 @@
 """Learns the visitor's address and scheme from the operator's proxy, and from nobody else."""
 
 import logging
-from collections.abc import Iterable
 from ipaddress import IPv4Address, IPv6Address, ip_address
-from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from pokeladder.bots.remote.address_guard import LOOPBACK, Networks, listed_networks
+from pokeladder.server.pages import Application, Receive, Scope, Send
 
 logger = logging.getLogger(__name__)
 
@@ -17,28 +16,30 @@ def trusted_proxies(*, public: bool) -> Networks:
 
 
 class BehindProxies:
-    """Waitress's own handling trusts one address or all, and cannot read ::ffff:1.2.3.4."""
+    """For requests and websockets alike. It hides the headers from everything behind it."""
 
-    def __init__(self, application: WSGIApplication, proxies: Networks) -> None:
+    def __init__(self, application: Application, proxies: Networks) -> None:
         self._application, self._proxies = application, proxies
         self._warned = False
 
-    def __call__(self, environ: WSGIEnvironment, respond: StartResponse) -> Iterable[bytes]:
-        forwarded = {
-            name.removeprefix("HTTP_X_FORWARDED_"): environ.pop(name)
-            for name in list(environ)
-            if name.startswith(("HTTP_X_FORWARDED_", "HTTP_FORWARDED"))
-        }
-        peer = _address(environ["REMOTE_ADDR"])
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        headers, scope["headers"] = scope["headers"], []
+        forwarded: dict[bytes, str] = {}
+        for name, value in headers:
+            if name.startswith((b"x-forwarded-", b"forwarded")):
+                forwarded[name] = f"{forwarded.get(name, '')},{value.decode('latin-1')}"
+            else:
+                scope["headers"].append((name, value))
+        peer = _address(scope["client"][0]) if scope["client"] else None
         if peer and self._trusts(peer):
-            visitor = self._visitor(peer, forwarded.get("FOR", ""))
-            environ["REMOTE_ADDR"] = environ["REMOTE_HOST"] = str(visitor)
-            if forwarded.get("PROTO", "").rpartition(",")[2].strip().lower() == "https":
-                environ["wsgi.url_scheme"] = "https"
+            scope["client"] = str(self._visitor(peer, forwarded.get(b"x-forwarded-for", ""))), 0
+            scheme = forwarded.get(b"x-forwarded-proto", "").rpartition(",")[2]
+            if scheme.strip().lower() == "https":
+                scope["scheme"] = "https" if scope["type"] == "http" else "wss"
         elif forwarded and not self._warned:
             self._warned = True
             logger.warning("Ignoring what %s forwards: it is not in %s", peer, TRUSTED_PROXIES)
-        return self._application(environ, respond)
+        await self._application(scope, receive, send)
 
     def _trusts(self, address: IPv4Address | IPv6Address) -> bool:
         return any(address in network for network in self._proxies)

@@ -1,21 +1,22 @@
 """The site's web server, for `up` and `web`."""
 
+import os
 import signal
+import socket
 import threading
-import time
-from typing import Any
 
+import uvicorn
 from django.conf import settings
-from waitress.server import create_server
 
 from pokeladder.battle.base.errors import UserError
+from pokeladder.server.connections import Connection
+from pokeladder.server.pages import Pages
 from pokeladder.server.proxies import BehindProxies, trusted_proxies
 
 LOOPBACK_HOST = "127.0.0.1"
-# Beyond what Django takes, so that a near miss gets its clearer refusal.
-BODY_MARGIN = 2**20
-MOST_CONNECTIONS = 500
-THREADS = 8
+LONGEST_HEAD_BYTES = 64 * 1024
+# Longer than proxies keep an idle connection, or they would send requests down one that is closing.
+KEEP_ALIVE_SECONDS = 120
 DRAIN_SECONDS = 8
 
 
@@ -32,33 +33,36 @@ class WebServer:
     def __init__(self, host: str, port: int) -> None:
         from pokeladder.ladder.wsgi import application
 
+        proxies = trusted_proxies(public=bool(settings.PUBLIC_URL))
+        family, name = (socket.AF_INET6, f"[{host}]") if ":" in host else (socket.AF_INET, host)
         try:
-            server: Any = create_server(
-                BehindProxies(application, trusted_proxies(public=bool(settings.PUBLIC_URL))),
-                host=host,
-                port=port,
-                threads=THREADS,
-                connection_limit=MOST_CONNECTIONS,
-                # select() fails past 1,024 descriptors, and a connection may hold three.
-                asyncore_use_poll=True,
-                max_request_body_size=settings.DATA_UPLOAD_MAX_MEMORY_SIZE + BODY_MARGIN,
-                clear_untrusted_proxy_headers=False,
-            )
+            listener = socket.create_server((host, port), family=family)
         except OSError as error:
             raise UserError(
-                f"Cannot listen on port {port} of {host}: {error.strerror}. "
+                f"Cannot listen on port {port} of {host}: {os.strerror(error.errno or 0)}. "
                 "Choose another with --port."
             ) from None
-        self._server = server
-        self.url = f"http://{f'[{host}]' if ':' in host else host}:{server.effective_port}/"
-        threading.Thread(target=server.run, daemon=True).start()
+        self.url = f"http://{name}:{listener.getsockname()[1]}/"
+        config = uvicorn.Config(
+            BehindProxies(Pages(application), proxies),
+            http=Connection,
+            ws="websockets-sansio",
+            loop="asyncio",
+            lifespan="off",
+            h11_max_incomplete_event_size=LONGEST_HEAD_BYTES,
+            timeout_keep_alive=KEEP_ALIVE_SECONDS,
+            proxy_headers=False,
+            server_header=False,
+            access_log=False,
+            log_config=None,
+        )
+        # Here, where a failure stops the command.
+        config.load()
+        self._server = uvicorn.Server(config)
+        self._thread = threading.Thread(target=self._server.run, args=([listener],), daemon=True)
+        self._thread.start()
 
     def drain(self) -> None:
         """Takes no more connections, and lets the requests under way be answered."""
-        self._server.accepting = False
-        channels, due = self._server.active_channels, time.monotonic() + DRAIN_SECONDS
-        while time.monotonic() < due and any(
-            channel.request or channel.requests or channel.total_outbufs_len
-            for channel in list(channels.values())
-        ):
-            time.sleep(0.05)
+        self._server.should_exit = True
+        self._thread.join(DRAIN_SECONDS)

@@ -1,0 +1,74 @@
+"""Limits on HTTP connections that uvicorn lacks. One that becomes a websocket leaves them."""
+
+import asyncio
+import socket
+import time
+from collections import Counter
+
+from uvicorn.protocols.http.h11_impl import H11Protocol
+
+MOST_CONNECTIONS = 500
+SILENCE_SECONDS = 120
+# The kernel would take megabytes for a reader who reads nothing, and we would have to make them.
+UNSENT_BYTES = 16 * 1024
+
+
+class Connection(H11Protocol):
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        transport.set_write_buffer_limits(0)
+        line = transport.get_extra_info("socket")
+        line.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        if option := getattr(socket, "TCP_NOTSENT_LOWAT", None):
+            line.setsockopt(socket.IPPROTO_TCP, option, UNSENT_BYTES)
+        self._address = self.client[0] if self.client else ""
+        self._moved_at = time.monotonic()
+        self._timer = self.loop.call_later(SILENCE_SECONDS, self._drop_if_silent)
+        if len(self.connections) > MOST_CONNECTIONS:
+            self._make_room()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._timer.cancel()
+        super().connection_lost(exc)
+
+    def data_received(self, data: bytes) -> None:
+        self._moved_at = time.monotonic()
+        super().data_received(data)
+
+    def pause_writing(self) -> None:
+        self._moved_at = time.monotonic()
+        super().pause_writing()
+
+    def shutdown(self) -> None:
+        """A request that has begun to arrive is under way too."""
+        if self.conn.trailing_data[0] and (self.cycle is None or self.cycle.response_complete):
+            self.retire(0)
+        else:
+            super().shutdown()
+
+    def _is_our_turn(self) -> bool:
+        cycle = self.cycle
+        is_asked = cycle is not None and not cycle.more_body and not cycle.response_complete
+        return is_asked and not self.flow.write_paused
+
+    def _drop_if_silent(self) -> None:
+        if self not in self.connections:
+            return
+        left = self._moved_at + SILENCE_SECONDS - time.monotonic()
+        if self._is_our_turn():
+            left = SILENCE_SECONDS
+        if left > 0:
+            self._timer = self.loop.call_later(left, self._drop_if_silent)
+        else:
+            self._drop()
+
+    def _make_room(self) -> None:
+        """At the cost of whoever holds most, so that nobody can keep the others out."""
+        held = [one for one in self.connections if isinstance(one, Connection)]
+        if len(held) > MOST_CONNECTIONS:
+            count = Counter(one._address for one in held)
+            min(held, key=lambda c: (-count[c._address], c._is_our_turn(), c._moved_at))._drop()
+
+    def _drop(self) -> None:
+        self.connections.discard(self)
+        self.transport.abort()

@@ -1,0 +1,208 @@
+"""The real web server, in this process, and visitors who are slow, silent or too many."""
+
+import http.client
+import io
+import json
+import socket
+import threading
+import zipfile
+from contextlib import ExitStack, suppress
+from itertools import count
+from urllib.parse import urlsplit
+
+import pytest
+from websockets.exceptions import InvalidStatus
+from websockets.sync.client import connect
+
+from pokeladder.ladder.api import public
+from pokeladder.ladder.reports import bundle
+from pokeladder.server import connections, pages
+from pokeladder.server.web_server import WebServer
+from tests.support.lanes import enter, fresh
+from tests.support.processes import LADDER, ask, until
+
+pytestmark = pytest.mark.django_db(transaction=True)
+
+PIECE = bytes(40_000)
+
+
+@pytest.fixture
+def port(ladder):
+    server = WebServer("127.0.0.1", 0)
+    yield urlsplit(server.url).port
+    server.drain()
+
+
+@pytest.fixture
+def visit(port):
+    """Opens a connection, and sends it these bytes."""
+    with ExitStack() as stack:
+
+        def start(data=b""):
+            visitor = stack.enter_context(socket.create_connection(("127.0.0.1", port), 60))
+            visitor.sendall(data)
+            return visitor
+
+        yield start
+
+
+@pytest.fixture
+def downloads(monkeypatch):
+    """Makes bundles endless. For each that is open, how many pieces have been made."""
+    made = {}
+
+    def endless(_):
+        key = object()
+        try:
+            for number in count(1):
+                made[key] = number
+                yield PIECE
+        finally:
+            del made[key]
+
+    monkeypatch.setattr(public, "stream_bundle", endless)
+    return made
+
+
+def head(line, *headers):
+    return "\r\n".join([f"{line} HTTP/1.1", "Host: localhost", *headers, "", ""]).encode()
+
+
+def answer(visitor):
+    response = http.client.HTTPResponse(visitor)
+    response.begin()
+    return response.status, response.read()
+
+
+def is_dropped(visitor):
+    with suppress(ConnectionError):
+        return visitor.recv(1) == b""
+    return True
+
+
+def test_stalled_downloads_hold_no_thread_and_are_not_made_ahead(port, visit, downloads):
+    assert ask(port, "/health")[0] == 200
+    threads = threading.active_count()
+    readers = [visit(head(f"GET /{LADDER}/bundle")) for _ in range(3 * pages.THREADS)]
+    until(lambda: len(downloads) == len(readers))
+    # They take turns, so by the end of this the others have had a hundred each.
+    assert len(visit(head(f"GET /{LADDER}/bundle")).makefile("rb").read(100 * len(PIECE)))
+    assert sorted(downloads.values())[-2] < 25
+    assert ask(port, "/health")[0] == 200 and threading.active_count() <= threads
+    for reader in readers:
+        reader.close()
+    until(lambda: len(downloads) == 1)
+
+
+def test_downloads_and_files_arrive_whole(port, ladder, record, client, monkeypatch):
+    entrant = enter(ladder, "agent")
+    for _ in range(3):
+        record(entrant, [True, False])
+    monkeypatch.setattr(bundle, "LOGS_A_QUERY", 4)
+    monkeypatch.setattr(pages, "BYTES_IN_MEMORY", 1000)
+    logs = ask(port, f"/entrants/{entrant.pk}/games.jsonl")[2]
+    assert len(list(map(json.loads, logs.splitlines()))) == fresh(entrant).games > 4
+    assert (
+        zipfile.ZipFile(io.BytesIO(ask(port, f"/{LADDER}/bundle")[2])).read("games.jsonl") == logs
+    )
+
+    whole = ask(port, f"/{LADDER}/games?limit=5")
+    monkeypatch.setattr(public, "GAMES_AT_ONCE", 2)
+    monkeypatch.setattr(public, "GAMES_A_PIECE", 2)
+    _, headers, streamed = ask(port, f"/{LADDER}/games?limit=5")
+    assert streamed == whole[2] and json.loads(streamed)["next"]
+    assert headers["Content-Type"] == whole[1]["Content-Type"] and "Content-Length" not in headers
+
+    sheet = "/static/admin/css/base.css"
+    assert ask(port, sheet)[2] == b"".join(client.get(sheet).streaming_content)
+
+
+def test_a_large_page_is_sent_though_no_temporary_file_can_be_made(port, monkeypatch, tmp_path):
+    expected = ask(port, "/api/v1/openapi.json")[2]
+    monkeypatch.setattr(pages, "BYTES_IN_MEMORY", 1000)
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "missing"))
+    assert ask(port, "/api/v1/openapi.json")[2] == expected
+
+
+def test_a_download_that_fails_does_not_look_whole(port, monkeypatch):
+    monkeypatch.setattr(public, "stream_bundle", lambda _: (b"x" * (1 // n) for n in (1, 0)))
+    with pytest.raises(http.client.IncompleteRead):
+        ask(port, f"/{LADDER}/bundle")
+
+
+def test_a_body_is_refused_unread_if_it_is_declared_too_large(visit):
+    asking = head("POST /api/v1/agents", f"Content-Length: {10**9}", "Expect: 100-continue")
+    assert visit(asking).recv(12) == b"HTTP/1.1 413"
+
+
+def test_a_chunked_body_is_held_to_the_same_limits(visit, settings, monkeypatch):
+    def post(size, end):
+        start = head("POST /api/v1/agents", "Transfer-Encoding: chunked")
+        return answer(visit(start + b"%x\r\n" % size + bytes(size) + end))
+
+    assert post(10, b"\r\n0\r\n\r\n")[0] == 401
+    status, body = post(70_000, b"\r\n0\r\n\r\n")
+    assert status == 413 and b"64 KB" in body
+    settings.DATA_UPLOAD_MAX_MEMORY_SIZE = 0
+    assert post(pages.BODY_MARGIN + 1, b"") == (413, b"The request is over 1 MB.")
+
+
+def test_slow_senders_hold_no_thread(port, visit):
+    start = head("POST /api/v1/agents", "Content-Length: 2") + b"{"
+    senders = [visit(start) for _ in range(2 * pages.THREADS)]
+    assert ask(port, "/health")[0] == 200
+    senders[0].sendall(b"}")
+    assert answer(senders[0])[0] == 401
+
+
+def test_a_request_whose_visitor_has_left_by_its_turn_is_not_worked_on(port, visit, monkeypatch):
+    ready, begun = threading.Event(), []
+    monkeypatch.setattr(public, "leaderboard_sheet", lambda _: begun.append(1) or ready.wait(60))
+    request = head(f"GET /{LADDER}/leaderboard.csv")
+    busy = [visit(request) for _ in range(pages.THREADS)]
+    until(lambda: len(begun) == len(busy))
+    leaving = visit(request)
+    leaving.shutdown(socket.SHUT_WR)
+    assert is_dropped(leaving)
+    # The server has dealt with that by the time it refuses this, which takes no thread.
+    assert answer(visit(head("POST /", f"Content-Length: {10**9}")))[0] == 413
+    ready.set()
+    assert {answer(visitor)[0] for visitor in busy} == {ask(port, "/health")[0]} == {200}
+    assert len(begun) == len(busy)
+
+
+def test_a_header_with_underscores_does_not_pass_for_another(visit):
+    assert answer(visit(head("GET /health", "Content-Encoding: gzip")))[0] == 415
+    assert answer(visit(head("GET /health", "Content_Encoding: gzip")))[0] == 200
+
+
+def test_a_full_server_drops_the_quietest_connection(port, visit, monkeypatch):
+    monkeypatch.setattr(connections, "MOST_CONNECTIONS", 3)
+    first, second, third = (visit(head("GET /health")) for _ in range(3))
+    assert [answer(visitor)[0] for visitor in (first, second, third)] == [200] * 3
+    for visitor in (first, third):
+        visitor.sendall(head("GET /health"))
+        assert answer(visitor)[0] == 200
+    assert ask(port, "/health")[0] == 200
+    assert is_dropped(second)
+    first.sendall(head("GET /health"))
+    assert answer(first)[0] == 200
+
+
+def test_silent_visitors_are_dropped_but_not_one_who_waits_for_us(visit, downloads, monkeypatch):
+    monkeypatch.setattr(connections, "SILENCE_SECONDS", 1)
+    ready = threading.Event()
+    monkeypatch.setattr(public, "leaderboard_sheet", lambda _: ready.wait(60) and b"late")
+    waiting = visit(head(f"GET /{LADDER}/leaderboard.csv"))
+    assert visit(head(f"GET /{LADDER}/bundle")).recv(20_000)
+    until(lambda: downloads)
+    unfinished = (b"", b"GET / HT", head("POST /", "Content-Length: 2"))
+    assert all(map(is_dropped, list(map(visit, unfinished))))
+    until(lambda: not downloads)
+    ready.set()
+    assert answer(waiting) == (200, b"late")
+
+
+def test_a_websocket_is_understood_and_turned_away(port):
+    with pytest.raises(InvalidStatus, match="403"):
+        connect(f"ws://127.0.0.1:{port}/", proxy=None)
