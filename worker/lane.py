@@ -25,6 +25,7 @@ from pokeladder.worker.jobs.match import play_match
 from pokeladder.worker.jobs.situations import run_situations
 from pokeladder.worker.queue import leases
 from pokeladder.worker.queue.batches import Batches
+from pokeladder.worker.queue.changes import Change, Lookout
 from pokeladder.worker.queue.claims import claim
 from pokeladder.worker.queue.database import Database
 from pokeladder.worker.queue.pauses import despite_troubles, or_hand_back
@@ -93,6 +94,7 @@ class _Lane:
         self._tasks: dict[asyncio.Task[None], tuple[Job[Any], Leased]] = {}
         self._renewed_at = time.monotonic()
         self._wake = asyncio.Event()
+        self._lookout = Lookout()
         self._context = Context(
             simulator,
             session,
@@ -120,9 +122,10 @@ class _Lane:
                 self._wake.clear()
                 try:
                     await self._renew()
-                    await self._fill()
+                    await self._fill(should_stop)
                 except DatabaseError as error:
                     logger.warning("The database is not answering: %s", error)
+                    self._lookout = Lookout()
                     await asyncio.sleep(1)
                 except Exception as error:
                     if not troubles.report(error):
@@ -138,11 +141,18 @@ class _Lane:
             broadcasting.cancel()
             await self._stop()
 
-    async def _fill(self) -> None:
+    async def _fill(self, should_stop: Callable[[], bool]) -> None:
+        # With no work in hand, nothing else needs the database's thread.
+        change = await self._context.database(
+            self._lookout.watch, POLL_SECONDS, lambda: bool(self._tasks) or should_stop()
+        )
         if not self._context.simulator.alive:
             await self._context.simulator.aclose()
             self._context = replace(self._context, simulator=await Simulator.start())
         for job in JOBS:
+            # The others cost little to look for.
+            if change < (Change.NEWS if job is MATCH else Change.SLIGHT):
+                continue
             for row in await self._context.database(job.claim, self._lane, self._room()):
                 work = partial(job.run, self._context, row)
                 task = asyncio.create_task(

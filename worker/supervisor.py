@@ -5,10 +5,12 @@ import os
 import threading
 
 from django.conf import settings
+from django.db import Error as DatabaseError
 from django.db import connection
 
 from pokeladder.ladder.models import Match
 from pokeladder.worker.processes import Children
+from pokeladder.worker.queue.changes import Change, Lookout
 from pokeladder.worker.upkeep import CHORES
 
 logger = logging.getLogger(__name__)
@@ -18,7 +20,7 @@ CELERY = ("celery", "--quiet", "-A", "pokeladder.worker.app")
 
 
 def supervise(stop: threading.Event) -> None:
-    children = Children()
+    children, lookout = Children(), Lookout()
     try:
         while not stop.is_set():
             if settings.REDIS_URL:
@@ -28,16 +30,30 @@ def supervise(stop: threading.Event) -> None:
             else:
                 for lane in Match.Lane.values:
                     children.keep_lane_running(lane)
-                _do_chores()
+                if _has_news(lookout) and not _do_chores():
+                    lookout = Lookout()
             stop.wait(TICK_SECONDS)
     finally:
         children.stop()
 
 
-def _do_chores() -> None:
+def _has_news(lookout: Lookout) -> bool:
+    try:
+        return lookout.look() is Change.NEWS
+    except DatabaseError:
+        # The chores will say so, or find that it has passed.
+        connection.close()
+        return True
+
+
+def _do_chores() -> bool:
+    """Whether all were done."""
+    are_done = True
     for name, chore in CHORES.items():
         try:
             chore()
         except Exception:
             logger.exception("The chore %r failed, and will be tried again", name)
             connection.close()
+            are_done = False
+    return are_done

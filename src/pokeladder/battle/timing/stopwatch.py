@@ -7,7 +7,7 @@ import asyncio
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from weakref import WeakKeyDictionary
+from weakref import WeakKeyDictionary, WeakSet
 
 TICK_SECONDS = 0.05
 # A gap between two ticks that is longer than this is a stall.
@@ -18,7 +18,15 @@ class _Watch:
     def __init__(self) -> None:
         self._stalled = 0.0
         self._seen = time.monotonic()
-        self._tick()
+        self._stopwatches = WeakSet[Stopwatch]()
+        self._is_ticking = False
+
+    def serve(self, stopwatch: "Stopwatch") -> None:
+        """It ticks only while a stopwatch is in use, so that an idle process sleeps."""
+        self._stopwatches.add(stopwatch)
+        if not self._is_ticking:
+            self._seen = time.monotonic()
+            self._tick()
 
     def stalled(self) -> float:
         now = time.monotonic()
@@ -29,7 +37,9 @@ class _Watch:
 
     def _tick(self) -> None:
         self.stalled()
-        asyncio.get_running_loop().call_later(TICK_SECONDS, self._tick)
+        self._is_ticking = bool(self._stopwatches)
+        if self._is_ticking:
+            asyncio.get_running_loop().call_later(TICK_SECONDS, self._tick)
 
 
 _watches = WeakKeyDictionary[asyncio.AbstractEventLoop, _Watch]()
@@ -39,6 +49,7 @@ class Stopwatch:
     def __init__(self) -> None:
         loop = asyncio.get_running_loop()
         self._watch = _watches.get(loop) or _watches.setdefault(loop, _Watch())
+        self._watch.serve(self)
         self._stalled_before = self._watch.stalled()
         self._started = time.monotonic()
 
