@@ -32,7 +32,10 @@ def _do(*chores: str) -> None:
 
 
 def _add_task(name: str, *chores: str) -> None:
-    app.task(name=f"worker.tasks.{name}")(lambda: _do(*chores))
+    # Not a lambda, whose name Celery cannot compile.
+    @app.task(name=f"worker.tasks.{name}")
+    def task() -> None:
+        _do(*chores)
 
 
 for name in CHORES:
