@@ -22,6 +22,7 @@ from pokeladder.bots.reference import QUICK_BOTS
 
 ENTRANTS = 60
 STATES = ("on target", "at the ladder's cap", "at its own cap", "no cap", "paused", "unreachable")
+LONGEST_START_SECONDS = 120
 SETTLE_SECONDS = 15
 
 
@@ -82,7 +83,9 @@ def main() -> None:
 
         # Bound but not listening, so that it refuses every call.
         deaf.bind(("127.0.0.1", 0))
+        due = time.monotonic() + LONGEST_START_SECONDS
         while sum(child.name().startswith("node") for child in site.children(True)) < 2:
+            assert time.monotonic() < due, "The lanes did not start."
             time.sleep(0.5)
         print(f"| {connection.vendor} | of a core | by process |\n| --- | ---: | --- |")
         measure("no entrant", site, seconds)

@@ -18,7 +18,7 @@ from django.utils import timezone
 from pokeladder.ladder.models import Agent, Entrant, Exhibition, Ladder, Match, SituationRun
 
 # For what time changes slowly, such as a wait or an abandoned game, and whatever is not watched.
-NEWS_AT_LEAST_EVERY = timedelta(seconds=15)
+NEWS_AT_LEAST_EVERY = timedelta(seconds=30)
 # Large columns, and those that a knock on an absent agent writes.
 UNWATCHED = (
     *("teams", "latencies", "findings"),
