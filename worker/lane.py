@@ -130,6 +130,7 @@ class _Lane:
                 except Exception as error:
                     if not troubles.report(error):
                         raise
+                    self._lookout = Lookout()
                     await asyncio.sleep(1)
                 # A claim costs much the same for one match as for many.
                 if len(self._tasks) > MOST_A_CLAIM // 2:
