@@ -5,6 +5,7 @@ import logging
 import socket
 import sqlite3
 from datetime import timedelta
+from functools import partial
 from threading import Event
 
 import pytest
@@ -19,9 +20,10 @@ from pokeladder.ladder.agents import registration
 from pokeladder.ladder.models import Agent, Exhibition, Game, Match, SituationRun, Wait
 from pokeladder.ladder.monitoring import troubles
 from pokeladder.ladder.unrated import exhibitions, situations
+from pokeladder.worker import tasks
 from pokeladder.worker.queue import batches, pauses
 from pokeladder.worker.supervisor import _do_chores
-from pokeladder.worker.upkeep import recover
+from pokeladder.worker.upkeep import CHORES, recover
 from tests.support.cast import first_action
 from tests.support.lanes import all_finished, enter, fresh, lane_running, set_rules
 from tests.support.processes import redis_server, until
@@ -169,3 +171,12 @@ def test_a_trouble_reaches_another_machine_and_passes(settings, tmp_path, monkey
         assert troubles.recent() == {"capacity"}
         settings.HOME = tmp_path
         until(lambda: not troubles.recent())
+
+
+def test_each_chore_is_a_task_of_celery(monkeypatch):
+    done = []
+    for name in CHORES:
+        monkeypatch.setitem(CHORES, name, partial(done.append, name))
+    for name in (*CHORES, "run_upkeep"):
+        tasks.app.tasks[f"worker.tasks.{name}"]()
+    assert done == [*CHORES, *CHORES]
