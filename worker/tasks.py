@@ -1,5 +1,6 @@
 """Celery's tasks. All are short: games are played in a lane's own process."""
 
+import logging
 import os
 from contextlib import suppress
 from pathlib import Path
@@ -20,6 +21,13 @@ lanes = Children()
 
 connection_created.connect(limit_locks)
 signals.heartbeat_sent.connect(troubles.share)
+
+
+@signals.after_setup_logger.connect
+def _keep_floods_out(logger: logging.Logger, **_: object) -> None:
+    """Celery puts its own handlers in place of ours."""
+    for handler in logger.handlers:
+        handler.addFilter(troubles.FloodFilter())
 
 
 @troubles.reported()

@@ -4,11 +4,13 @@ import errno
 import logging
 import socket
 import sqlite3
+import sys
 from datetime import timedelta
 from functools import partial
 from threading import Event
 
 import pytest
+from celery import Celery
 from django.db import OperationalError, connection
 from django.db.backends.signals import connection_created
 from django.utils import timezone
@@ -26,7 +28,7 @@ from pokeladder.worker.supervisor import _do_chores
 from pokeladder.worker.upkeep import CHORES, recover
 from tests.support.cast import first_action
 from tests.support.lanes import all_finished, enter, fresh, lane_running, set_rules
-from tests.support.processes import redis_server, until
+from tests.support.processes import environment, free_port, redis_server, running, until
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -180,3 +182,18 @@ def test_each_chore_is_a_task_of_celery(monkeypatch):
     for name in (*CHORES, "run_upkeep"):
         tasks.app.tasks[f"worker.tasks.{name}"]()
     assert done == [*CHORES, *CHORES]
+
+
+@pytest.mark.stack
+def test_under_celery_a_database_that_is_away_is_logged_once(tmp_path):
+    with redis_server() as url:
+        away = f"postgresql://nobody@127.0.0.1:{free_port()}/ladder"
+        env = environment({"REDIS_URL": url, "DATABASE_URL": away, "POKELADDER_HOME": tmp_path})
+        with Celery(broker=url, set_as_current=False) as sender:
+            for name in ("plan",) * 12 + ("the_last",):
+                sender.send_task(f"worker.tasks.{name}", queue="upkeep")
+        worker = "-m celery -A pokeladder.worker.app worker --pool solo --without-mingle"
+        log = tmp_path / "log"
+        with running([sys.executable, *worker.split(), "--logfile", log], env=env):
+            until(lambda: log.exists() and "the_last" in log.read_text())
+    assert log.read_text().count("raised unexpected") == 1
