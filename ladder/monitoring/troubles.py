@@ -26,6 +26,9 @@ ADVICE = {
     "capacity": "A process has run out of open files, memory or local ports. Its log says which.",
     "install": "The simulator or the site's scripts were found damaged. The log says where.",
 }
+# Marked beside the part when games are held up. A page that fails holds up none.
+GAMES = "games"
+MARKS = (*ADVICE, GAMES)
 SHOWN_SECONDS = 60
 REPEAT_SECONDS = 600
 POSTGRES_DISK_FULL = "53100"
@@ -46,17 +49,18 @@ def diagnose(error: BaseException) -> tuple[str, str] | None:
     return None
 
 
-def report(error: BaseException) -> bool:
+def report(error: BaseException, *, holds_games: bool = True) -> bool:
     """False if it is not such a trouble, and so is the caller's to deal with."""
     if not (found := diagnose(error)):
         return False
     part, line = found
-    with suppress(OSError):
-        try:
-            _mark(part).touch()
-        except OSError:
-            # An empty file takes no room, and a folder takes no open file.
-            _mark(part).mkdir()
+    for mark in map(_mark, (part, GAMES) if holds_games else (part,)):
+        with suppress(OSError):
+            try:
+                mark.touch()
+            except OSError:
+                # An empty file takes no room, and a folder takes no open file.
+                mark.mkdir()
     if _is_news(part):
         logger.error("%s Work waits meanwhile, and no agent is charged.", line)
     return True
@@ -78,7 +82,8 @@ class FloodFilter(logging.Filter):
     def filter(self, record: logging.LogRecord) -> bool:
         held = [*(record.exc_info or ()), *(record.args or ())]
         error = next((each for each in held if isinstance(each, Exception)), None)
-        if error and report(error):
+        # A visitor can make a page run short, and must not stop an agent's clock by it.
+        if error and report(error, holds_games=record.name.startswith("pokeladder.worker.")):
             return False
         if not error and getattr(record, "status_code", None) == 503:
             # A monitor asks /health every few seconds.
@@ -88,7 +93,7 @@ class FloodFilter(logging.Filter):
 
 def recent() -> set[str]:
     """The parts that have been in trouble, on any of the site's machines."""
-    shared = heartbeat.shared_troubles(settings.REDIS_URL, ADVICE) if settings.REDIS_URL else ()
+    shared = heartbeat.shared_troubles(settings.REDIS_URL, MARKS) if settings.REDIS_URL else ()
     return {*_marked(), *shared}
 
 
@@ -100,7 +105,7 @@ def share(**_: object) -> None:
 def _marked() -> dict[str, float]:
     """With the seconds for which each is still to be shown."""
     left = {}
-    for part in ADVICE:
+    for part in MARKS:
         with suppress(OSError):
             left[part] = _mark(part).stat().st_mtime + SHOWN_SECONDS - time.time()
     return {part: seconds for part, seconds in left.items() if 0 < seconds < 2 * SHOWN_SECONDS}

@@ -8,6 +8,7 @@ import sys
 from datetime import timedelta
 from functools import partial
 from threading import Event
+from unittest.mock import Mock
 
 import pytest
 from celery import Celery
@@ -127,6 +128,23 @@ def test_in_trouble_no_wait_grows_and_no_lease_that_runs_out_voids_a_match(ladde
     assert (fresh(running).state, fresh(running).failures_in_a_row) == ("queued", 2)
 
 
+@pytest.mark.parametrize(
+    ("error", "part"), [(MemoryError(), "capacity"), (BrokenInstall("No scripts."), "install")]
+)
+def test_a_page_in_trouble_stops_no_clock(ladder, serve, client, monkeypatch, error, part):
+    entrant = enter(ladder, "agent", serve(), matches=1)
+    Match.objects.update(state="waiting", begun=True)
+    ago = timezone.now() - timedelta(seconds=30)
+    wait = Match.objects.get().waits.create(entrant=entrant, game_id="g", counted_at=ago)
+    client.raise_request_exception = False
+    with monkeypatch.context() as patch:
+        patch.setattr("pokeladder.ladder.views.operator.health", Mock(side_effect=error))
+        assert client.get("/health").status_code == 500
+    assert failing_parts(client) == {part}
+    recover()
+    assert fresh(wait).seconds >= 30
+
+
 def test_on_a_full_disk_answers_wait_for_room(ladder, serve, client, caplog, monkeypatch):
     def fill(connection, **_):
         if not room.is_set():
@@ -170,7 +188,7 @@ def test_a_trouble_reaches_another_machine_and_passes(settings, tmp_path, monkey
         troubles.report(MemoryError())
         troubles.share()
         settings.HOME = tmp_path / "elsewhere"
-        assert troubles.recent() == {"capacity"}
+        assert troubles.recent() == {"capacity", troubles.GAMES}
         settings.HOME = tmp_path
         until(lambda: not troubles.recent())
 

@@ -38,7 +38,7 @@ async def or_hand_back(
 
 def stop_the_clocks() -> None:
     """In trouble, we may have failed to knock on an agent that is back, or to renew a lease."""
-    if troubles.recent():
+    if troubles.GAMES in troubles.recent():
         now = timezone.now()
         Wait.objects.filter(counted_at__isnull=False).update(counted_at=now)
         expired = Match.objects.filter(state=Match.State.RUNNING, held_until__lt=now)
