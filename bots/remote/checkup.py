@@ -4,6 +4,7 @@ import secrets
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from pokeladder.battle.base.errors import Shortage
 from pokeladder.battle.base.usage import add_usage
 from pokeladder.battle.play.agent import Answer, Player, Unreachable
 from pokeladder.battle.play.asking import Outcome, ask
@@ -57,6 +58,9 @@ async def check_endpoint(simulator: Simulator, endpoint: Endpoint, setup: Setup)
         except Unreachable as error:
             findings.append(Finding(sample.phase, "failed", str(error)))
             usage = add_usage(usage, error.usage)
+        except Shortage as shortage:
+            shortage.cost_usd = (usage and usage.cost_usd) or 0
+            raise
         else:
             findings.append(_judge(sample, outcome))
             memory, usage = outcome.memory, add_usage(usage, outcome.decision.usage)

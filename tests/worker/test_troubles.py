@@ -51,14 +51,7 @@ def failing_parts(client):
     return {part for part, works in response.json().items() if works is False} - {"ok"}
 
 
-def test_no_kind_of_work_is_charged_for_a_shortage(ladder, serve, admin_client, caplog):
-    short = Event()
-
-    def decide(message):
-        if len(server.received("decide")) == 2:
-            short.set()
-        return first_action(message)
-
+def out_of_files_while(short):
     def open_socket(*kind):
         if short.is_set():
             raise OSError(errno.EMFILE, "Too many open files")
@@ -68,9 +61,35 @@ def test_no_kind_of_work_is_charged_for_a_shortage(ladder, serve, admin_client, 
         def session(self):
             return super().session(open_socket=open_socket)
 
+    return Scarce(LOOPBACK)
+
+
+def test_a_check_that_a_shortage_cuts_short_counts_what_it_spent(ladder, serve):
+    short = Event()
+
+    def decide(message):
+        short.set()
+        return first_action(message, usage={"cost_usd": 0.25})
+
+    # Long enough to have a second sample, a forced switch.
+    set_rules(ladder, turn_cap=30)
+    agent = registration.register("new", [ladder], url=serve(decide=decide).url)
+    with lane_running(guard=out_of_files_while(short)) as wait:
+        wait(lambda: fresh(agent).attempt > 4 or agent.entrants.exists())
+    assert (fresh(agent).status, fresh(agent).checks_usd) == (Agent.Status.CHECKING, 0.25)
+
+
+def test_no_kind_of_work_is_charged_for_a_shortage(ladder, serve, admin_client, caplog):
+    short = Event()
+
+    def decide(message):
+        if len(server.received("decide")) == 2:
+            short.set()
+        return first_action(message)
+
     server = serve(decide=decide)
     entrant = enter(ladder, "agent", server, matches=1, game_cap=1000)
-    with lane_running(guard=Scarce(LOOPBACK)) as wait:
+    with lane_running(guard=out_of_files_while(short)) as wait:
         wait(short.is_set)
         newcomer = registration.register("new", [ladder], url=serve().url)
         visit = Exhibition.objects.create(entrant=entrant, answers=["move 1"])

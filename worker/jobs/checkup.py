@@ -2,6 +2,7 @@
 
 from django.db import transaction
 
+from pokeladder.battle.base.errors import Shortage
 from pokeladder.battle.play.agent import Unreachable
 from pokeladder.battle.timing.stopwatch import Stopwatch
 from pokeladder.bots.remote.checkup import Checkup, Finding
@@ -25,6 +26,9 @@ async def contact(context: Context, agent: Agent) -> None:
             checkup = await kind.check(context.session, context.simulator, setup)
         except Unreachable as error:
             checkup = Checkup([Finding("call", "failed", str(error))])
+        except Shortage as shortage:
+            await database(record_unrated, agent.pk, shortage.cost_usd)
+            raise
         await database(_record, agent, checkup, checkup.passed or not clock.stalled)
     else:
         try:

@@ -13,6 +13,9 @@ class Trouble(Exception):
 class Shortage(Trouble):
     """Of open files, memory, local ports or the like."""
 
+    # What the check of an agent had spent when this cut it short.
+    cost_usd: float = 0
+
 
 class BrokenInstall(Trouble):
     """The simulator's files, or the site's scripts, are not all there."""
