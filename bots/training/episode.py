@@ -10,7 +10,7 @@ import numpy as np
 from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 
-from pokeladder.battle.base.errors import UserError
+from pokeladder.battle.base.errors import BrokenInstall, UserError
 from pokeladder.battle.play.agent import Player
 from pokeladder.battle.play.log import GameLog, dump_log
 from pokeladder.battle.rules.rules import Rules
@@ -48,7 +48,7 @@ class Episodes:
     ) -> None:
         try:
             self._stepper = self._stepper or Stepper(*self._arguments)
-        except UserError as error:
+        except (UserError, BrokenInstall) as error:
             raise ValueError(str(error)) from None
         self._random, self._last_seen = random, {}
         self._arrive(self._stepper.start(random.bytes(32).hex(), seat))

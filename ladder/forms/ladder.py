@@ -5,7 +5,7 @@ from typing import Any
 
 from django import forms
 
-from pokeladder.battle.base.errors import UserError
+from pokeladder.battle.base.errors import BrokenInstall, UserError
 from pokeladder.battle.rules.rules import CLOCKS, Rules
 from pokeladder.battle.rules.setup import Setup, prepare_alone
 from pokeladder.battle.rules.teams import LONGEST_FILE_BYTES, TeamFile
@@ -74,6 +74,6 @@ class NewLadderForm(forms.ModelForm):  # type: ignore[type-arg]
         paste = [TeamFile("paste", data["team_paste"].encode())] if data["team_paste"] else []
         try:
             self.setup = asyncio.run(prepare_alone(wanted, data["team_files"] + paste))
-        except UserError as error:
+        except (UserError, BrokenInstall) as error:
             raise forms.ValidationError(str(error).splitlines()) from None
         return data

@@ -19,6 +19,7 @@ from django.utils import timezone
 from pokeladder.battle.base.errors import BrokenInstall, Shortage
 from pokeladder.battle.showdown.simulator import Simulator
 from pokeladder.bots.remote.address_guard import LOOPBACK, Guard
+from pokeladder.bots.training.battle_env import BattleEnv
 from pokeladder.ladder.agents import registration
 from pokeladder.ladder.models import Agent, Exhibition, Game, Match, SituationRun, Wait
 from pokeladder.ladder.monitoring import troubles
@@ -234,3 +235,11 @@ def test_under_celery_a_database_that_is_away_is_logged_once(tmp_path):
         with running([sys.executable, *worker.split(), "--logfile", log], env=env):
             until(lambda: log.exists() and "the_last" in log.read_text())
     assert log.read_text().count("raised unexpected") == 1
+
+
+def test_a_broken_install_is_named_on_the_form_and_to_a_trainer(admin_client, monkeypatch):
+    monkeypatch.setattr(Simulator, "start", Mock(side_effect=BrokenInstall("It is damaged.")))
+    form = {"name": "OU", "slug": "ou", "format": "gen9ou", "clock": "tournament", "turn_cap": 50}
+    assert "It is damaged." in admin_client.post("/admin/ladder/ladder/add/", form).text
+    with pytest.raises(ValueError, match="It is damaged"):
+        BattleEnv().reset()
