@@ -130,6 +130,13 @@ def test_a_table_is_bounded_in_each_direction(tmp_path, rows, told):
         read_table(tmp_path / "t.csv")
 
 
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be"])
+def test_a_long_table_in_utf_16_is_read_whole(tmp_path, encoding):
+    text = "player_a,player_b,winner\r\n" + "上😀é,bob,上😀é\r\n" * 40_000
+    (tmp_path / "t.csv").write_bytes(text.encode(encoding))
+    assert read_table(tmp_path / "t.csv").players == ["上😀é"] * 40_000
+
+
 @pytest.mark.stack
 def test_verify_does_not_list_problems_without_end(tmp_path):
     (tmp_path / "logs.jsonl").write_bytes(b"x\n" * 5000)

@@ -1,5 +1,6 @@
 """Reads a table of results, as a program wrote it or as a spreadsheet saved it."""
 
+import codecs
 import csv
 import io
 import re
@@ -14,7 +15,6 @@ from pathlib import Path
 
 from pokeladder.battle.base.bounded import MEGABYTE, Limit, TooLarge, naming
 from pokeladder.battle.base.errors import UserError
-from pokeladder.battle.rules.pastes import best_reading
 from pokeladder.rating.results import Results, from_games
 
 NEEDED = ("player_a", "player_b", "winner")
@@ -72,10 +72,12 @@ def read_table(path: Path) -> Table:
 def _encoding(data: bytes) -> str | None:
     """None if it is not text. Decoded whole, a table could take four times its size."""
     candidates = ["utf_8_sig", "cp1252"]
-    if b"\0" in data:
-        # The second, in case the first cuts a character in two.
-        reading = best_reading(data[:MEGABYTE]) or best_reading(data[: MEGABYTE - 2])
-        candidates = [reading.encoding] if reading else []
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        candidates = ["utf_16"]
+    elif b"\0" in data:
+        # The header and the separators are ASCII, whose high bytes are zero.
+        even, odd = (data[start:MEGABYTE:2].count(0) for start in (0, 1))
+        candidates = ["utf_16_be" if even > odd else "utf_16_le"]
     for encoding in candidates:
         text = io.TextIOWrapper(io.BytesIO(data), encoding)
         with suppress(UnicodeError):

@@ -8,7 +8,7 @@ import re
 import unicodedata
 from dataclasses import dataclass, field
 
-from charset_normalizer import CharsetMatch, from_bytes
+from charset_normalizer import from_bytes
 
 from pokeladder.battle.showdown.dex import to_id
 
@@ -68,14 +68,9 @@ class Paste:
 
 def decode(data: bytes) -> str | None:
     """None if it is not text."""
-    reading = best_reading(data)
-    return None if reading is None else str(reading)
-
-
-def best_reading(data: bytes) -> CharsetMatch | None:
     encodings = ["utf_16", "utf_16_le", "utf_16_be"] if b"\0" in data else ["utf_8", "cp1252"]
     best = from_bytes(data, cp_isolation=encodings, threshold=1.0).best()
-    return None if best is None or "\0" in str(best) else best
+    return None if best is None or "\0" in str(best) else str(best)
 
 
 def split_teams(text: str) -> list[Paste]:
