@@ -1,9 +1,11 @@
 """The real web server, in this process, and visitors who are slow, silent or too many."""
 
+import gc
 import http.client
 import io
 import json
 import socket
+import struct
 import threading
 import zipfile
 from contextlib import ExitStack, suppress
@@ -17,6 +19,7 @@ from websockets.sync.client import connect
 from pokeladder.ladder.api import public
 from pokeladder.ladder.reports import bundle
 from pokeladder.server import connections, pages
+from pokeladder.server.proxies import TRUSTED_PROXIES
 from pokeladder.server.web_server import WebServer
 from tests.support.lanes import enter, fresh
 from tests.support.processes import LADDER, ask, until
@@ -27,7 +30,8 @@ PIECE = bytes(40_000)
 
 
 @pytest.fixture
-def port(ladder):
+def port(ladder, monkeypatch):
+    monkeypatch.setenv(TRUSTED_PROXIES, "127.0.0.1")
     server = WebServer("127.0.0.1", 0)
     yield urlsplit(server.url).port
     server.drain()
@@ -206,3 +210,28 @@ def test_silent_visitors_are_dropped_but_not_one_who_waits_for_us(visit, downloa
 def test_a_websocket_is_understood_and_turned_away(port):
     with pytest.raises(InvalidStatus, match="403"):
         connect(f"ws://127.0.0.1:{port}/", proxy=None)
+
+
+def test_requests_may_be_sent_ahead_but_not_without_limit(visit):
+    request = head("GET /health")
+    answers = visit(2 * request + head("GET /health", "Connection: close")).makefile("rb").read()
+    assert answers.count(b"HTTP/1.1 200") == 3
+    hasty = visit()
+    hasty.settimeout(10)
+    with pytest.raises(ConnectionError):
+        hasty.sendall(request * (2**25 // len(request)))
+
+
+@pytest.mark.parametrize("upgrade", [(), ("Connection: Upgrade", "Upgrade: websocket")])
+def test_no_timer_keeps_a_connection_that_has_ended(port, visit, upgrade):
+    def kept():
+        gc.collect()
+        ours = (one for one in gc.get_objects() if type(one) is connections.Connection)
+        return sum(one.server[1] == port for one in ours)
+
+    visitor = visit(head("GET /health", *upgrade))
+    assert answer(visitor)[0] == (400 if upgrade else 200)
+    # With a reset, not a goodbye.
+    visitor.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+    visitor.close()
+    until(lambda: not kept(), 10)

@@ -4,6 +4,7 @@ import asyncio
 import socket
 import time
 from collections import Counter
+from typing import Any
 
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
@@ -11,6 +12,8 @@ MOST_CONNECTIONS = 500
 SILENCE_SECONDS = 120
 # The kernel would take megabytes for a reader who reads nothing, and we would have to make them.
 UNSENT_BYTES = 16 * 1024
+# Of requests sent ahead of their turn. uvicorn reads on with each answer, however many it holds.
+BYTES_AHEAD = 64 * 1024
 
 
 class Connection(H11Protocol):
@@ -29,11 +32,19 @@ class Connection(H11Protocol):
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._timer.cancel()
+        # After a reset uvicorn leaves its own timer, which would keep all that was received.
+        self._unset_keepalive_if_required()
         super().connection_lost(exc)
+
+    def handle_websocket_upgrade(self, event: Any) -> None:
+        self._timer.cancel()
+        super().handle_websocket_upgrade(event)
 
     def data_received(self, data: bytes) -> None:
         self._moved_at = time.monotonic()
         super().data_received(data)
+        if self.flow.read_paused and len(self.conn.trailing_data[0]) > BYTES_AHEAD:
+            self._drop()
 
     def pause_writing(self) -> None:
         self._moved_at = time.monotonic()
@@ -52,8 +63,6 @@ class Connection(H11Protocol):
         return is_asked and not self.flow.write_paused
 
     def _drop_if_silent(self) -> None:
-        if self not in self.connections:
-            return
         left = self._moved_at + SILENCE_SECONDS - time.monotonic()
         if self._is_our_turn():
             left = SILENCE_SECONDS
