@@ -235,3 +235,40 @@ def test_no_timer_keeps_a_connection_that_has_ended(port, visit, upgrade):
     visitor.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
     visitor.close()
     until(lambda: not kept(), 10)
+
+
+def test_a_full_server_tells_the_visitors_behind_a_proxy_apart(port, visit, monkeypatch):
+    monkeypatch.setattr(connections, "MOST_CONNECTIONS", 4)
+    ready, begun = threading.Event(), []
+    monkeypatch.setattr(public, "leaderboard_sheet", lambda _: begun.append(1) or ready.wait(60))
+    honest = visit(head("GET /health", "X-Forwarded-For: 192.0.2.1"))
+    assert answer(honest)[0] == 200
+    for _ in range(3):
+        visit(head(f"GET /{LADDER}/leaderboard.csv", "X-Forwarded-For: 192.0.2.2"))
+    until(lambda: len(begun) == 3)
+    try:
+        assert ask(port, "/health", X_Forwarded_For="192.0.2.3")[0] == 200
+        honest.sendall(head("GET /health"))
+        assert answer(honest)[0] == 200
+    finally:
+        ready.set()
+
+
+def test_a_page_does_not_wait_behind_all_that_another_visitor_has_asked(visit, monkeypatch):
+    turns, begun = threading.Semaphore(0), []
+    monkeypatch.setattr(
+        public, "leaderboard_sheet", lambda _: begun.append(1) or turns.acquire(timeout=60)
+    )
+    request = head(f"GET /{LADDER}/leaderboard.csv", "X-Forwarded-For: 192.0.2.2")
+    many = [visit(request) for _ in range(3 * pages.THREADS)]
+    until(lambda: len(begun) == pages.THREADS)
+    honest = visit(head("GET /health", "X-Forwarded-For: 192.0.2.1"))
+    honest.settimeout(10)
+    # The server has queued that by the time it refuses this, which takes no thread.
+    assert answer(visit(head("POST /", f"Content-Length: {10**9}")))[0] == 413
+    turns.release()
+    try:
+        assert answer(honest)[0] == 200
+    finally:
+        turns.release(len(many))
+    assert {answer(visitor)[0] for visitor in many} == {200}

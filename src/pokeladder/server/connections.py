@@ -8,6 +8,8 @@ from typing import Any
 
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
+from pokeladder.server.pages import visitor_at
+
 MOST_CONNECTIONS = 500
 SILENCE_SECONDS = 120
 # The kernel would take megabytes for a reader who reads nothing, and we would have to make them.
@@ -24,7 +26,6 @@ class Connection(H11Protocol):
         line.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         if option := getattr(socket, "TCP_NOTSENT_LOWAT", None):
             line.setsockopt(socket.IPPROTO_TCP, option, UNSENT_BYTES)
-        self._address = self.client[0] if self.client else ""
         self._moved_at = time.monotonic()
         self._timer = self.loop.call_later(SILENCE_SECONDS, self._drop_if_silent)
         if len(self.connections) > MOST_CONNECTIONS:
@@ -75,8 +76,14 @@ class Connection(H11Protocol):
         """At the cost of whoever holds most, so that nobody can keep the others out."""
         held = [one for one in self.connections if isinstance(one, Connection)]
         if len(held) > MOST_CONNECTIONS:
-            count = Counter(one._address for one in held)
-            min(held, key=lambda c: (-count[c._address], c._is_our_turn(), c._moved_at))._drop()
+            whose = {one: one._visitor() for one in held if one is not self}
+            count = Counter(whose.values())
+            min(whose, key=lambda c: (-count[whose[c]], c._is_our_turn(), c._moved_at))._drop()
+
+    def _visitor(self) -> bytes:
+        # BehindProxies has written into the last request whom a proxy sent it for.
+        client = self.scope["client"] if self.scope else self.client
+        return visitor_at(client[0] if client else "")
 
     def _drop(self) -> None:
         self.connections.discard(self)

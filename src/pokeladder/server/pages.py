@@ -10,10 +10,13 @@ import sys
 import time
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import ExitStack, suppress
+from functools import lru_cache
 from io import BytesIO
+from ipaddress import ip_address
 from tempfile import SpooledTemporaryFile, TemporaryFile
 from typing import IO, Any
 from urllib.parse import unquote_to_bytes
+from weakref import WeakValueDictionary
 
 from django.conf import settings
 from django.core.handlers.wsgi import WSGIHandler
@@ -36,6 +39,12 @@ BYTES_A_WRITE = 32 * 1024
 # For so long after a request, downloads rest for this many times as long as they work.
 GIVE_WAY_SECONDS = 1
 REST = 4
+
+
+@lru_cache(1024)
+def visitor_at(host: str) -> bytes:
+    """One subscriber has a whole IPv6 /64."""
+    return ip_address(host).packed[:8] if host else b""
 
 
 class _Answer:
@@ -72,6 +81,7 @@ class Pages:
         # All downloads take turns on one, since any more would take the interpreter from pages.
         self._download_thread = Threads(1, "downloads")
         self._asked_at = 0.0
+        self._places = WeakValueDictionary[bytes, asyncio.Semaphore]()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "websocket":
@@ -89,8 +99,13 @@ class Pages:
         self, environ: dict[str, Any], send: Send, is_gone: Callable[[], bool]
     ) -> None:
         self._asked_at = time.monotonic()
-        # Or visitors who ask and leave could queue up work without limit.
-        answer = await self._threads(lambda: None if is_gone() else _Answer(self._django, environ))
+        # A visitor may use every thread, but not fill the queue for them.
+        visitor = visitor_at(environ["REMOTE_ADDR"])
+        async with self._places.setdefault(visitor, asyncio.Semaphore(THREADS)):
+            # Or visitors who ask and leave could queue up work without limit.
+            answer = await self._threads(
+                lambda: None if is_gone() else _Answer(self._django, environ)
+            )
         if answer is None:
             return
         if answer.whole:
