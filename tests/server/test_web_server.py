@@ -13,6 +13,7 @@ from itertools import count
 from urllib.parse import urlsplit
 
 import pytest
+from django.db import connection
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
@@ -272,3 +273,20 @@ def test_a_page_does_not_wait_behind_all_that_another_visitor_has_asked(visit, m
     finally:
         turns.release(len(many))
     assert {answer(visitor)[0] for visitor in many} == {200}
+
+
+def test_a_download_does_not_inherit_a_dead_database_connection(port, visit, monkeypatch):
+    broken = threading.Event()
+
+    def outlives_the_database(_):
+        connection.ensure_connection()
+        connection.connection.close()
+        broken.set()
+        while True:
+            yield PIECE
+
+    with monkeypatch.context() as patched:
+        patched.setattr(public, "stream_bundle", outlives_the_database)
+        visit(head(f"GET /{LADDER}/bundle"))
+        assert broken.wait(60)
+    assert zipfile.ZipFile(io.BytesIO(ask(port, f"/{LADDER}/bundle")[2])).testzip() is None

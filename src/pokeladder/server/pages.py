@@ -127,6 +127,9 @@ class Pages:
             return piece
 
         try:
+            if answer.is_download:
+                # A stalled download may have kept one open across a restart of the database.
+                await threads(close_old_connections)
             await _begin(send, answer.status, answer.headers)
             while piece := await threads(step):
                 with piece:
