@@ -1,9 +1,11 @@
 """The real web server, in this process, and visitors who are slow, silent or too many."""
 
+import gc
 import http.client
 import io
 import json
 import socket
+import struct
 import threading
 import zipfile
 from contextlib import ExitStack, suppress
@@ -11,12 +13,14 @@ from itertools import count
 from urllib.parse import urlsplit
 
 import pytest
+from django.db import connection
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
 from pokeladder.ladder.api import public
 from pokeladder.ladder.reports import bundle
 from pokeladder.server import connections, pages
+from pokeladder.server.proxies import TRUSTED_PROXIES
 from pokeladder.server.web_server import WebServer
 from tests.support.lanes import enter, fresh
 from tests.support.processes import LADDER, ask, until
@@ -27,7 +31,8 @@ PIECE = bytes(40_000)
 
 
 @pytest.fixture
-def port(ladder):
+def port(ladder, monkeypatch):
+    monkeypatch.setenv(TRUSTED_PROXIES, "127.0.0.1")
     server = WebServer("127.0.0.1", 0)
     yield urlsplit(server.url).port
     server.drain()
@@ -206,3 +211,82 @@ def test_silent_visitors_are_dropped_but_not_one_who_waits_for_us(visit, downloa
 def test_a_websocket_is_understood_and_turned_away(port):
     with pytest.raises(InvalidStatus, match="403"):
         connect(f"ws://127.0.0.1:{port}/", proxy=None)
+
+
+def test_requests_may_be_sent_ahead_but_not_without_limit(visit):
+    request = head("GET /health")
+    answers = visit(2 * request + head("GET /health", "Connection: close")).makefile("rb").read()
+    assert answers.count(b"HTTP/1.1 200") == 3
+    hasty = visit()
+    hasty.settimeout(10)
+    with pytest.raises(ConnectionError):
+        hasty.sendall(request * (2**25 // len(request)))
+
+
+@pytest.mark.parametrize("upgrade", [(), ("Connection: Upgrade", "Upgrade: websocket")])
+def test_no_timer_keeps_a_connection_that_has_ended(port, visit, upgrade):
+    def kept():
+        gc.collect()
+        ours = (one for one in gc.get_objects() if type(one) is connections.Connection)
+        return sum(one.server[1] == port for one in ours)
+
+    visitor = visit(head("GET /health", *upgrade))
+    assert answer(visitor)[0] == (400 if upgrade else 200)
+    # With a reset, not a goodbye.
+    visitor.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+    visitor.close()
+    until(lambda: not kept(), 10)
+
+
+def test_a_full_server_tells_the_visitors_behind_a_proxy_apart(port, visit, monkeypatch):
+    monkeypatch.setattr(connections, "MOST_CONNECTIONS", 4)
+    ready, begun = threading.Event(), []
+    monkeypatch.setattr(public, "leaderboard_sheet", lambda _: begun.append(1) or ready.wait(60))
+    honest = visit(head("GET /health", "X-Forwarded-For: 192.0.2.1"))
+    assert answer(honest)[0] == 200
+    for _ in range(3):
+        visit(head(f"GET /{LADDER}/leaderboard.csv", "X-Forwarded-For: 192.0.2.2"))
+    until(lambda: len(begun) == 3)
+    try:
+        assert ask(port, "/health", X_Forwarded_For="192.0.2.3")[0] == 200
+        honest.sendall(head("GET /health"))
+        assert answer(honest)[0] == 200
+    finally:
+        ready.set()
+
+
+def test_a_page_does_not_wait_behind_all_that_another_visitor_has_asked(visit, monkeypatch):
+    turns, begun = threading.Semaphore(0), []
+    monkeypatch.setattr(
+        public, "leaderboard_sheet", lambda _: begun.append(1) or turns.acquire(timeout=60)
+    )
+    request = head(f"GET /{LADDER}/leaderboard.csv", "X-Forwarded-For: 192.0.2.2")
+    many = [visit(request) for _ in range(3 * pages.THREADS)]
+    until(lambda: len(begun) == pages.THREADS)
+    honest = visit(head("GET /health", "X-Forwarded-For: 192.0.2.1"))
+    honest.settimeout(10)
+    # The server has queued that by the time it refuses this, which takes no thread.
+    assert answer(visit(head("POST /", f"Content-Length: {10**9}")))[0] == 413
+    turns.release()
+    try:
+        assert answer(honest)[0] == 200
+    finally:
+        turns.release(len(many))
+    assert {answer(visitor)[0] for visitor in many} == {200}
+
+
+def test_a_download_does_not_inherit_a_dead_database_connection(port, visit, monkeypatch):
+    broken = threading.Event()
+
+    def outlives_the_database(_):
+        connection.ensure_connection()
+        connection.connection.close()
+        broken.set()
+        while True:
+            yield PIECE
+
+    with monkeypatch.context() as patched:
+        patched.setattr(public, "stream_bundle", outlives_the_database)
+        visit(head(f"GET /{LADDER}/bundle"))
+        assert broken.wait(60)
+    assert zipfile.ZipFile(io.BytesIO(ask(port, f"/{LADDER}/bundle")[2])).testzip() is None
