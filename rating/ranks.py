@@ -6,14 +6,17 @@ import numpy as np
 from scipy.special import expit, ndtr, xlogy
 from scipy.stats import false_discovery_control
 
+from pokeladder.rating import bradley_terry
 from pokeladder.rating.bradley_terry import Fit
 from pokeladder.rating.graph import gap_variances
 from pokeladder.rating.intervals import Z_95
-from pokeladder.rating.results import Floats, Name
+from pokeladder.rating.results import Floats, Name, Results
 
 FALSE_MARKS = 0.05
 # In standard errors. Chance passes it for 1 player in 100.
 DISAGREEMENT = 2.58
+# Players within this share of the worst disagreement are flagged together, as two accomplices are.
+NEARLY_THE_WORST = 0.75
 # A pair that alone decides its gap has no residual to scale up.
 LEAST_FREEDOM = 0.1
 
@@ -63,6 +66,24 @@ def misfits(fit: Fit[Name]) -> set[frozenset[Name]]:
 def disagreeing(fit: Fit[Name], references: Iterable[Name]) -> set[Name]:
     """The players whose results against the references tell another story than their others.
 
+    The worst are flagged first, and the rest judged without them, so that a victim is not flagged.
+    """
+    bots, flagged, rest = set(references), set[Name](), fit
+    while (scores := _disagreements(rest, bots)).max() > DISAGREEMENT:
+        is_worst = scores > max(DISAGREEMENT, NEARLY_THE_WORST * scores.max())
+        flagged |= {rest.names[i] for i in np.flatnonzero(is_worst)}
+        pairs = rest.pairs[~is_worst[rest.pairs.one] & ~is_worst[rest.pairs.other]]
+        # These pairs hold the prior's draws already. A bot is the anchor, since none is flagged.
+        bot = next(name for name in rest.names if name in bots)
+        if not (refitted := bradley_terry.fit(Results(rest.names, pairs), bot, prior=0)):
+            break
+        rest = refitted
+    return flagged
+
+
+def _disagreements(fit: Fit[Name], references: set[Name]) -> Floats:
+    """For each player, in standard errors.
+
     Rao's score test for an edge that a player has against the references alone: its surplus of
     points there, over that surplus's deviation once all the strengths have been fitted.
     """
@@ -83,4 +104,4 @@ def disagreeing(fit: Fit[Name], references: Iterable[Name]) -> set[Name]:
     free = information - (slopes @ fit.plain_covariance * slopes).sum(axis=1)
     dispersion = np.bincount(player, weights * dispersions, size) / np.maximum(information, 1e-9)
     deviations = np.sqrt(np.maximum(dispersion, 1) * np.maximum(free, LEAST_FREEDOM))
-    return {fit.names[i] for i in np.flatnonzero(np.abs(surplus) > DISAGREEMENT * deviations)}
+    return np.asarray(np.abs(surplus) / deviations)

@@ -13,7 +13,7 @@ from benchmarks.worlds import World, round_robin
 from pokeladder.rating import bradley_terry, intervals
 from pokeladder.rating.bradley_terry import POINTS_PER_LOG, NoFiniteFit, fit
 from pokeladder.rating.intervals import ratings
-from pokeladder.rating.ranks import chances_stronger, misfits, rank_ranges
+from pokeladder.rating.ranks import chances_stronger, disagreeing, misfits, rank_ranges
 from pokeladder.rating.results import from_games, from_match_totals
 
 FIELD = [("a", "b", 30, 10, 2), ("b", "c", 7, 3), ("a", "c", 9, 0)]
@@ -223,3 +223,11 @@ def test_only_a_matchup_that_the_model_fits_badly_is_marked():
     assert misfits(fitted(even, 0)) == set()
     assert misfits(fitted([(0, 1, 75, 25), *even[1:]], 0)) == {frozenset((0, 1))}
     assert len(misfits(fitted([(0, 1, 16, 4), (1, 2, 16, 4), (2, 0, 16, 4)], 0))) == 3
+
+
+def test_a_sandbagger_is_flagged_and_those_whom_it_beats_are_not():
+    even = [(player, "bot", 100, 50, 12.5) for player in ("a", "b", "c", "bot 2")]
+    even += [(one, other, 100, 50, 12.5) for one, other in ("ab", "bc", "ac")]
+    thrown = [("cheat", "bot", 100, 0, 0), *(("cheat", rival, 100, 50, 12.5) for rival in "ab")]
+    assert disagreeing(fit(from_match_totals(even), "bot"), ["bot", "bot 2"]) == set()
+    assert disagreeing(fit(from_match_totals(even + thrown), "bot"), ["bot", "bot 2"]) == {"cheat"}
