@@ -124,7 +124,7 @@ async def test_an_overload_and_then_a_failed_hello_is_unreachable(serve, face, r
     with pytest.raises(Unreachable) as stopped:
         await face(serve(decide=reply, hello=Raw(status=503)), journal=journal)
     assert stopped.value.side == "p1"
-    assert journal.outcomes == {}
+    assert [(kept.interrupted, kept.fault) for kept in journal.outcomes.values()] == [(True, None)]
 
 
 async def test_no_connection_is_unreachable(serve, face):
@@ -155,7 +155,9 @@ async def test_the_other_players_answer_is_kept_when_one_is_unreachable(simulato
     servers = serve(decide=HANG_UP, hello=HANG_UP), serve(decide=after(0.2))
     with pytest.raises(Unreachable):
         await play(simulator, *(connect(s).player("a", None) for s in servers), journal=journal)
-    assert list(journal.outcomes) == [("p2", 1)]
+    assert [place for place, kept in journal.outcomes.items() if not kept.interrupted] == [
+        ("p2", 1)
+    ]
 
 
 async def test_a_failed_end_changes_nothing(serve, face):
