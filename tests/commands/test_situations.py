@@ -69,6 +69,7 @@ def test_neither_place_nor_power_gives_the_answer_away(shown):
             assert abs(right - chance) < 0.1, place
 
 
+@pytest.mark.stack
 def test_a_sample_is_proved_again_on_the_unmodified_simulator():
     with Workshop(stock=True) as workshop:
         for situation in [
@@ -103,6 +104,7 @@ async def winner(simulator, situation, play, reply, die):
         return (await simulator.write(table, lines)).winner
 
 
+@pytest.mark.stack
 async def test_the_verdicts_hold_in_real_battles_on_other_dice(simulator):
     wins, losses = [], []
     for situation in ONE_OF_EACH:

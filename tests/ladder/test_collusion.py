@@ -80,6 +80,7 @@ def test_feeding_is_flagged_and_the_operator_can_undo_it_and_undo_that(
     assert board(client) == cheated
 
 
+@pytest.mark.stack
 def test_a_bundle_says_who_is_out_of_the_fit_and_verifies(ladder, placed, admin_client, tmp_path):
     placed("honest")
     exclude(admin_client, placed("feeder"), REASON)

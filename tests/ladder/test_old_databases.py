@@ -36,6 +36,7 @@ def unpacked(release, folder):
 
 
 @each_release
+@pytest.mark.stack
 def test_a_database_opens_whole(release, tmp_path):
     assert_whole(release, unpacked(release, tmp_path))
 

@@ -70,6 +70,7 @@ def test_a_registered_endpoint_is_checked_placed_and_rated(ladder, serve):
     assert standing.stopped == "no_cap"
 
 
+@pytest.mark.stack
 def test_two_endpoints_play_each_other_after_placement_within_their_caps(ladder, serve):
     set_rules(ladder, turn_cap=3)
     free = serve(decide=lambda message: first_action(message, usage={"cost_usd": 0}))
