@@ -171,7 +171,7 @@ def _is_long_gone(agent: Agent) -> bool:
 
 def _is_awaited(agent: Agent) -> bool:
     """Whether a begun match needs this endpoint back, though it has failed its check."""
-    waits = Wait.objects.filter(entrant__agent=agent, counted_at__isnull=False)
+    waits = open_waits().filter(entrant__agent=agent)
     return agent.status == Agent.Status.FAILED_CHECK and bool(agent.url) and waits.exists()
 
 

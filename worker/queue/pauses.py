@@ -7,8 +7,9 @@ from typing import TypeVar
 
 from django.utils import timezone
 
-from pokeladder.ladder.models import Match, Wait
+from pokeladder.ladder.models import Match
 from pokeladder.ladder.monitoring import troubles
+from pokeladder.ladder.scheduling.eligibility import open_waits
 from pokeladder.worker.queue.database import Database
 from pokeladder.worker.queue.leases import Lease, Row
 
@@ -40,6 +41,6 @@ def stop_the_clocks() -> None:
     """In trouble, we may have failed to knock on an agent that is back, or to renew a lease."""
     if troubles.GAMES in troubles.recent():
         now = timezone.now()
-        Wait.objects.filter(counted_at__isnull=False).update(counted_at=now)
+        open_waits().update(counted_at=now)
         expired = Match.objects.filter(state=Match.State.RUNNING, held_until__lt=now)
         expired.update(state=Match.State.QUEUED)

@@ -60,7 +60,7 @@ def seconds_waited(game_id: str, match: Match, seats: dict[str, Entrant]) -> dic
 
 
 def _open(match: Match) -> QuerySet[Wait]:
-    return match.waits.filter(counted_at__isnull=False)
+    return open_waits().filter(match=match)
 
 
 def _is_swapped_out(entrant: Entrant) -> bool:
@@ -72,7 +72,7 @@ def _is_swapped_out(entrant: Entrant) -> bool:
 
 def count_waits() -> None:
     """Requeues each waiting match whose entrant is back, or has had all of its time."""
-    under_way = list(Wait.objects.filter(counted_at__isnull=False).values_list("pk", "match"))
+    under_way = list(open_waits().values_list("pk", "match"))
     running = matches_running() if under_way else Counter()
     for pk, match_id in under_way:
         with transaction.atomic():
