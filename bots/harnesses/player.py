@@ -14,10 +14,10 @@ from pokeladder.battle.view.observation import Observation
 from pokeladder.bots.harnesses.gates import rank
 from pokeladder.bots.harnesses.trainer import Deliberation
 from pokeladder.bots.models.backends import LONGEST_NOTES, backend
-from pokeladder.bots.models.metering import read_usage, unreported
+from pokeladder.bots.models.metering import read_tier, read_usage, unreported
 from pokeladder.bots.models.pricing import is_priced
 from pokeladder.bots.models.problem import Problem, every_action, shortlist
-from pokeladder.bots.models.provider import Provider, SchemaRejected, at, error_in, read_document
+from pokeladder.bots.models.provider import Provider, Rejected, at, error_in, read_document
 from pokeladder.bots.models.spec import ModelSpec
 from pokeladder.bots.reference import seen_by
 from pokeladder.bots.remote.protocol import LONGEST_MODEL_NAME, LONGEST_THOUGHT, Hello
@@ -34,6 +34,8 @@ class Model:
         self._provider = provider
         self._backend = backend(spec)
         self._dearest_call = 0.0
+        # Until a reply says which it is on.
+        self._tier = spec.preset.dearest_tier
         self.call_seconds: float | None = None
         self._unfinished: dict[str, Deliberation] = {}
 
@@ -110,9 +112,11 @@ class Model:
                 raise AgentFault("timeout", late, final=True) from None
             choice = self._backend.choice(document, problem)
         except (AgentFault, Unreachable) as error:
-            if isinstance(error, SchemaRejected) and "response_format" in request:
-                self._backend = backend(self.spec.model_copy(update={"json_schema": False}))
-                return await self._choose(problem, due - time.monotonic())
+            if isinstance(error, Rejected):
+                for name, value in error.instead.items():
+                    self._backend = backend(self._backend.spec.model_copy(update={name: value}))
+                    if self._backend.request(problem) != request:
+                        return await self._choose(problem, due - time.monotonic())
             # With usage of its own, it was broken off after the request had gone.
             error.usage = self._unreported(request, error.usage) if error.usage else usage
             raise
@@ -131,9 +135,10 @@ class Model:
         named = at(document, "model")
         model = self._provider.public(named, LONGEST_MODEL_NAME) if isinstance(named, str) else None
         usage = read_usage(self.spec, document, model)
+        self._tier = read_tier(document) if usage.tokens else self._tier
         # An error that reports no usage is not billed.
         return usage if error_in(document) else self._unreported(request, usage)
 
     def _unreported(self, request: dict[str, Any], usage: Usage) -> Usage:
         self._dearest_call = max(self._dearest_call, usage.cost_usd or 0)
-        return unreported(self.spec, request, usage, self._dearest_call)
+        return unreported(self.spec, request, usage, self._dearest_call, self._tier)

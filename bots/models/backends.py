@@ -56,7 +56,7 @@ class Chat:
                 {"role": "system", "content": LISTING if problem.keeps > 1 else INSTRUCTIONS},
                 {"role": "user", "content": _prompt(problem)},
             ],
-            spec.preset.limit_field: spec.max_tokens,
+            spec.max_tokens_name or spec.preset.limit_field: spec.max_tokens,
             "temperature": spec.temperature,
             "reasoning_effort": spec.reasoning_effort,
             "response_format": _response_format(problem) if spec.json_schema else None,

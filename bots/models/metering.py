@@ -30,6 +30,9 @@ def read_usage(spec: ModelSpec, reply: dict[str, Any], model: str | None) -> Usa
         unlisted = max(int(amount("total_tokens") or 0) - prompt - written, 0)
         reasoning = amount("completion_tokens_details", "reasoning_tokens") or unlisted
         cached = amount("prompt_tokens_details", "cached_tokens")
+        if cached is None:
+            # As Moonshot and DeepSeek name it.
+            cached = amount("cached_tokens") or amount("prompt_cache_hit_tokens")
         usage = replace(
             usage,
             input_tokens=prompt,
@@ -39,19 +42,30 @@ def read_usage(spec: ModelSpec, reply: dict[str, Any], model: str | None) -> Usa
         )
     billed = amount("cost", most=MOST_DOLLARS_A_CALL)
     if billed is None:
-        return replace(usage, cost_usd=price(spec, usage))
+        writes = int(amount("prompt_tokens_details", "cache_write_tokens") or 0)
+        return replace(usage, cost_usd=price(spec, usage, writes, read_tier(reply)))
     if at(reply, "usage", "is_byok") is True:
         # With the owner's own upstream key, OpenRouter's figure is only its fee.
         billed += amount("cost_details", "upstream_inference_cost", most=MOST_DOLLARS_A_CALL) or 0
     return replace(usage, cost_usd=billed)
 
 
-def unreported(spec: ModelSpec, request: dict[str, Any], usage: Usage, dearest: float) -> Usage:
+def read_tier(reply: dict[str, Any]) -> str:
+    tier = reply.get("service_tier")
+    return tier if tier and isinstance(tier, str) else "default"
+
+
+def most_cost(spec: ModelSpec, request: dict[str, Any], tier: str) -> float | None:
+    """With all of its prompt written to the cache, and all of `max_tokens` used."""
+    prompt = len(json.dumps(request, ensure_ascii=False)) // CHARACTERS_A_TOKEN
+    most = Usage(input_tokens=prompt, output_tokens=spec.max_tokens)
+    return price(spec, most, prompt, tier) or price(spec, most, prompt)
+
+
+def unreported(
+    spec: ModelSpec, request: dict[str, Any], usage: Usage, dearest: float, tier: str
+) -> Usage:
     """A call that may have been billed without saying so is held against a cap at its most."""
     if usage.cost_usd is not None:
         return usage
-    most = Usage(
-        input_tokens=len(json.dumps(request, ensure_ascii=False)) // CHARACTERS_A_TOKEN,
-        output_tokens=spec.max_tokens,
-    )
-    return replace(usage, unreported_usd=price(spec, most) or dearest or None)
+    return replace(usage, unreported_usd=most_cost(spec, request, tier) or dearest or None)

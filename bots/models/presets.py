@@ -15,6 +15,8 @@ class Preset:
     # Whether its replies say what was billed.
     bills: bool = False
     limit_field: Literal["max_tokens", "max_completion_tokens"] = "max_tokens"
+    # The dearest service tier that an account can be on without our asking for it.
+    dearest_tier: str = "default"
     kind: Literal["chat", "decision"] = "chat"
 
 
@@ -25,6 +27,7 @@ PRESETS = {
         "OPENAI_API_KEY",
         prices="openai",
         limit_field="max_completion_tokens",
+        dearest_tier="priority",
     ),
     "openrouter": Preset(
         "OpenRouter",

@@ -5,9 +5,16 @@ from contextlib import suppress
 from pokeladder.battle.base.usage import Usage
 from pokeladder.bots.models.spec import ModelSpec
 
+STANDARD_TIERS = ("default", "standard", "auto")
 
-def price(spec: ModelSpec, usage: Usage) -> float | None:
-    """None is unknown. The first listed price takes a second to load."""
+
+def price(
+    spec: ModelSpec, usage: Usage, cache_writes: int = 0, tier: str = "default"
+) -> float | None:
+    """None is unknown. The first listed price takes a second to load.
+
+    `cache_writes` are a part of the input tokens. An owner's price covers them and every tier.
+    """
     if spec.input_price == spec.output_price == 0 and not spec.cached_price:
         return 0.0
     if usage.input_tokens is None or usage.output_tokens is None:
@@ -23,15 +30,25 @@ def price(spec: ModelSpec, usage: Usage) -> float | None:
     import genai_prices
 
     tokens = genai_prices.Usage(
-        input_tokens=usage.input_tokens, cache_read_tokens=cached, output_tokens=usage.output_tokens
+        input_tokens=usage.input_tokens,
+        cache_read_tokens=cached,
+        cache_write_tokens=min(cache_writes, usage.input_tokens - cached),
+        output_tokens=usage.output_tokens,
     )
+    context = {"service_tier": tier}
     # The model that answered first, since an alias may have moved.
     for model in filter(None, (usage.model, spec.model)):
         with suppress(LookupError, ValueError):
-            name = model.removeprefix("models/")
-            return float(
-                genai_prices.calc_price(tokens, name, provider_id=spec.preset.prices).total_price
+            listed = genai_prices.calc_price(
+                tokens,
+                model.removeprefix("models/"),
+                provider_id=spec.preset.prices,
+                price_context=context,
             )
+            # For a tier that it does not list, it gives the standard price without a word.
+            variants = listed.model.price_variants or ()
+            if tier in STANDARD_TIERS or any(variant.when == context for variant in variants):
+                return float(listed.total_price)
     return None
 
 

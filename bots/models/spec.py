@@ -24,6 +24,8 @@ DEFAULT_THRESHOLDS = {"calibrated": 0.65, "gap": 0.05}
 DEFAULT_MAX_TOKENS = 2048
 LONGEST_KEY = 2000
 PRICES = ("input_price", "output_price", "cached_price")
+# They say who pays and how much, and nothing of how it plays.
+BILLING = {*PRICES, "workspace_id"}
 
 Lowered = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
 Listed = BeforeValidator(
@@ -56,6 +58,7 @@ class ModelSpec(BaseModel):
     rollouts: Annotated[int, Field(ge=1, le=512)] | None = None
     close_gap: Annotated[float, Field(ge=0, le=10)] | None = None
     max_tokens: Annotated[int, Field(ge=16, le=200_000)] = DEFAULT_MAX_TOKENS
+    max_tokens_name: Annotated[str, Field(max_length=40)] | None = None
     temperature: Annotated[float, Field(ge=0, le=2)] | None = None
     reasoning_effort: Annotated[Annotated[str, Field(pattern="^[a-z]{1,16}$")] | None, Lowered] = (
         None
@@ -64,6 +67,7 @@ class ModelSpec(BaseModel):
     input_price: Price | None = None
     output_price: Price | None = None
     cached_price: Price | None = None
+    workspace_id: Annotated[str, Field(max_length=80)] | None = None
 
     @property
     def preset(self) -> Preset:
@@ -81,7 +85,7 @@ class ModelSpec(BaseModel):
 
     @property
     def public_settings(self) -> dict[str, Any]:
-        apart = {"provider", "base_url", "model", "harness", *PRICES}
+        apart = {"provider", "base_url", "model", "harness", *BILLING}
         settings = self.model_dump(exclude=apart, exclude_none=True)
         return settings | ({"without": ", ".join(self.without)} if self.without else {})
 
@@ -93,7 +97,7 @@ class ModelSpec(BaseModel):
     def version(self) -> str:
         """It changes with all that could change the play: not with a price, or the key."""
         # Unset settings are left out, so that a new optional one changes no version.
-        playing = self.model_dump(exclude=set(PRICES), exclude_none=True)
+        playing = self.model_dump(exclude=BILLING, exclude_none=True)
         digest = hashlib.sha256(json.dumps(playing, sort_keys=True).encode()).hexdigest()
         return f"{self.model.rpartition('/')[2][:40]}+{self.harness_label}+{digest[:8]}"
 
@@ -112,6 +116,7 @@ def parse_spec(settings: Mapping[str, Any]) -> ModelSpec:
     ):
         raise SettingError("input_price", "Give the input and the output price, or no price.")
     spec = spec.model_copy(update=_address(spec) | _gate(spec) | _trainer(spec))
+    _check_provider_settings(spec)
     # A schema that changes with each position would defeat a hosted provider's prompt cache.
     by_default = not spec.preset.key_variable
     schema = by_default if spec.json_schema is None else spec.json_schema
@@ -145,6 +150,23 @@ def _address(spec: ModelSpec) -> dict[str, Any]:
         raise SettingError("base_url", "It must hold no password, ? or #. Give the key apart.")
     hosted = {p.base_url: name for name, p in PRESETS.items() if p.key_variable}
     return {"provider": hosted.get(base_url, provider), "base_url": base_url}
+
+
+def _check_provider_settings(spec: ModelSpec) -> None:
+    if spec.workspace_id and spec.provider != "anthropic":
+        raise SettingError("workspace_id", "Only Anthropic has this.")
+    # The pattern also keeps a key, pasted in the wrong place, from being stored in the clear.
+    if spec.workspace_id and not re.fullmatch(r"wrkspc_[A-Za-z0-9]+", spec.workspace_id):
+        raise SettingError("workspace_id", "Give the workspace's id, which begins wrkspc_.")
+    if not (name := spec.max_tokens_name):
+        return
+    # Under a name that it ignores, replies would have no limit, and a cap could not be kept.
+    if spec.is_hosted:
+        raise SettingError(
+            "max_tokens_name", f"{spec.preset.title} is sent the name that it reads."
+        )
+    if not re.fullmatch(r"(max|n_|num_)[A-Za-z_]+", name):
+        raise SettingError("max_tokens_name", "Give a name such as max_completion_tokens.")
 
 
 def _gate(spec: ModelSpec) -> dict[str, Any]:

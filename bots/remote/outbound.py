@@ -2,7 +2,10 @@
 
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
 
 import aiohttp
 
@@ -13,7 +16,7 @@ from pokeladder.bots.remote.dialling import shortage_behind_a_lookup, shortages_
 from pokeladder.bots.remote.protocol import clean_text
 
 CONNECT_SECONDS = 10.0
-MAYBE_DOWN_STATUSES = (429, 502, 503, 504)
+LONGEST_RETRY_AFTER_SECONDS = 24 * 3600
 
 
 class MaybeDown(AgentFault):
@@ -25,6 +28,23 @@ class Reply:
     status: int
     headers: Mapping[str, str]
     body: bytes
+
+    @property
+    def retry_after(self) -> float:
+        """The seconds for which its headers ask us to stay away; 0 if they do not."""
+        stated, seconds = self.headers.get("retry-after", ""), 0.0
+        with suppress(ValueError, TypeError, OverflowError):
+            when = parsedate_to_datetime(stated)
+            seconds = (when.replace(tzinfo=when.tzinfo or UTC) - datetime.now(UTC)).total_seconds()
+        with suppress(ValueError):
+            seconds = float(stated)
+        with suppress(ValueError):
+            seconds = float(self.headers.get("retry-after-ms", "")) / 1000
+        return bounded_wait(seconds)
+
+
+def bounded_wait(seconds: float) -> float:
+    return min(seconds, LONGEST_RETRY_AFTER_SECONDS) if seconds > 0 else 0.0
 
 
 async def exchange(

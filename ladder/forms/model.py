@@ -20,8 +20,8 @@ from pokeladder.ladder.models import Agent
 
 ADVANCED = [
     *("gate", "gate_threshold", *TRAINER_DEFAULTS),
-    *("max_tokens", "temperature", "reasoning_effort", "json_schema"),
-    *("input_price", "output_price", "cached_price", "games_at_once"),
+    *("max_tokens", "max_tokens_name", "temperature", "reasoning_effort", "json_schema"),
+    *("input_price", "output_price", "cached_price", "workspace_id", "games_at_once"),
 ]
 
 
@@ -61,6 +61,7 @@ class ModelForm(GamesAtOnceForm):
     max_tokens = _text(
         help_text=f"For each reply, reasoning included. Default: {DEFAULT_MAX_TOKENS}."
     )
+    max_tokens_name = _text(help_text="If your server has another name for max_tokens.")
     temperature = _text()
     reasoning_effort = _text(help_text="Such as low or high, if the model takes it.")
     json_schema = forms.ChoiceField(
@@ -71,6 +72,7 @@ class ModelForm(GamesAtOnceForm):
     input_price = _text(help_text="Dollars a million tokens, if it is not listed; 0 if it is free.")
     output_price = _text()
     cached_price = _text()
+    workspace_id = _text("Workspace ID", "For an Anthropic key that is not tied to one workspace.")
 
     spec: ModelSpec
     key: str

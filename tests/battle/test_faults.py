@@ -39,6 +39,7 @@ RUBBISH = {
     ),
     "500": (Raw(status=500), "http_error", "HTTP 500"),
     "503 with a healthy hello": (Raw(status=503), "http_error", "HTTP 503"),
+    "404 with a healthy hello": (Raw(status=404), "http_error", "HTTP 404"),
     "hang-up with a healthy hello": (HANG_UP, "http_error", "broke off"),
 }
 
@@ -125,6 +126,34 @@ async def test_an_overload_and_then_a_failed_hello_is_unreachable(serve, face, r
         await face(serve(decide=reply, hello=Raw(status=503)), journal=journal)
     assert stopped.value.side == "p1"
     assert [(kept.interrupted, kept.fault) for kept in journal.outcomes.values()] == [(True, None)]
+
+
+@pytest.mark.parametrize("status", [302, 403, 404, 521, 530])
+async def test_a_tunnel_that_is_down_is_waited_for_whatever_it_answers(serve, face, status):
+    with pytest.raises(Unreachable, match=f"HTTP {status}"):
+        await face(serve(decide=Raw(status=status), hello=Raw(status=status)))
+
+
+def come_back_in(seconds):
+    return Raw(status=429, headers={"Retry-After": seconds})
+
+
+async def test_a_short_retry_after_is_waited_out_on_the_agents_clock(serve, face):
+    server = serve(decide=in_turn(come_back_in(0.1)))
+    decision = asked(await face(server, turn_cap=2))[0]
+    assert (decision.source, decision.excused_ms) == ("agent", None)
+    assert decision.charged_ms >= 100 and server.received("decide")[1]["deadline_ms"] <= 59_900
+
+
+@pytest.mark.parametrize(
+    ("seconds", "calls", "wait"), [(31, 1, 31), (0.01, 2, 0.01), (1e9, 1, 86400)]
+)
+async def test_a_long_or_repeated_one_breaks_the_decision_off(serve, face, seconds, calls, wait):
+    server, journal = serve(decide=come_back_in(seconds)), Journal()
+    with pytest.raises(Unreachable) as stopped:
+        await face(server, journal=journal)
+    assert (stopped.value.retry_after, len(server.messages)) == (wait, calls)
+    assert [kept.waited_before for kept in journal.outcomes.values()] == [0]
 
 
 async def test_no_connection_is_unreachable(serve, face):

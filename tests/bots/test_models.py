@@ -18,7 +18,7 @@ from pokeladder.bots.harnesses.gates import rank
 from pokeladder.bots.harnesses.player import Model
 from pokeladder.bots.models.backends import Chat
 from pokeladder.bots.models.problem import every_action
-from pokeladder.bots.models.spec import parse_spec
+from pokeladder.bots.models.spec import SettingError, parse_spec
 from pokeladder.bots.remote.checkup import sample_decisions
 from tests.support.cast import HANG_UP, Raw, after, in_turn
 from tests.support.games import Script, asked, play, set_up
@@ -71,6 +71,7 @@ DETAILS = {
     "completion_tokens_details": {"reasoning_tokens": 60},
 }
 BYOK = {"is_byok": True, "cost_details": {"upstream_inference_cost": 0.25}}
+WRITTEN = {"prompt_tokens_details": {"cached_tokens": 200, "cache_write_tokens": 800}}
 PRICES = {"input_price": 2, "output_price": 10, "cached_price": 1}
 
 
@@ -100,6 +101,111 @@ async def test_cost_is_billed_or_priced_or_unknown(provider, decide, settings, r
     assert (usage.tokens, usage.cost_usd) == (tokens, pytest.approx(cost))
     assert usage.model == "gpt-4o-mini-2024-07-18"
     assert bool(usage.unreported_usd) == (tokens is None)
+
+
+@pytest.mark.parametrize(
+    ("model", "changes", "cost"),
+    [
+        # $0.20 a million in, $0.02 cached, $0.25 written and $1.20 out.
+        ("gpt-5.6-luna", {"usage": TOKENS | WRITTEN}, 0.000324),
+        ("gpt-5.6-luna", {"usage": TOKENS | {"cached_tokens": 1000}}, 0.00014),
+        # $1.25 in and $10 out, with no charge for writing.
+        (
+            "gpt-5",
+            {"usage": TOKENS | {"prompt_tokens_details": {"cache_write_tokens": 9999}}},
+            0.00225,
+        ),
+        ("gpt-5", {"service_tier": "default"}, 0.00225),
+        ("gpt-5", {"service_tier": "priority"}, 0.0045),
+        ("gpt-5", {"service_tier": "flex"}, 0.001125),
+        ("gpt-5", {"service_tier": "scale"}, None),
+    ],
+)
+async def test_cache_writes_and_tiers_are_priced(provider, decide, model, changes, cost):
+    server = provider(lambda request: sensible(request, model=model, **changes))
+    usage = (await decide(server, provider="openai", model=model)).decision.usage
+    assert (usage.cost_usd, bool(usage.unreported_usd)) == (pytest.approx(cost), cost is None)
+
+
+async def test_an_uncounted_call_is_held_at_the_dearest_tier_until_a_reply_names_one(
+    provider, session, sample
+):
+    uncounted = using()
+    server = provider(in_turn(uncounted, lambda r: sensible(r, service_tier="flex"), uncounted))
+    model = await Model.open(session, server.spec(provider="openai", model="gpt-5"), KEY)
+    before, _, later = [(await model.decide(sample)).usage.unreported_usd for _ in range(3)]
+    assert before == pytest.approx(4 * later) and before > 2048 * 20e-6
+
+
+def streamed(request):
+    whole = sensible(request)
+    text = whole["choices"][0]["message"]["content"]
+    chunks = [{"choices": [{"delta": {"content": part}}]} for part in (text[:30], text[30:], None)]
+    chunks.append({"model": whole["model"], "choices": [], "usage": whole["usage"]})
+    events = [": waiting", *(f"data: {json.dumps(chunk)}" for chunk in chunks), "data: [DONE]"]
+    return Raw("\r\n\r\n".join(events).encode())
+
+
+async def test_a_server_is_told_not_to_stream_and_is_read_if_it_does(provider, decide):
+    server = provider(streamed)
+    outcome = await decide(server, provider="openai")
+    assert [call["stream"] for call in server.calls] == [False]
+    assert (outcome.fault, outcome.decision.thought) == (None, "Because.")
+    assert outcome.decision.usage.cost_usd == CALL_USD
+
+
+async def test_a_server_that_wants_other_parameters_gets_them_from_then_on(
+    provider, session, sample
+):
+    def fussy(request):
+        if "max_tokens" in request:
+            return failure(
+                400, "'max_tokens' is not supported. Use 'max_completion_tokens' instead."
+            )
+        return (
+            failure(400, "No response_format")
+            if "response_format" in request
+            else sensible(request)
+        )
+
+    server = provider(fussy)
+    model = await Model.open(session, server.spec(max_tokens=77), KEY)
+    assert [(await ask(model.decide, sample)).fault for _ in range(2)] == [None, None]
+    assert [call.get("max_completion_tokens") for call in server.calls] == [None, 77, 77, 77]
+
+
+async def test_the_limit_goes_by_the_name_that_the_owner_gives(provider, decide):
+    server = provider(failure(400, "Use max_completion_tokens"))
+    await decide(server, max_tokens=77, max_tokens_name="max_new_tokens")
+    (request,) = server.calls
+    assert {key: value for key, value in request.items() if "tokens" in key} == {
+        "max_new_tokens": 77
+    }
+
+
+async def test_a_workspace_is_sent_as_a_header_and_is_no_part_of_the_entrant(provider, decide):
+    server, workspace = provider(), {"workspace_id": "wrkspc_01Ab"}
+    await decide(server, provider="anthropic")
+    await decide(server, provider="anthropic", **workspace)
+    sent = [headers.get("anthropic-workspace-id") for headers, _ in server.requests]
+    assert sent == [None, "wrkspc_01Ab"]
+    plain, named = server.spec(provider="anthropic"), server.spec(provider="anthropic", **workspace)
+    assert (named.version, named.public_settings) == (plain.version, plain.public_settings)
+
+
+@pytest.mark.parametrize(
+    ("name", "setting", "value"),
+    [
+        ("anthropic", "workspace_id", "wrkspc_1\r\nhost: elsewhere"),
+        ("anthropic", "workspace_id", KEY),
+        ("openai", "workspace_id", "wrkspc_1"),
+        ("openai", "max_tokens_name", "max_words"),
+        ("vllm", "max_tokens_name", "messages"),
+    ],
+)
+def test_a_setting_that_would_do_harm_is_refused(name, setting, value):
+    with pytest.raises(SettingError, match=f"^{setting}: "):
+        parse_spec({"provider": name, "model": "m", setting: value})
 
 
 @pytest.mark.parametrize(
@@ -145,8 +251,8 @@ async def test_one_deadline_covers_the_call_and_what_it_may_have_cost_is_kept(pr
     assert decision.usage.unreported_usd > 2048 * 0.6e-6
 
 
-def gemini(status, message):
-    return Raw(json.dumps([{"error": {"code": status, "message": message}}]).encode(), status)
+def gemini(code, message, **fields):
+    return Raw(json.dumps([{"error": {"code": code, "message": message, **fields}}]).encode(), code)
 
 
 @pytest.mark.parametrize(
@@ -158,6 +264,14 @@ def gemini(status, message):
         (failure(402, f"Key {KEY[3:20]} ({KEY[:5]}...{KEY[-4:]}) has no funds"), "no credit"),
         (failure(400, "Your credit balance is too low"), "no credit"),
         ({"error": {"code": 402, "message": "Insufficient credits"}}, "no credit"),
+        (gemini(429, "Your project has exceeded its monthly spending cap."), "spending limit"),
+        (failure(429, code="organization_usage_limit_exceeded"), "spending limit"),
+        (failure(403, "Budget limit exceeded"), "spending limit"),
+        (gemini(400, "Enable billing", status="FAILED_PRECONDITION"), "billing, region"),
+        (failure(400, "Invalid service_tier argument"), "service tier"),
+        (gemini(429, "* Quota exceeded for metric: a/free_tier, limit: 0, model: x"), "quota"),
+        (failure(429, "Request too large for gpt-4o-mini on tokens per min"), "even one call"),
+        (failure(400, "anthropic-workspace-id is required"), "Set workspace_id"),
         (gemini(404, "models/x is not found"), "no model 'gpt-4o-mini'"),
         (failure(400, "gpt-4o-mini is not a valid model ID"), "no model 'gpt-4o-mini'"),
         (Raw(status=307, headers={"location": "/elsewhere"}), "Redirects are not followed"),
@@ -176,7 +290,10 @@ async def test_what_the_owner_must_mend_stops_the_game_and_says_why(provider, de
     [
         failure(429, "Rate limit reached"),
         gemini(429, "You exceeded your current quota, please check your plan and billing"),
+        gemini(429, "* Quota exceeded for metric: a/free_tier, limit: 20, model: x"),
         failure(529, "Overloaded"),
+        failure(409, "Conflict"),
+        failure(500, "CUDA out of memory"),
         Raw(b"<html>Bad gateway</html>", 502),
         {"error": {"code": 502, "message": "The upstream failed"}},
         {"choices": [{"finish_reason": "error", "message": {"content": "A2"}}]},
@@ -221,6 +338,48 @@ async def test_an_owners_own_server_is_treated_as_an_endpoint(provider, decide):
     with pytest.raises(Unreachable) as error:
         await decide(server)
     assert not isinstance(error.value, Busy)
+
+
+async def test_geminis_delay_is_read_from_its_body(provider, decide):
+    details = [
+        {"@type": "google.rpc.Help"},
+        {"@type": "google.rpc.RetryInfo", "retryDelay": "90.5s"},
+    ]
+    server = provider(gemini(429, "Slow down", details=details), hosted_as="gemini")
+    with pytest.raises(Busy) as busy:
+        await decide(server, provider="gemini")
+    assert (busy.value.retry_after, len(server.calls)) == (90.5, 1)
+
+
+async def test_a_known_providers_empty_200_is_its_outage_and_may_be_billed(provider, decide):
+    server = provider(in_turn(Raw(b"\n  \n"), then=sensible), hosted_as="openai")
+    outcome = await decide(server, provider="openai")
+    assert outcome.fault is None and outcome.decision.usage.unreported_usd
+
+
+NGROK_IS_DOWN = Raw(b"The endpoint is offline.", 404, {"Ngrok-Error-Code": "ERR_NGROK_3200"})
+
+
+@pytest.mark.parametrize(
+    ("reply", "models", "kind", "told"),
+    [
+        (Raw(status=530), Raw(status=530), Unreachable, "tunnel is down: it answered HTTP 530"),
+        (NGROK_IS_DOWN, NGROK_IS_DOWN, Unreachable, "tunnel is down: it answered HTTP 404"),
+        (Raw(b"404 page not found", 404), Raw(status=404), Refused, "base URL is wrong"),
+        (Raw(b'{"detail": "Not Found"}', 404), None, Refused, "base URL is wrong"),
+        (failure(404, "model 'gpt-4o-mini' not found"), None, Refused, "no model"),
+        (failure(500, "model requires more system memory (9 GiB)"), None, Refused, "memory"),
+        (failure(500, "llama runner process has terminated"), None, Refused, "cannot run"),
+    ],
+)
+async def test_an_owners_server_that_cannot_answer_is_waited_for_on_the_owners_time(
+    provider, decide, reply, models, kind, told
+):
+    server = provider(reply)
+    server.hello = models or {}
+    with pytest.raises(Unreachable, match=told) as error:
+        await decide(server, provider="ollama")
+    assert type(error.value) is kind
 
 
 async def test_an_echoed_key_reaches_no_log(provider, decide):

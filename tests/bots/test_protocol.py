@@ -39,6 +39,19 @@ async def test_messages_have_the_documented_fields_and_are_signed(simulator, ser
             Webhook(new_signing_secret()).verify(body, headers)
 
 
+async def test_a_webhook_id_repeats_only_when_a_delivery_is_tried_again(simulator, serve, connect):
+    server = serve(decide=in_turn(Raw(status=500), first_action, {"action": "run"}))
+    await play(simulator, connect(server).player("agent", None), "random", turn_cap=3)
+    ids = [headers["webhook-id"] for headers, _ in server.requests]
+    assert [message["type"] for message in server.messages[:3]] == ["decide", "hello", "decide"]
+    assert ids[0] == ids[2] and len(set(ids)) == len(ids) - 1 >= 5
+
+    # As after a crash, when another worker asks again.
+    again = serve()
+    await play(simulator, connect(again).player("agent", None), "random", turn_cap=3)
+    assert again.requests[0][0]["webhook-id"] == ids[0]
+
+
 async def test_omitted_fields_are_not_sent(simulator, serve, connect):
     server = serve(hello={"omit": ["state", "text", "type", "unheard of"]})
     endpoint = connect(server)

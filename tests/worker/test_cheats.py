@@ -20,7 +20,7 @@ from pokeladder.ladder.unrated import exhibitions, situations
 from pokeladder.worker.queue import claims
 from pokeladder.worker.queue.claims import claim
 from pokeladder.worker.queue.waits import LONGEST_WAIT_SECONDS, count_waits, wait_for
-from tests.support.cast import first_action
+from tests.support.cast import Raw, first_action
 from tests.support.cheats import SoreLoser, Staller
 from tests.support.lanes import all_finished, enter, fresh, lane_running, set_rules
 
@@ -85,6 +85,19 @@ def test_a_sore_loser_begins_nothing_more_until_it_plays_on(transactional_db, la
             server.relents = True
             until(all_finished)
     assert (fresh(entrant).games, row(entrant).held) == (10, 0)
+
+
+@pytest.mark.stack
+def test_retry_after_is_honoured_but_dodges_no_loss(transactional_db, ladder, serve):
+    server = serve(decide=Raw(status=429, headers={"Retry-After": 10**6}))
+    entrant = enter(ladder, "later", server, matches=2, games_at_once=1)
+    with lane_running() as until:
+        until(Wait.objects.exists)
+        assert fresh(entrant.agent).contact_at > timezone.now() + timedelta(hours=23)
+        assert row(entrant).held == 1
+        Wait.objects.update(seconds=LONGEST_WAIT_SECONDS)
+        until(lambda: fresh(entrant).games)
+    assert (fresh(entrant).losses, len(server.received("decide"))) == (2, 1)
 
 
 def test_held_matches_come_first_and_their_clocks_run_until_they_move(pair, ladder):

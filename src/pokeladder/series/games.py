@@ -3,7 +3,6 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator, Callable, Coroutine
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
 
@@ -140,9 +139,11 @@ async def _wait(contender: Contender, error: Unreachable, waits: list[Wait]) -> 
     pause = max(error.retry_after, 1)
     while time.monotonic() - started < allowed:
         await asyncio.sleep(pause)
-        pause = 1
-        with suppress(Unreachable):
+        try:
             await contender.greet()
+        except Unreachable as again:
+            pause = min(max(again.retry_after, 1), started + allowed - time.monotonic())
+        else:
             waits.append(Wait(error.side, round(time.monotonic() - started, 1)))
             return
     raise UserError(f"{name} stayed unreachable for {longest} s. {error}")
