@@ -22,6 +22,16 @@ SEASON = {
 CLEAN = (
     "player_a,player_b,winner,count\nÉclair,Zed,Éclair,12\nZed,Éclair,Zed,3\nZed,Éclair,draw,1\n"
 )
+ARENA = (
+    "model_a,model_b,winner,count\n"
+    "Éclair,Zed,model_a,12\nÉclair,Zed,model_b,3\nZed,Éclair,tie (bothbad),1\n"
+)
+JSON_LINES = """\
+{"model_a": "\\u00c9clair", "model_b": "Zed", "winner": "model_a", "count": 12, "meta": {"n": [1]}}
+{"winner": "Zed", "count": 3.0, "player_a": "Zed", "player_b": "Éclair", "match": null}
+
+{"left": "Zed", "right": "Éclair", "winner": "tie", "judge": null}
+"""
 
 
 @pytest.fixture
@@ -64,6 +74,17 @@ SAVED = {
     "counts with decimals": CLEAN.replace(",", ";").replace("12", "12,00"),
     "a repeated header": CLEAN + CLEAN.splitlines()[0],
     "decomposed accents": CLEAN.replace("Zed,É", "Zed,E\u0301"),
+    "LMArena's columns": ARENA,
+    "its newer word for a draw": ARENA.replace("tie (bothbad)", "both_bad"),
+    "its columns of flags": "model_a,model_b,winner_model_a,winner_model_b,winner_tie,count\n"
+    "Éclair,Zed,1,0,0,12\nÉclair,Zed,FALSE,TRUE,FALSE,3\nZed,Éclair,0.0,0.0,1.0,1",
+    "its prompts": ARENA.replace("count", "count,prompt").replace(
+        "12", f'12,"Hello,\nred, green, blue, or grey?{"!" * 200_000}"'
+    ),
+    "evalica's columns": ARENA.replace("model_a", "left").replace("model_b", "Right"),
+    "JSON Lines": JSON_LINES,
+    "JSON Lines from Windows": ("\n" + JSON_LINES).replace("\n", "\r\n").encode("utf-16"),
+    "a title in braces": "{draft}\n" + CLEAN,
 }
 
 
@@ -94,12 +115,46 @@ def test_a_table_reads_however_it_was_saved(rate, content):
         ("Title\nplayer_a;player_b;result\n", "line 2: the header has no winner column"),
         ("player_a,player_b,winner,Winner\n", "two columns called winner"),
         ("player_a,player_b,winner\n", "holds no games"),
+        (ARENA + "Zed,Éclair,left,1", "line 5: the winner 'left' is not model_a, model_b, 'Zed'"),
+        ("left,right,winner\nright,up,right", "line 2: the winner 'right' is also a player's name"),
+        ("model_a,model_b,winner_model_a,winner_model_b,winner_tie\na,b,1,1,0", "must be 1"),
+        ("model_a,winner\n", "the header has no model_b column"),
+        (CLEAN.replace("count", "Weight"), "line 2: the column 'Weight' would not be read"),
+        (CLEAN.replace("count", "n_games"), "call it count"),
+        (JSON_LINES.replace("count", "weight"), "line 1: the column 'weight'"),
+        (JSON_LINES + '{"left": "a", "right": "b"}', "line 5: it has no winner"),
+        (JSON_LINES + '{"left": "a", "ri', "line 5: it is not one whole JSON object"),
+        (JSON_LINES + "[]", "line 5: it is not one whole JSON object"),
+        (JSON_LINES.replace('"left": "Zed"', '"left": ["Zed"]'), "left is not text"),
+        (JSON_LINES.replace('"judge"', '"winner"'), "two columns called winner"),
+        ('[\n  {"model_a": "a"}\n]', "it is a JSON array"),
         ("", "no header"),
         (b"PK\3\4\0\0", "Save a workbook as CSV"),
     ],
 )
 def test_what_cannot_be_read_is_named(rate, content, told):
     assert told in rate(content)
+
+
+@pytest.mark.parametrize(
+    ("content", "ignored"),
+    [
+        (CLEAN, []),
+        (",left,right,winner,Void?,weight,\n0,a,b,left,yes,1,", ["(column 1)", "Void?", "weight"]),
+        ("player_a,player_b,winner,model_a,model_b\na,b,a,c,d", ["model_a", "model_b"]),
+        (JSON_LINES, ["meta"]),
+    ],
+)
+def test_every_column_that_is_not_read_is_named(tmp_path, capsys, content, ignored):
+    (tmp_path / "t").write_text(content, "utf-8")
+    assert not main(["rate", str(tmp_path / "t"), "--json"])
+    out, error = capsys.readouterr()
+    assert json.loads(out)["ignored_columns"] == ignored
+    assert bool(error) == bool(ignored) and all(repr(name) in error for name in ignored)
+
+
+def test_in_our_own_columns_a_player_may_be_called_tie(rate):
+    assert list(rate("player_a,player_b,winner\nbow,tie,tie")) == ["tie", "bow"]
 
 
 def test_a_missing_anchor_and_an_endless_fit_are_named(rate):

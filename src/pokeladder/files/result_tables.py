@@ -3,6 +3,7 @@
 import codecs
 import csv
 import io
+import json
 import re
 import sys
 import unicodedata
@@ -10,23 +11,30 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 from pokeladder.battle.base.bounded import MEGABYTE, Limit, TooLarge, naming
 from pokeladder.battle.base.errors import UserError
+from pokeladder.files.result_columns import (
+    DRAW,
+    OPTIONAL,
+    PLAYERS,
+    Columns,
+    column_name,
+    missing_columns,
+    read_header,
+)
 from pokeladder.rating.results import Results, from_games
 
-NEEDED = ("player_a", "player_b", "winner")
-OPTIONAL = ("count", "match")
 DELIMITERS = ",;\t|"
 LINES_TO_THE_HEADER = 50
-DRAW = "draw"
 # The covariance takes memory by the square of this.
 MOST_PLAYERS = 5000
 TABLE = Limit("a table of results", 256)
 LINE = Limit("a row of results", 1)
 MOST_LINES = 4_000_000
+MOST_UNREAD_COLUMNS = 20_000
 # "1,000" and "1.000" are left out: each is a thousand in one country and one in another.
 COUNT = re.compile(r"\+?([0-9]{1,9}|[0-9]{1,3}(?: [0-9]{3}){1,2})(?:[.,]0{1,2})?")
 
@@ -40,6 +48,9 @@ class Table:
     matches: list[int] = field(default_factory=list)
     # By each name without its case, the ways in which it was written. The first is used.
     spellings: dict[str, dict[str, None]] = field(default_factory=dict)
+    match_numbers: dict[str, int] = field(default_factory=dict)
+    # The columns that hold something, and were not read.
+    ignored: dict[str, None] = field(default_factory=dict)
 
     def results(self) -> Results[str]:
         return from_games(self.players, self.opponents, self.scores, self.counts, self.matches)
@@ -94,65 +105,121 @@ def _lines(data: bytes, encoding: str) -> Iterator[str]:
 
 
 def _parse(lines: Iterator[str]) -> Table:
+    opening = list(islice(lines, LINES_TO_THE_HEADER))
+    start = "".join(line.strip()[:100] for line in opening)
+    if re.match(r"\[\s*\{", start):
+        raise ValueError(
+            "it is a JSON array. Give one object a line, as `jq -c '.[]'` writes them."
+        )
+    parse = _parse_json_lines if re.match(r'\{\s*"', start) else _parse_csv
+    return parse(chain(opening, lines))
+
+
+def _parse_json_lines(lines: Iterator[str]) -> Table:
+    table = Table()
+    # Numbers stay as they were written, and an object is its pairs, so that no key hides another.
+    decoder = json.JSONDecoder(object_pairs_hook=tuple, parse_int=str, parse_float=str)
+    for number, line in enumerate(lines, 1):
+        if not line.strip():
+            continue
+        try:
+            pairs = None
+            with suppress(json.JSONDecodeError, RecursionError):
+                pairs = decoder.decode(line)
+            if not isinstance(pairs, tuple):
+                raise ValueError("it is not one whole JSON object.")
+            columns = read_header(tuple(key for key, _ in pairs))
+            if nested := [
+                n for n, i in columns.read.items() if isinstance(pairs[i][1], tuple | list)
+            ]:
+                raise ValueError(f"{nested[0]} is not text or a number.")
+            _add(table, columns, ["" if value is None else str(value) for _, value in pairs])
+        except ValueError as error:
+            raise ValueError(f"line {number}: {error}") from None
+    return table
+
+
+def _parse_csv(lines: Iterator[str]) -> Table:
     header_line, delimiter, header = _find_header(lines)
-    places = {name: header.index(name) for name in (*NEEDED, *OPTIONAL) if name in header}
-    if twice := [name for name in places if header.count(name) > 1]:
-        raise ValueError(f"line {header_line}: there are two columns called {twice[0]}.")
-    table, numbers = Table(), dict[str, int]()
+    table, line = Table(), header_line
+    # LMArena's cells hold whole conversations.
+    csv.field_size_limit(LINE.megabytes * MEGABYTE)
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-    line = header_line + 1
     try:
+        columns, line = read_header(header), line + 1
         for cells in reader:
             later_lines = (later for cell in cells for later in cell.split("\n")[1:])
-            if any(later.count(delimiter) >= len(NEEDED) - 1 for later in later_lines):
+            if any(_is_a_game(columns, later.split(delimiter)) for later in later_lines):
                 raise ValueError("a quote is opened here that swallows the rows after it.")
             if any(cell.strip() for cell in cells[len(header) :]):
                 raise ValueError(f"it has more cells than the header. Quote any {delimiter!r}.")
-            row = {name: _tidy(cells[i]) if i < len(cells) else "" for name, i in places.items()}
-            # Files that were joined repeat their header.
-            if any(row.values()) and any(_column(row[name]) != name for name in NEEDED):
-                _add(table, row, numbers)
+            _add(table, columns, cells + [""] * (len(header) - len(cells)))
             line = header_line + reader.line_num + 1
     except (ValueError, csv.Error) as error:
         raise ValueError(f"line {line}: {error}") from None
     return table
 
 
-def _find_header(lines: Iterator[str]) -> tuple[int, str, list[str]]:
-    closest, missing = 0, list(NEEDED)
+def _is_a_game(columns: Columns, cells: list[str]) -> bool:
+    row = {
+        name: _tidy(cells[i].strip(' "')) if i < len(cells) else ""
+        for name, i in columns.read.items()
+    }
+    with suppress(ValueError):
+        columns.score(row)
+        return all(row[name] for name in columns.players)
+    return False
+
+
+def _find_header(lines: Iterator[str]) -> tuple[int, str, tuple[str, ...]]:
+    closest, missing = 0, missing_columns(())
     for number, line in enumerate(islice(lines, LINES_TO_THE_HEADER), 1):
         for delimiter in DELIMITERS:
-            cells = next(
-                csv.reader([line[:10_000]], delimiter=delimiter, skipinitialspace=True), []
-            )
-            header = [_column(cell) for cell in cells]
-            absent = [name for name in NEEDED if name not in header]
+            cells = csv.reader([line[:10_000]], delimiter=delimiter, skipinitialspace=True)
+            header = tuple(next(cells, []))
+            absent = missing_columns(header)
             if not absent:
                 return number, delimiter, header
             if len(absent) < len(missing):
                 closest, missing = number, absent
     if closest:
         raise ValueError(f"line {closest}: the header has no {' or '.join(missing)} column.")
-    raise ValueError(f"there is no header with the columns {', '.join(NEEDED)}.")
+    players = ", or ".join(" and ".join(pair) for pair in PLAYERS)
+    raise ValueError(
+        f"there is no header, and it does not begin as JSON Lines. It needs winner, with {players}."
+    )
 
 
-def _add(table: Table, row: dict[str, str], numbers: dict[str, int]) -> None:
+def _add(table: Table, columns: Columns, cells: list[str]) -> None:
+    row = {name: _tidy(cells[place]) for name, place in columns.read.items()}
+    first, second = columns.players
+    # Files that were joined repeat their header.
+    if all(column_name(row[name]) == name for name in row if name not in OPTIONAL):
+        return
+    table.ignored.update(
+        (name, None) for place, name in columns.unread.items() if cells[place].strip()
+    )
+    if len(table.ignored) > MOST_UNREAD_COLUMNS:
+        raise ValueError(f"there are over {MOST_UNREAD_COLUMNS:,} other columns.")
+    if not any(row.values()):
+        return
+    for place in columns.like_a_count:
+        if cells[place].strip() not in ("", "1", "1.0"):
+            raise ValueError(
+                f"the column {columns.unread[place]!r} would not be read. If it says how many "
+                "games a row stands for, call it count. If not, remove it or give it another name."
+            )
     if empty := [name for name in row if not row[name] and name != "match"]:
         raise ValueError(f"{empty[0]} is empty.")
-    player, opponent, winner = (row[name].casefold() for name in NEEDED)
+    player, opponent = row[first].casefold(), row[second].casefold()
     if DRAW in (player, opponent):
         raise ValueError(f"no player may be called {DRAW!r}.")
     if player == opponent:
-        raise ValueError(f"{row['player_a']!r} cannot play itself.")
-    score = {player: 1.0, opponent: 0.0, DRAW: 0.5}.get(winner)
-    if score is None:
-        raise ValueError(
-            f"the winner {row['winner']!r} is not {row['player_a']!r}, "
-            f"{row['player_b']!r} or {DRAW}."
-        )
+        raise ValueError(f"{row[first]!r} cannot play itself.")
+    score = columns.score(row)
     if not (count := COUNT.fullmatch(row.get("count", "1"))):
         raise ValueError(f"the count {row['count']!r} is not a plain whole number, such as 1200.")
-    for names, typed in ((table.players, row["player_a"]), (table.opponents, row["player_b"])):
+    for names, typed in ((table.players, row[first]), (table.opponents, row[second])):
         spellings = table.spellings.setdefault(typed.casefold(), {})
         spellings[typed] = None
         names.append(next(iter(spellings)))
@@ -160,7 +227,7 @@ def _add(table: Table, row: dict[str, str], numbers: dict[str, int]) -> None:
         raise ValueError(f"there are too many players; the most is {MOST_PLAYERS:,}.")
     table.scores.append(score)
     table.counts.append(int(count[1].replace(" ", "")))
-    match = row.get("match")
+    match, numbers = row.get("match"), table.match_numbers
     table.matches.append(numbers.setdefault(match, len(numbers)) if match else -1)
 
 
@@ -168,8 +235,3 @@ def _add(table: Table, row: dict[str, str], numbers: dict[str, int]) -> None:
 def _tidy(cell: str) -> str:
     visible = re.sub("[\ufeff\u200b]", "", cell)
     return " ".join(unicodedata.normalize("NFC", visible).split())
-
-
-@lru_cache(2**14)
-def _column(cell: str) -> str:
-    return re.sub(r"^player(?=[ab]$)", "player_", re.sub(r"[\W_]", "", cell.casefold()))

@@ -23,7 +23,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=Path,
         metavar="FILE",
         help="a table with the columns player_a, player_b, winner (a name, or draw), and "
-        "optionally count and match; - for standard input",
+        "optionally count and match, or with LMArena's or evalica's; "
+        "CSV or JSON Lines; - for standard input",
     )
     parser.add_argument(
         "--anchor",
@@ -46,6 +47,8 @@ def run(arguments: argparse.Namespace) -> None:
     for spellings in table.spellings.values():
         if len(spellings) > 1:
             note(f"Read as one player: {', '.join(map(repr, spellings))}")
+    if table.ignored:
+        note(f"Columns that were not read: {', '.join(map(repr, table.ignored))}")
     games = Counter[str]()
     for player, opponent, count in zip(table.players, table.opponents, table.counts, strict=True):
         games[player] += count
@@ -63,7 +66,8 @@ def run(arguments: argparse.Namespace) -> None:
     rows = [_row(name, games[name], rated.get(name), ranges.get(name)) for name in sorted(games)]
     rows.sort(key=lambda row: (row["rating"] is None, -round(row["rating"] or 0, 4)))
     document = {"anchor": anchor, "prior": arguments.prior, "games": sum(table.counts)}
-    report(arguments, document | {"ratings": rows}, _describe(rows, anchor))
+    document |= {"ignored_columns": list(table.ignored), "ratings": rows}
+    report(arguments, document, _describe(rows, anchor))
 
 
 def _anchor(table: Table, games: Counter[str], typed: str | None) -> str:
