@@ -27,6 +27,18 @@ def judge(simulator):
     return judge
 
 
+SETS = [
+    {
+        **{"name": "Rex", "species": "Garchomp", "gender": "F", "item": "Rocky Helmet"},
+        **{"ability": "Rough Skin", "nature": "Jolly", "teraType": "Steel", "shiny": False},
+        **{"evs": {"hp": 252, "atk": "4", "spe": 252}, "moves": ["Earthquake", "Stealth Rock"]},
+    },
+    {
+        **{"species": "Rotom-Wash", "item": "Leftovers", "ability": "Levitate", "nature": "Bold"},
+        **{"evs": {"hp": 252, "def": 252}, "ivs": {"atk": 0}, "gender": "", "level": 100},
+        "moves": ["Hydro Pump", "Will-O-Wisp"],
+    },
+]
 SAVED = {
     "export": TEAM,
     "CRLF and trailing spaces": TEAM.replace("\n", "  \r\n"),
@@ -56,6 +68,14 @@ SAVED = {
     "the ability in brackets": TEAM.replace(
         " @ Leftovers\nAbility: Levitate", "\n[Levitate] @ Leftovers"
     ),
+    "the item on its own line": TEAM.replace(" @ Leftovers", "\nItem: Leftovers"),
+    "the item after a lone @": TEAM.replace(" @ Leftovers", "\n@ Leftovers"),
+    "a nickname and a gender on lines": TEAM.replace(
+        " (F) @ Rocky Helmet", " @ Rocky Helmet\nNickname: ガブ\nGender: Female"
+    ),
+    "a nickname in Japanese": TEAM.replace("Garchomp", "ガブ (Garchomp)"),
+    "a line said twice": TEAM.replace("Bold Nature", "Bold Nature\nShiny: No\nbold nature"),
+    "JSON": json.dumps(SETS, indent=1),
     "packed": PACKED,
     "packed, with a nickname": PACKED.replace("Garchomp|", "Rex|Garchomp", 1) + "\r\n",
     "as the client stores it": f"gen9ou]sand|{PACKED}",
@@ -85,6 +105,25 @@ async def test_a_backup_is_many_teams(judge):
         (TEAM.replace("4 Atk", "4 Attk"), "Line 4, 'EVs: 252 HP / 4 Attk / 252 Spe': '4 Attk' is"),
         (TEAM.replace("Jolly Nature", "Jolly"), "does not exist"),
         (TEAM.replace("252 Spe", "4 SpD / 248 Spd"), "it gives SpD twice"),
+        (TEAM.replace("Leftovers", "たべのこし"), "'たべのこし' is not an English name"),
+        (TEAM.replace("Steel", "강철"), "Line 3, 'Tera Type: 강철': '강철' is not an English"),
+        (TEAM.replace("Jolly", "ようき"), "'ようき' is not an English name"),
+        (TEAM.replace("Earthquake", "Earthquake / 地震"), "not an English name"),
+        (TEAM.replace("Garchomp", "Гарчомп"), "Line 1, 'Гарчомп (F) @ Rocky Helmet'"),
+        (TEAM.replace("Leftovers", "???"), "'???' is not an English name"),
+        (PACKED.replace("Leftovers", "たべのこし"), "Pokémon 2: 'たべのこし' is not an English"),
+        (json.dumps(SETS).replace("Leftovers", "たべのこし"), "not an English name"),
+        (PACKED.replace("252,4", "2S2,4"), "Pokémon 1: its fields are out of place"),
+        ("- Tackle\n" + PACKED, "Line 1, '- Tackle': it comes before"),
+        (TEAM.replace("Leftovers", "Leftovers @ Air Balloon"), "more than one item"),
+        (TEAM + "Item: Air Balloon", "Rotom-Wash already has Item: Leftovers"),
+        (TEAM + "EVs: 4 Spe", "already has EVs: 252 HP / 252 Def"),
+        (TEAM.replace("252 Spe", "252- Spe / + Def"), "already has Nature: Relaxed"),
+        (TEAM + "Shiny: Oui", "'Oui' is not one of yes"),
+        (TEAM + "Happiness: 300", "from 0 to 255"),
+        (TEAM.replace("0 Atk", "252 Atk"), "an IV is at most 31"),
+        ('[{"species": 5}]', "not a JSON list of sets"),
+        ('[{"species": "Mew"', "cannot be read as JSON"),
         ("- Tackle", "it comes before any Pokémon"),
         ("=== Empty ===", "It has no Pokémon."),
         ("", "The file holds no team."),
@@ -95,6 +134,34 @@ async def test_a_backup_is_many_teams(judge):
 async def test_a_bad_team_is_refused_with_the_reason(judge, content, told):
     (verdict,) = await judge(content)
     assert told in " ".join(verdict.problems)
+
+
+async def test_what_the_client_reads_is_played(judge):
+    paste = "Snorlax\nShiny\ngigantamax\nDynamax Level: 3\nAbility: Immunity\nEVs: 4 HP\n- Rest"
+    (verdict,) = await judge(paste, "gen8anythinggoes")
+    assert verdict.packed == "Snorlax|||Immunity|Rest|Serious|4,,,,,|||S||,,,G,3,"
+
+
+@pytest.mark.parametrize("format_id", ["gen1ou", "gen2ou"])
+async def test_a_set_with_no_evs_has_them_all_where_they_have_no_limit(judge, format_id):
+    (verdict,) = await judge("Tauros\n- Body Slam\nStarmie\nEVs: 9 HP\n- Surf", format_id)
+    evs = [one.split("|")[6] for one in verdict.packed.split("]")]
+    assert (evs, verdict.notes) == (["252,252,252,252,252,252", "9,,,,,"], [])
+    (verdict,) = await judge("Tauros\nAbility: Intimidate\n- Body Slam", "gen3ou")
+    assert "exactly 0 EVs" in verdict.problems[0]
+
+
+async def test_what_a_format_has_no_place_for_is_noted(simulator, judge, caplog):
+    paste = "Tauros\nAbility: Intimidate\nTera Type: Ghost\nJolly Nature\n- Body Slam"
+    (verdict,) = await judge(paste, "gen1ou")
+    assert verdict.notes == [
+        f"Tauros's {part} is dropped in this format."
+        for part in ("ability (Intimidate)", "nature (Jolly)", "Tera type (Ghost)")
+    ]
+    await prepare(simulator, Rules("gen1ou"), [TeamFile("old.txt", paste.encode())])
+    assert "old.txt: old: Tauros's ability (Intimidate) is dropped" in caplog.text
+    (verdict,) = await judge(json.dumps([SETS[0] | {"role": "Lead"}]))
+    assert (verdict.problems, verdict.notes) == ([], ["Garchomp's 'role' is not read."])
 
 
 async def test_one_illegal_team_refuses_the_whole_pool(simulator, tmp_path):

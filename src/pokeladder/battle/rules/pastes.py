@@ -4,9 +4,11 @@ Showdown's own reader merges the teams of a backup, misreads some nicknames, and
 any line that is spaced or cased in a way that it does not expect.
 """
 
+import json
 import re
 import unicodedata
 from dataclasses import dataclass, field
+from typing import Any
 
 from charset_normalizer import from_bytes
 
@@ -16,10 +18,10 @@ PIPES_IN_A_PACKED_SET = 11
 HEADING = re.compile(r"={3,} ?(?:\[[^\]]*\])? ?(.*?) ?=*")
 IGNORED = re.compile(r"(#|//|```).*|-*")
 MOVE = re.compile(r"[-~*\u2022\u2010-\u2015\u2212] ?(.*)")
-NATURE = re.compile(r"(?:([a-z]+) nature|nature ?: ?([a-z]+))(?: ?\(.*\))?", re.IGNORECASE)
+NATURE = re.compile(r"(?:([^\W\d]+) nature|nature ?: ?([^\W\d]+))(?: ?\(.*\))?", re.IGNORECASE)
 # Showdown's newer client writes `[Ability] @ Item`, and a nature as `252+ Atk / 4- SpA (Adamant)`.
 ABILITY_AND_ITEM = re.compile(r"\[([^\]]*)\](?: ?@ ?(.*))?")
-SPREAD_ENTRY = re.compile(r"(\d*)([+-]?) ?([a-z. ]+)", re.IGNORECASE)
+SPREAD_ENTRY = re.compile(r"([0-9]*)([+-]?) ?([a-z. ]+)", re.IGNORECASE)
 SPREAD_NATURE = re.compile(r"(.*?) ?(?:\(([a-z]+)\))?", re.IGNORECASE)
 NATURE_STATS = ("Atk", "Def", "Spe", "SpA", "SpD")
 # By the stat raised, then the stat lowered.
@@ -39,10 +41,16 @@ FIRST_LINE = re.compile(
 ATTRIBUTES = {
     to_id(name): name
     for name in (
-        *("Ability", "Trait", "Level", "Shiny", "Happiness", "Pokeball", "Hidden Power"),
-        *("Tera Type", "Gigantamax", "Dynamax Level", "EVs", "IVs"),
+        *("Ability", "Level", "Shiny", "Happiness", "Pokeball", "Hidden Power"),
+        *("Tera Type", "Gigantamax", "Dynamax Level", "EVs", "IVs", "Item", "Gender", "Nickname"),
     )
-} | {"sps": "EVs", "statpoints": "EVs"}
+} | {"sps": "EVs", "statpoints": "EVs", "trait": "Ability", "hptype": "Hidden Power"}
+RANGES = {"Level": (1, 9999), "Happiness": (0, 255), "Dynamax Level": (0, 10)}
+SWITCHES = ("Shiny", "Gigantamax")
+WORDS = {name: {"yes": "Yes", "true": "Yes", "no": "No", "false": "No"} for name in SWITCHES} | {
+    "Gender": {"m": "M", "male": "M", "f": "F", "female": "F", "n": "N"}
+}
+BEST_IV = 31
 STATS = {
     alias: stat
     for stat, aliases in {
@@ -58,12 +66,41 @@ STATS = {
 
 
 @dataclass
+class PastedSet:
+    species: str
+    # By the name that Showdown's export gives each.
+    details: dict[str, str] = field(default_factory=dict)
+    moves: list[str] = field(default_factory=list)
+
+    def add(self, name: str, value: str) -> None:
+        if name == "Move":
+            self.moves.append(value)
+        elif value and (old := self.details.setdefault(name, value)).lower() != value.lower():
+            raise ValueError(f"{self.species[:30]} already has {name}: {old[:60]}")
+
+    @property
+    def export(self) -> str:
+        details = dict(self.details)
+        sex, item, nature = (details.pop(name, "") for name in ("Gender", "Item", "Nature"))
+        first = self.species + f" ({sex})" * (sex in ("M", "F")) + f" @ {item}" * bool(item)
+        lines = [first, *(f"{name}: {value}" for name, value in details.items())]
+        lines += [f"{nature} Nature"] * bool(nature) + [f"- {move}" for move in self.moves]
+        return "\n".join(lines)
+
+
+@dataclass
 class Paste:
-    """One team. `name` is empty if the file gives it none."""
+    """One team, as sets or in packed form. `name` is empty if the file gives it none."""
 
     name: str = ""
-    lines: list[str] = field(default_factory=list)
+    sets: list[PastedSet] = field(default_factory=list)
+    packed: str = ""
     problems: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def text(self) -> str:
+        return self.packed or "\n\n".join(pasted.export for pasted in self.sets)
 
 
 def decode(data: bytes) -> str | None:
@@ -75,22 +112,54 @@ def decode(data: bytes) -> str | None:
 
 def split_teams(text: str) -> list[Paste]:
     if re.match(r"\s*\[\s*\{", text):
-        return [Paste(lines=[text.strip()])]
+        return [_from_json(text)]
     pastes = [Paste()]
     for number, saved in enumerate(text.splitlines(), 1):
         line = _tidy(saved)
-        if heading := HEADING.fullmatch(line):
-            pastes.append(Paste(heading[1] or "Untitled"))
-        elif line.count("|") >= PIPES_IN_A_PACKED_SET:
-            name, packed = _unprefix(line)
-            waiting = pastes.pop().name if not pastes[-1].lines else ""
-            pastes += [Paste(name or waiting, [packed]), Paste()]
-        elif not IGNORED.fullmatch(line) or (line[1:2] != " " and NICKNAMED.fullmatch(line)):
-            try:
+        try:
+            if heading := HEADING.fullmatch(line):
+                pastes.append(Paste(heading[1] or "Untitled"))
+            elif line.count("|") >= PIPES_IN_A_PACKED_SET:
+                # It goes under a heading that is still waiting for its team.
+                team = Paste() if pastes[-1].sets else pastes.pop()
+                name, team.packed = _unprefix(line)
+                team.name = name or team.name
+                team.problems += _packed_problems(team.packed)
+                pastes += [team, Paste()]
+            elif not IGNORED.fullmatch(line) or (line[1:2] != " " and NICKNAMED.fullmatch(line)):
                 _add_line(pastes[-1], line)
-            except ValueError as error:
-                pastes[-1].problems.append(f"Line {number}, {line[:60]!r}: {error}.")
-    return [paste for paste in pastes if paste.name or paste.lines or paste.problems]
+        except ValueError as error:
+            pastes[-1].problems.append(f"Line {number}, {line[:60]!r}: {error}.")
+    return [paste for paste in pastes if paste.name or paste.sets or paste.packed or paste.problems]
+
+
+def _from_json(text: str) -> Paste:
+    """Showdown's own reader of this cuts long names short, and skips a value of the wrong type."""
+    paste = Paste()
+    try:
+        for stated in json.loads(text):
+            given = {key: value for key, value in stated.items() if value not in (None, "", {})}
+            nickname = given.pop("name", "")
+            paste.sets.append(pasted := PastedSet(_name(_tidy(given.pop("species", nickname)))))
+            for move in given.pop("moves", ()):
+                pasted.add("Move", _name(_tidy(move)))
+            for key, value in given.items():
+                details = _details(_tidy(f"{key}: {_as_written(value)}"))
+                if details is None:
+                    paste.notes.append(f"{pasted.species}'s {key[:60]!r} is not read.")
+                for detail in details or ():
+                    pasted.add(*detail)
+    except ValueError as error:
+        paste.problems.append(f"It cannot be read as JSON sets: {error}.")
+    except (AttributeError, TypeError, RecursionError):
+        paste.problems.append("It is not a JSON list of sets, each with a species and moves.")
+    return paste
+
+
+def _as_written(value: Any) -> str:
+    if isinstance(value, dict):
+        return " / ".join(f"{amount} {stat}" for stat, amount in value.items())
+    return str(value)
 
 
 def _tidy(line: str) -> str:
@@ -106,42 +175,89 @@ def _unprefix(line: str) -> tuple[str, str]:
     return prefix.rpartition("]")[2], rest
 
 
+def _packed_problems(packed: str) -> list[str]:
+    """Showdown reads a damaged number as 0, and a name in another script as none."""
+    problems = []
+    # The last branch takes a broken tail in one step. Showdown refuses that itself.
+    sets = re.findall(r"((?:[^|]*\|){11}[^\]]*)\]?|.+", packed)
+    for number, one in enumerate(filter(None, sets), 1):
+        nickname, species, item, ability, moves, nature, evs, _, ivs, _, level, rest = one.split(
+            "|", 11
+        )
+        try:
+            if not re.fullmatch("[0-9,]*", evs + ivs + level) or "|" in rest:
+                raise ValueError("its fields are out of place, or a number is damaged")
+            for name in (species or nickname, item, ability, nature, *f"{moves},{rest}".split(",")):
+                _name(name)
+        except ValueError as error:
+            problems.append(f"Pokémon {number}: {error}.")
+    return problems
+
+
 def _add_line(paste: Paste, line: str) -> None:
     """Blank lines mean nothing: a set begins at any line that is not part of one."""
     details = None if NICKNAMED.fullmatch(line) and MOVE.fullmatch(line) else _details(line)
     if details is None:
-        paste.lines += ["", _first_line(line)]
-        return
-    if not paste.lines:
+        match = FIRST_LINE.fullmatch(line)
+        assert match, "the pattern matches any line"
+        # Added before it is checked, so that its other lines do not fall to the set before it.
+        paste.sets.append(PastedSet((match["named"] or match["plain"]).strip()))
+        _name(paste.sets[-1].species)
+        details = [("Gender", (match["sex"] or "").upper()), ("Item", _name(match["item"] or ""))]
+    if not paste.sets:
         raise ValueError("it comes before any Pokémon")
-    if (held := ABILITY_AND_ITEM.fullmatch(line)) and held[2]:
-        paste.lines[-paste.lines[::-1].index("")] += f" @ {held[2]}"
-    paste.lines += details
+    for detail in details:
+        paste.sets[-1].add(*detail)
 
 
-def _details(line: str) -> list[str] | None:
+def _name(text: str) -> str:
+    """Showdown skips all but Latin letters and digits, so any other name would be read as none."""
+    letters = (c for c in text if c.isalpha())
+    if not all(unicodedata.name(c, "").startswith("LATIN") for c in letters) or (
+        text.strip("-") and not to_id(text)
+    ):
+        raise ValueError(f"{text[:60]!r} is not an English name, and Showdown reads no other")
+    if "@" in text:
+        raise ValueError("it has more than one item")
+    return text
+
+
+def _details(line: str) -> list[tuple[str, str]] | None:
+    """None if the line is no part of a set."""
     if move := MOVE.fullmatch(line):
-        return [f"- {move[1]}"]
+        return [("Move", _name(move[1]))]
     if nature := NATURE.fullmatch(line):
-        return [f"{(nature[1] or nature[2]).title()} Nature"]
+        return [("Nature", _name(nature[1] or nature[2]).title())]
     if held := ABILITY_AND_ITEM.fullmatch(line):
-        return [f"Ability: {held[1]}"]
+        return [("Ability", _name(held[1])), ("Item", _name(held[2] or ""))]
+    if line.title() in SWITCHES:
+        return [(line.title(), "Yes")]
+    if line.startswith("@") and not NICKNAMED.fullmatch(line):
+        return [("Item", _name(line[1:].strip()))]
     key, colon, value = (text.strip() for text in line.partition(":"))
     attribute = ATTRIBUTES.get(to_id(key)) if colon else None
+    if attribute is None:
+        return None
     if attribute in ("EVs", "IVs"):
         return _spread(attribute, value)
-    if attribute in ("Level", "Happiness") and not value.isdecimal():
-        raise ValueError(f"{value!r} is not a whole number")
-    if attribute in ("Shiny", "Gigantamax", "Tera Type"):
-        value = value.title()
-    return [f"{attribute}: {value}"] if attribute else None
+    if attribute in RANGES:
+        least, most = RANGES[attribute]
+        if not re.fullmatch("[0-9]{1,4}", value) or not least <= int(value) <= most:
+            raise ValueError(f"{value!r} is not a whole number from {least} to {most}")
+    if attribute in WORDS:
+        if value.lower() not in WORDS[attribute]:
+            raise ValueError(f"{value!r} is not one of {', '.join(WORDS[attribute])}")
+        value = WORDS[attribute][value.lower()]
+    if attribute == "Nickname":
+        return []
+    return [(attribute, _name(value.title() if attribute == "Tera Type" else value))]
 
 
-def _spread(attribute: str, text: str) -> list[str]:
-    """The EVs or IVs line, and then any nature that it states."""
+def _spread(attribute: str, text: str) -> list[tuple[str, str]]:
+    """The EVs or IVs, and then any nature that they state."""
     parts = SPREAD_NATURE.fullmatch(text)
     assert parts, "the pattern matches any line"
-    values, signs, nature = {}, {}, parts[2]
+    values, signs = {}, {}
     for entry in filter(None, map(str.strip, re.split("[/,]", parts[1]))):
         match = SPREAD_ENTRY.fullmatch(entry)
         if not match or not (match[1] or match[2]) or to_id(match[3]) not in STATS:
@@ -152,19 +268,13 @@ def _spread(attribute: str, text: str) -> list[str]:
             stat = "Spe"
         if stat in values:
             raise ValueError(f"it gives {stat} twice (Speed is Spe)")
+        if attribute == "IVs" and int(match[1][:9] or 0) > BEST_IV:
+            raise ValueError(f"an IV is at most {BEST_IV}")
         values[stat], signs[match[2]] = match[1] or "0", stat
-    if not nature and signs.keys() & {"+", "-"}:
-        if not all(signs.get(sign) in NATURE_STATS for sign in "+-"):
-            raise ValueError("a nature needs both a + and a -, and neither on HP")
-        nature = NATURES[NATURE_STATS.index(signs["+"])][NATURE_STATS.index(signs["-"])]
+    natures = [parts[2].title()] if parts[2] else []
+    if all(signs.get(sign) in NATURE_STATS for sign in "+-"):
+        natures.append(NATURES[NATURE_STATS.index(signs["+"])][NATURE_STATS.index(signs["-"])])
+    elif not natures and signs.keys() & {"+", "-"}:
+        raise ValueError("a nature needs both a + and a -, and neither on HP")
     spread = " / ".join(f"{value} {stat}" for stat, value in values.items())
-    return [f"{attribute}: {spread}", *([f"{nature.title()} Nature"] if nature else [])]
-
-
-def _first_line(line: str) -> str:
-    """Without the nickname."""
-    match = FIRST_LINE.fullmatch(line)
-    assert match, "the pattern matches any line"
-    sex = f" ({match['sex'].upper()})" if match["sex"] else ""
-    item = f" @ {match['item']}" if match["item"] else ""
-    return f"{(match['named'] or match['plain']).strip()}{sex}{item}"
+    return [(attribute, spread), *(("Nature", nature) for nature in natures)]

@@ -1,9 +1,10 @@
 """Team pools: read from files, judged by Showdown's validator, and taken whole or not at all."""
 
 import hashlib
+import logging
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from pokeladder.battle.base.bounded import Limit, at_most, naming
@@ -11,6 +12,8 @@ from pokeladder.battle.base.errors import SimulatorError, UserError
 from pokeladder.battle.rules.formats import Format
 from pokeladder.battle.rules.pastes import Paste, decode, split_teams
 from pokeladder.battle.showdown.simulator import Simulator
+
+logger = logging.getLogger(__name__)
 
 BUILT_IN_POOLS = Path(__file__).parent / "pools"
 LONGEST_FILE_BYTES = 4 * 2**20
@@ -42,6 +45,8 @@ class Verdict:
     species: list[str]
     problems: list[str]
     packed: str = ""
+    # What the paste states, and the team is played without.
+    notes: list[str] = field(default_factory=list)
 
 
 def pool_digest(pool: Sequence[Team]) -> str | None:
@@ -109,17 +114,16 @@ def _pastes(file: TeamFile) -> list[Paste]:
 async def _judge(
     simulator: Simulator, format_: Format, file: str, name: str, paste: Paste
 ) -> Verdict:
-    if not paste.lines:
+    if not paste.text:
         return Verdict(file, name, [], paste.problems or ["It has no Pokémon."])
     try:
-        found = await simulator.call("validate", format=format_.id, text="\n".join(paste.lines))
+        found = await simulator.call("validate", format=format_.id, text=paste.text)
     except SimulatorError:
         if not simulator.alive:
             raise
         return Verdict(file, name, [], ["Showdown cannot read it as a team."])
-    return Verdict(
-        file, name, found["species"], paste.problems or found["problems"], found["packed"]
-    )
+    problems, notes = paste.problems or found["problems"], paste.notes + found["notes"]
+    return Verdict(file, name, found["species"], problems, found["packed"], notes)
 
 
 async def load_pool(simulator: Simulator, format_: Format, files: list[TeamFile]) -> list[Team]:
@@ -138,7 +142,16 @@ async def load_pool(simulator: Simulator, format_: Format, files: list[TeamFile]
     verdicts = await judge_teams(simulator, format_, files)
     problems = [f"{v.file}: {v.name}: {problem}" for v in verdicts for problem in v.problems]
     if problems:
-        more = len(problems) - MOST_PROBLEMS_SHOWN
-        listed = problems[:MOST_PROBLEMS_SHOWN] + [f"...and {more} more."] * (more > 0)
-        raise UserError("\n".join([f"Not every team is legal in {format_.id}:", *listed]))
+        raise UserError(f"Not every team is legal in {format_.id}:\n{_listed(problems)}")
+    if notes := all_notes(verdicts):
+        logger.warning("%s", _listed(notes))
     return [Team(verdict.name, verdict.packed) for verdict in verdicts]
+
+
+def all_notes(verdicts: list[Verdict]) -> list[str]:
+    return [f"{v.file}: {v.name}: {note}" for v in verdicts for note in v.notes]
+
+
+def _listed(lines: list[str]) -> str:
+    more = len(lines) - MOST_PROBLEMS_SHOWN
+    return "\n".join(lines[:MOST_PROBLEMS_SHOWN] + [f"...and {more} more."] * (more > 0))

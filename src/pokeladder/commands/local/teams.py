@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pokeladder.battle.base.errors import UserError
 from pokeladder.battle.rules.formats import find_format
-from pokeladder.battle.rules.teams import Verdict, judge_teams, read_team_files
+from pokeladder.battle.rules.teams import Verdict, all_notes, judge_teams, read_team_files
 from pokeladder.battle.showdown.simulator import Simulator
 from pokeladder.bots.remote.protocol import clean_text
 from pokeladder.terminal.console import report
@@ -26,7 +26,11 @@ def run(arguments: argparse.Namespace) -> None:
         {"file": v.file, "name": v.name, "species": v.species, "problems": v.problems}
         for v in verdicts
     ]
-    report(arguments, {"teams": teams}, "\n".join(map(_describe, verdicts)))
+    report(
+        arguments,
+        {"teams": teams, "notes": all_notes(verdicts)},
+        "\n".join(map(_describe, verdicts)),
+    )
     if illegal := [verdict for verdict in verdicts if verdict.problems]:
         first = clean_text(f"{illegal[0].file}: {illegal[0].name}: {illegal[0].problems[0]}", 500)
         raise UserError(f"{len(illegal)} of {len(verdicts)} teams failed. The first is {first}")
@@ -42,4 +46,5 @@ def _describe(verdict: Verdict) -> str:
     mark = "ILLEGAL" if verdict.problems else "ok"
     lines = [f"{mark:<8}{verdict.file}: {verdict.name}: {', '.join(verdict.species)}"]
     lines += [f"{'':<10}{problem}" for problem in verdict.problems]
+    lines += [f"{'':<10}Note: {note}" for note in verdict.notes]
     return "\n".join(clean_text(line, 500) for line in lines)
