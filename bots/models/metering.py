@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from pokeladder.battle.base.usage import Usage
-from pokeladder.bots.models.pricing import price
+from pokeladder.bots.models.pricing import most_cost, price
 from pokeladder.bots.models.provider import at
 from pokeladder.bots.models.spec import ModelSpec
 from pokeladder.bots.remote.protocol import MOST_DOLLARS_A_CALL, MOST_TOKENS_A_CALL
@@ -55,17 +55,11 @@ def read_tier(reply: dict[str, Any]) -> str:
     return tier if tier and isinstance(tier, str) else "default"
 
 
-def most_cost(spec: ModelSpec, request: dict[str, Any], tier: str) -> float | None:
-    """With all of its prompt written to the cache, and all of `max_tokens` used."""
-    prompt = len(json.dumps(request, ensure_ascii=False)) // CHARACTERS_A_TOKEN
-    most = Usage(input_tokens=prompt, output_tokens=spec.max_tokens)
-    return price(spec, most, prompt, tier) or price(spec, most, prompt)
-
-
 def unreported(
     spec: ModelSpec, request: dict[str, Any], usage: Usage, dearest: float, tier: str
 ) -> Usage:
     """A call that may have been billed without saying so is held against a cap at its most."""
     if usage.cost_usd is not None:
         return usage
-    return replace(usage, unreported_usd=most_cost(spec, request, tier) or dearest or None)
+    prompt = len(json.dumps(request, ensure_ascii=False)) // CHARACTERS_A_TOKEN
+    return replace(usage, unreported_usd=most_cost(spec, prompt, tier) or dearest or None)

@@ -52,5 +52,11 @@ def price(
     return None
 
 
+def most_cost(spec: ModelSpec, prompt_tokens: int, tier: str) -> float | None:
+    """Of a call that writes all of its prompt to the cache, and uses all of `max_tokens`."""
+    most = Usage(input_tokens=prompt_tokens, output_tokens=spec.max_tokens)
+    return price(spec, most, prompt_tokens, tier) or price(spec, most, prompt_tokens)
+
+
 def is_priced(spec: ModelSpec) -> bool:
     return price(spec, Usage(input_tokens=1, output_tokens=1)) is not None or spec.preset.bills
