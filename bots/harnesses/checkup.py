@@ -6,7 +6,7 @@ import json
 import aiohttp
 
 from pokeladder.battle.base.usage import Usage
-from pokeladder.battle.play.agent import AgentFault, Unreachable
+from pokeladder.battle.play.agent import AgentFault, Refused, Unreachable
 from pokeladder.battle.play.asking import despite_outages
 from pokeladder.battle.rules.setup import Setup
 from pokeladder.battle.showdown.simulator import Simulator
@@ -29,12 +29,16 @@ NO_PRICE = (
 
 async def check_model(simulator: Simulator, model: Model, setup: Setup) -> Checkup:
     sample = next(s for s in await sample_decisions(simulator, setup) if s.phase == "move")
-    problem = every_action(sample)
+    problem, was_away = every_action(sample), False
     try:
         answer = await despite_outages(lambda _: model.choose(problem, sample.deadline_ms / 1000))
         finding, usage = Finding("call", "ok", f"Chose {answer.action!r}."), answer.usage
     except Unreachable as error:
-        finding, usage = Finding("call", "failed", str(error)), error.usage
+        is_refusal = isinstance(error, Refused)
+        # A call that broke off may have been billed, and so is not made again unasked.
+        was_away = not is_refusal and not (error.usage and error.usage.dollars_at_most)
+        advice = _about_the_address(model.spec) * (not is_refusal or "base URL" in str(error))
+        finding, usage = Finding("call", "failed", f"{error}{advice}"), error.usage
     except AgentFault as fault:
         usage = fault.usage
         # A poor answer is the model's to give. In a game it would be asked once more.
@@ -42,11 +46,19 @@ async def check_model(simulator: Simulator, model: Model, setup: Setup) -> Check
             fault.cause in ("malformed", "illegal") and usage and (usage.model or usage.tokens)
         )
         advice = " Raise max_tokens." * ("cut off" in str(fault))
+        if not answered and fault.cause != "timeout":
+            advice += _about_the_address(model.spec)
         finding = Finding("call", "warning" if answered else "failed", f"{fault}{advice}")
     usage, findings = usage or Usage(), [finding]
     if finding.verdict != "failed":
         findings += _usage_findings(model, usage, len(sample.text))
-    return Checkup(findings, model.spec.version, usage.dollars_at_most)
+    return Checkup(findings, model.spec.version, usage.dollars_at_most, was_away)
+
+
+def _about_the_address(spec: ModelSpec) -> str:
+    if spec.is_hosted:
+        return ""
+    return f" Check the base URL: the call went to {spec.base_url}{backend(spec).path}."
 
 
 def _usage_findings(model: Model, usage: Usage, characters: int) -> list[Finding]:
@@ -78,7 +90,7 @@ async def require_a_locked_server(session: aiohttp.ClientSession, spec: ModelSpe
     except AgentFault as fault:
         raise Unreachable(str(fault)) from None
     if reply.status not in KEY_WANTED:
-        raise Unreachable(
+        raise Refused(
             f"A call with no key got HTTP {reply.status}, not 401 or 403, so nothing shows that "
             "this server is yours to use. Make it require a key, and enter that key here."
         )

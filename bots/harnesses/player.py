@@ -3,6 +3,7 @@
 import asyncio
 import time
 from dataclasses import replace
+from functools import partial
 from typing import Any, Self
 
 import aiohttp
@@ -14,6 +15,7 @@ from pokeladder.battle.view.observation import Observation
 from pokeladder.bots.harnesses.gates import rank
 from pokeladder.bots.harnesses.trainer import Deliberation
 from pokeladder.bots.models.backends import LONGEST_NOTES, backend
+from pokeladder.bots.models.holds import within_the_hold
 from pokeladder.bots.models.metering import read_tier, read_usage, unreported
 from pokeladder.bots.models.pricing import is_priced
 from pokeladder.bots.models.problem import Problem, every_action, shortlist
@@ -89,7 +91,10 @@ class Model:
     async def choose(self, problem: Problem, seconds: float) -> Answer:
         started = time.monotonic()
         try:
-            return await self._choose(problem, seconds)
+            request = partial(self._backend.request, problem)
+            return await within_the_hold(
+                self.spec, request, partial(self._choose, problem, seconds)
+            )
         finally:
             # It rises at once and falls slowly, since a late answer costs more than a short stage.
             took = time.monotonic() - started

@@ -35,6 +35,8 @@ class Checkup:
     findings: list[Finding]
     version: str | None = None
     cost_usd: float = 0
+    # It failed because its server was not there, and so may pass later with nothing changed.
+    was_away: bool = False
 
     @property
     def passed(self) -> bool:
@@ -48,7 +50,7 @@ async def check_endpoint(simulator: Simulator, endpoint: Endpoint, setup: Setup)
         return Checkup([Finding("proof", "failed", str(error))])
     except Unreachable as error:
         advice = "The agent must be running at that URL, and answer a POST with a 2xx status."
-        return Checkup([Finding("hello", "failed", f"{error} {advice}")])
+        return Checkup([Finding("hello", "failed", f"{error} {advice}")], was_away=True)
     version = f"version {hello.version}" if hello.version else "no version"
     findings = [Finding("hello", "ok", f"Answered, with {version}.")]
     memory, usage = None, None

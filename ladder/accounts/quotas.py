@@ -14,7 +14,7 @@ from pokeladder.ladder.models import Agent
 
 NOUNS = {"agents": "agents", "tokens": "API tokens", "games_at_once": "games at once"}
 ADVICE = {
-    "agents": "Give one that you have a new URL, model or version.",
+    "agents": "Delete one, or give it a new URL, model or version.",
     "tokens": "Revoke one first.",
     "games_at_once": "Its agents share them: choose fewer, for this one or another.",
 }
@@ -29,7 +29,7 @@ class Quota:
 
 def usage(owner: User) -> dict[str, Quota]:
     """By name, the quotas that are in force."""
-    agents = Agent.objects.filter(owner=owner)
+    agents = Agent.objects.owned_by(owner.pk)
     used = {
         "agents": agents.count(),
         "tokens": owner.tokens.count(),

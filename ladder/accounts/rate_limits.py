@@ -15,6 +15,8 @@ from pokeladder.battle.base.errors import UserError
 from pokeladder.ladder.models import RateCount
 
 WINDOW = timedelta(hours=1)
+# An account takes this many addresses' worth of wrong passwords, so one alone cannot lock it.
+ADDRESSES_TO_LOCK = 5
 NOUNS = {
     "failed_logins": "wrong passwords",
     "signups": "new accounts from your address",
@@ -73,8 +75,17 @@ def _forget_ended() -> None:
     RateCount.objects.filter(pk__in=ended.values("pk")).delete()
 
 
-def refund(rate: str, who: str) -> None:
-    RateCount.objects.filter(key=_key(rate, who), count__gt=0).update(count=F("count") - 1)
+@transaction.atomic
+def count_a_guess(client: str, username: str) -> None:
+    """Before the password is tried, or guesses made at the same time would all get through."""
+    spend("failed_logins", client)
+    spend("failed_logins", f"account {username}", times=ADDRESSES_TO_LOCK)
+
+
+def refund_a_guess(client: str, username: str) -> None:
+    for who in (client, f"account {username}"):
+        counted = RateCount.objects.filter(key=_key("failed_logins", who), count__gt=0)
+        counted.update(count=F("count") - 1)
 
 
 def _key(rate: str, who: str) -> str:

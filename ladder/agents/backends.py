@@ -6,12 +6,15 @@ from django.db import transaction
 
 from pokeladder.battle.base.errors import UserError
 from pokeladder.battle.play.agent import Refused
+from pokeladder.bots.models.holds import worst_cost
 from pokeladder.bots.models.pricing import is_priced
 from pokeladder.bots.models.spec import ModelSpec, SettingError, check_key
 from pokeladder.bots.remote.address_guard import Guard
+from pokeladder.bots.remote.checkup import Checkup, Finding
 from pokeladder.ladder.agents.keys import seal, unseal
-from pokeladder.ladder.agents.lifecycle import request_check
+from pokeladder.ladder.agents.lifecycle import record_checkup, request_check
 from pokeladder.ladder.models import Agent, Backend
+from pokeladder.ladder.scheduling.reserving import NO_KEY
 
 
 def check_address(spec: ModelSpec) -> None:
@@ -39,15 +42,27 @@ def choose_key(agent: Agent | None, spec: ModelSpec, typed: str) -> str:
     return check_key(spec, typed)
 
 
-def _holds(backend: Backend, key: str) -> bool:
+def holds_key(backend: Backend, key: str) -> bool:
     with suppress(Refused):
         return unseal(backend.sealed_key, backend.spec.base_url) == key
     return False
 
 
+@transaction.atomic
+def remove_keys(agent: Agent) -> None:
+    """Of every version. No call is made with one after the decisions under way."""
+    if not agent.backend:
+        raise UserError("Only a model has a stored key.")
+    Agent.objects.select_for_update(no_key=True).get(pk=agent.pk)
+    if agent.backends.exclude(sealed_key="").update(sealed_key=""):
+        agent.backend.refresh_from_db()
+        record_checkup(agent.pk, agent.address, Checkup([Finding("key", "failed", NO_KEY)]))
+
+
 def adopt_new_harnesses() -> None:
     """After an upgrade that changes a harness, its agents become new entrants."""
-    for agent in Agent.objects.filter(backend__isnull=False).select_related("backend"):
+    models = Agent.objects.filter(backend__isnull=False).exclude(closed=Agent.Closed.DELETED)
+    for agent in models.select_related("backend"):
         if (old := agent.backend) and old.version != old.spec.version:
             with transaction.atomic(), suppress(Refused):
                 request_check(agent)
@@ -59,11 +74,14 @@ def set_backend(agent: Agent, spec: ModelSpec, key: str) -> Backend:
     """The agent's earlier backends stay, so that each plays out the matches that it has begun."""
     Agent.objects.select_for_update(no_key=True).get(pk=agent.pk)
     backend, _ = Backend.objects.get_or_create(agent=agent, version=spec.version)
+    if backend.settings and backend.spec != spec:
+        # Its prices have changed.
+        backend.dearest_call_usd, backend.worst_call_usd = 0, worst_cost(spec)
     backend.settings = spec.model_dump(exclude_none=True)
     backend.metered &= spec.is_metered
     backend.save()
     same_place = agent.backends.filter(settings__base_url=spec.base_url)
-    if not _holds(backend, key):
+    if not holds_key(backend, key):
         same_place.update(sealed_key=seal(key, spec.base_url))
     backend.refresh_from_db()
     agent.backend = backend

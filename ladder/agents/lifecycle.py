@@ -4,30 +4,39 @@ from dataclasses import asdict
 from datetime import timedelta
 
 from django.db import transaction
-from django.db.models import Q, QuerySet
+from django.db.models import Q
 from django.utils import timezone
 
 from pokeladder.battle.play.agent import Refused, Unreachable
+from pokeladder.battle.showdown.install import ENGINE_VERSION
 from pokeladder.bots.remote.checkup import Checkup
 from pokeladder.ladder.agents.partners import entrant_version
+from pokeladder.ladder.agents.pausing import carry_over
 from pokeladder.ladder.agents.proof import required_proof
-from pokeladder.ladder.models import Agent, Backend, Entrant, Ladder, Match, Wait
+from pokeladder.ladder.models import Agent, Backend, Entrant, Ladder, Match
 from pokeladder.ladder.results.fitting import mark_stale
-from pokeladder.ladder.scheduling.budget import record_unrated, spent
+from pokeladder.ladder.scheduling.budget import record_unrated
 from pokeladder.ladder.scheduling.eligibility import open_waits
 from pokeladder.ladder.scheduling.placement import queue_placement
 
 NEW_VERSIONS_A_DAY = 5
-MOST_OVER_A_CAP = 1.25
 SOONEST_RETRY = timedelta(seconds=2)
 LATEST_RETRY = timedelta(minutes=5)
 LONGEST_KNOCKING = timedelta(days=7)
+LONGEST_RECHECKING = timedelta(hours=24)
 
 
 @transaction.atomic
 def request_check(agent: Agent) -> None:
     Agent.objects.filter(pk=agent.pk).update(left_alone_until=None)
     _set_status(_lock(agent.pk), Agent.Status.CHECKING)
+
+
+def ladders_to_check(agent: Agent) -> list[Ladder]:
+    """Those on which it could still play; or, with none, its first."""
+    left = agent.entrants.filter(retired=True, superseded=False).values("ladder")
+    ladders = agent.ladders.order_by("pk")
+    return list(ladders.filter(engine=ENGINE_VERSION).exclude(pk__in=left) or ladders[:1])
 
 
 @transaction.atomic
@@ -37,9 +46,12 @@ def record_checkup(agent_id: int, address: str, checkup: Checkup) -> None:
     if agent.address != address:
         return  # Changed while we were checking; the new one gets its own check.
     agent.findings = [asdict(finding) for finding in checkup.findings]
-    agent.save(update_fields=["findings"])
+    is_recent = timezone.now() - agent.status_since < LONGEST_RECHECKING
+    agent.awaits_its_server = checkup.was_away and is_recent
+    agent.save(update_fields=["findings", "awaits_its_server"])
     if checkup.passed:
         record_hello(agent_id, checkup.version, checked=True)
+        agent.entrants.exclude(last_fault="").update(last_fault="")
     else:
         _set_status(agent, Agent.Status.FAILED_CHECK)
 
@@ -48,6 +60,8 @@ def record_checkup(agent_id: int, address: str, checkup: Checkup) -> None:
 def record_hello(agent_id: int, version: str | None, *, checked: bool = False) -> None:
     """The agent is up, and runs `version`; with none, the one that it last named."""
     agent = _lock(agent_id)
+    if agent.closed == Agent.Closed.DELETED:
+        return
     agent.answered_at = timezone.now()
     agent.save(update_fields=["answered_at"])
     if not checked and not _has_passed_its_check(agent):
@@ -62,7 +76,10 @@ def record_hello(agent_id: int, version: str | None, *, checked: bool = False) -
     agent.version = own
     agent.save(update_fields=["version"])
     _set_status(agent, Agent.Status.READY)
-    if agent.entrants.filter(superseded=False).exclude(version=version).exists():
+    replaced = {
+        e.ladder_id: e for e in agent.entrants.filter(superseded=False).exclude(version=version)
+    }
+    if replaced:
         # Only an agent's current version holds a rank. The ladders are locked before the entrants.
         mark_stale(Ladder.objects.filter(pk__in=agent.ladders.values("pk")))
         agent.entrants.exclude(version=version).update(superseded=True)
@@ -80,6 +97,8 @@ def record_hello(agent_id: int, version: str | None, *, checked: bool = False) -
         entrant, created = Entrant.objects.get_or_create(
             agent=agent, ladder=ladder, version=version, defaults=backends | inherited
         )
+        if ladder.pk in replaced:
+            carry_over(replaced[ladder.pk], entrant)
         if created:
             queue_placement(entrant)
 
@@ -118,40 +137,14 @@ def try_model_again(agent_id: int, address: str) -> None:
     if agent.status not in Agent.AWAY or not waiting.exists():
         record_hello(agent_id, agent.backend.version)
         return
-    # Calls that break off may be billed, and could go on for ever.
-    if agent.dollar_cap is None or spent(agent) <= MOST_OVER_A_CAP * agent.dollar_cap:
-        agent.answered_at = timezone.now()
-        agent.save(update_fields=["answered_at"])
-    else:
-        _stop_excusing(agent)
+    agent.answered_at = timezone.now()
+    agent.save(update_fields=["answered_at"])
     _set_status(agent, Agent.Status(agent.status), agent.problem)
-
-
-def _stop_excusing(agent: Agent) -> None:
-    """From here on its matches wait for its owner's cap, and not for the provider."""
-    for wait in open_waits().filter(entrant__agent=agent, excused=True):
-        if open_waits().filter(pk=wait.pk).update(counted_at=None):
-            Wait.objects.create(match_id=wait.match_id, entrant=wait.entrant, game_id=wait.game_id)
 
 
 def record_answer(backend: Backend) -> None:
     if Agent.objects.filter(backend=backend, status__in=Agent.AWAY).exists():
         record_hello(backend.agent_id, backend.version)
-
-
-def resume(entrants: QuerySet[Entrant]) -> None:
-    entrants.filter(paused=True).update(paused=False, forfeits_in_a_row=0)
-
-
-def control(entrant: Entrant, action: str) -> None:
-    entrants = Entrant.objects.filter(pk=entrant.pk)
-    match action:
-        case "pause":
-            entrants.update(paused=True)
-        case "resume":
-            resume(entrants)
-        case "retire":
-            entrants.update(retired=True)
 
 
 def _lock(agent_id: int) -> Agent:
@@ -170,9 +163,11 @@ def _is_long_gone(agent: Agent) -> bool:
 
 
 def _is_awaited(agent: Agent) -> bool:
-    """Whether a begun match needs this endpoint back, though it has failed its check."""
+    """Whether it has failed its check, but another check or a begun match waits for its server."""
+    if agent.status != Agent.Status.FAILED_CHECK:
+        return False
     waits = open_waits().filter(entrant__agent=agent)
-    return agent.status == Agent.Status.FAILED_CHECK and bool(agent.url) and waits.exists()
+    return agent.awaits_its_server or (bool(agent.url) and waits.exists())
 
 
 def _is_one_version_too_many(agent: Agent, version: str) -> bool:

@@ -23,7 +23,7 @@ def find_partner(name: str, owner_id: int | None) -> Agent | None:
     """Nobody may spend another's money, so it is a bot or has the same owner."""
     if not name.strip():
         return None
-    allowed = Agent.objects.filter(Q(owner=owner_id) | Q(is_reference=True))
+    allowed = Agent.objects.filter(Q(owner=owner_id) | Q(is_reference=True), closed="")
     # An agent whose account is gone has no owner either, but is not the operator's.
     allowed = allowed if owner_id else allowed.filter(proof="")
     key = " ".join(unicodedata.normalize("NFKC", name).split()).casefold()
@@ -62,7 +62,7 @@ def check_team(agent: Agent, ladders: Iterable[Ladder]) -> None:
 
 def _check_partners_price(agent: Agent) -> None:
     """Of its own partner, and of itself wherever it is the partner."""
-    teams = [(agent, agent.partner), *((team, agent) for team in agent.teams.all())]
+    teams = [(agent, agent.partner), *((team, agent) for team in agent.teams.filter(closed=""))]
     for team, partner in teams:
         backend = partner.backend if partner else None
         if backend and team.dollar_cap is not None and not is_priced(backend.spec):

@@ -17,12 +17,14 @@ from pokeladder.bots.models.spec import ModelSpec, parse_spec
 from pokeladder.bots.remote.address_guard import Guard
 from pokeladder.bots.remote.checkup import Finding
 from pokeladder.bots.remote.protocol import DEFAULT_GAMES_AT_ONCE, MOST_GAMES_AT_ONCE
+from pokeladder.ladder.accounts.rate_limits import client_of, count_a_guess, refund_a_guess
 from pokeladder.ladder.accounts.tokens import owner_of
-from pokeladder.ladder.agents import registration, signing
-from pokeladder.ladder.agents.backends import check_address, choose_key
-from pokeladder.ladder.agents.lifecycle import control
+from pokeladder.ladder.agents import closing, registration, signing
+from pokeladder.ladder.agents.backends import check_address, choose_key, remove_keys
+from pokeladder.ladder.agents.pausing import NO_REASON, control
 from pokeladder.ladder.agents.proof import required_proof, shown_proof
 from pokeladder.ladder.config.limits import MOST_DOLLARS, MOST_GAMES
+from pokeladder.ladder.forms.account import PasswordForm
 from pokeladder.ladder.models import Agent, Entrant, Ladder
 from pokeladder.ladder.scheduling.budget import spent
 
@@ -35,11 +37,14 @@ class Bearer(HttpBearer):
 router = Router(auth=Bearer())
 
 LIMITS = ("games_at_once", "dollar_cap", "game_cap")
+Slugs = Annotated[list[str], Field(min_length=1, max_length=100)]
 
 
 class _Settings(BaseModel):
     model_config = ConfigDict(extra="allow", allow_inf_nan=False)
 
+    description: str = Field("", description="One line, for its public page.")
+    link: str = Field("", description="To its code or its paper.")
     url: str = ""
     model: str = ""
     api_key: str = ""
@@ -52,12 +57,18 @@ class _Settings(BaseModel):
         check_address(spec)
         return spec
 
+    def about(self) -> dict[str, str]:
+        return {
+            "description": registration.clean_description(self.description),
+            "link": registration.clean_link(self.link),
+        }
+
 
 class NewAgent(_Settings):
     """An endpoint has a `url`. A model has a `model`, and beside it any other model setting."""
 
     name: str
-    ladders: Annotated[list[str], Field(min_length=1, max_length=100)] = [DEFAULT_FORMAT]
+    ladders: Slugs = [DEFAULT_FORMAT]
     talk: Mode | None = Field(None, description="On a 2v2 ladder. Default: free.")
     partner: str = Field("", description="There, the name of another of your agents, or of a bot.")
 
@@ -65,7 +76,13 @@ class NewAgent(_Settings):
 class AgentChanges(_Settings):
     """What is left out stays as it is, except that `model` replaces every model setting."""
 
+    name: str = ""
+    ladders: Slugs = Field([DEFAULT_FORMAT], description="All of them, with those that it is on.")
     open_to_visitors: bool = False
+
+
+class Confirmation(Schema):
+    password: str
 
 
 class OwnEntrant(Schema):
@@ -73,6 +90,8 @@ class OwnEntrant(Schema):
     ladder: str
     version: str | None
     paused: bool
+    paused_by: Literal["operator", "owner", "site"] | None
+    pause_reason: str | None
     retired: bool
     superseded: bool
     last_fault: str | None
@@ -81,6 +100,9 @@ class OwnEntrant(Schema):
 class OwnAgent(Schema):
     id: int
     name: str
+    description: str | None
+    link: str | None
+    ladders: list[str]
     status: str
     problem: str | None
     findings: list[Finding]
@@ -93,6 +115,7 @@ class OwnAgent(Schema):
     old_secret_until: datetime | None
     proof: str | None
     settings: ModelSpec | None
+    has_key: bool
     games_at_once: int
     dollar_cap: float | None
     game_cap: int | None
@@ -107,7 +130,7 @@ class OwnAgents(Schema):
 @router.get("/agents", response=OwnAgents)
 def own_agents(request: HttpRequest) -> OwnAgents:
     """Your agents, and on a public site the proof token that a new endpoint has to return."""
-    agents = Agent.objects.filter(owner=_owner(request)).order_by("pk")
+    agents = Agent.objects.owned_by(_owner(request).pk).order_by("pk")
     return OwnAgents(items=list(map(_described, agents)), proof=shown_proof(_owner(request)))
 
 
@@ -116,18 +139,14 @@ def new_agent(request: HttpRequest, wanted: NewAgent) -> Status[OwnAgent]:
     """Registers an endpoint or a model. It is `checking` until a worker has tried it."""
     if bool(wanted.url) == bool(wanted.model):
         raise UserError("Give either url, for an endpoint, or model.")
-    ladders = {ladder.slug: ladder for ladder in Ladder.objects.only("slug")}
-    if unknown := [slug for slug in wanted.ladders if slug not in ladders]:
-        raise UserError(f"There is no ladder called {unknown[0][:50]!r}.")
-    model = None
+    chosen, model = _ladders(wanted.ladders), None
     if wanted.url:
         Guard.from_environment().check_url(wanted.url)
     else:
         spec = wanted.spec()
         model = spec, choose_key(None, spec, wanted.api_key)
     fields = {name: getattr(wanted, name) for name in ("url", *LIMITS)}
-    fields |= {"talk": wanted.talk or "", "partner": wanted.partner}
-    chosen = [ladders[slug] for slug in wanted.ladders]
+    fields |= {"talk": wanted.talk or "", "partner": wanted.partner} | wanted.about()
     agent = registration.register(wanted.name, chosen, owner=_owner(request), model=model, **fields)
     return Status(201, _described(agent))
 
@@ -139,9 +158,9 @@ def own_agent(request: HttpRequest, id: int) -> OwnAgent:
 
 @router.patch("/agents/{int:id}", response=OwnAgent, url_name="own_agent")
 def change_agent(request: HttpRequest, id: int, wanted: AgentChanges) -> OwnAgent:
-    """Changes the fields given. A new URL, model or key is checked before it plays."""
+    """Changes the fields given. A new URL, model, key or ladder is checked before it plays."""
     agent, given = _owned(request, id), wanted.model_fields_set
-    allowed = {*LIMITS, "open_to_visitors"}
+    allowed = {*LIMITS, "open_to_visitors", "name", "description", "link", "ladders"}
     allowed |= {"model", "api_key"} if agent.backend else {"url"}
     if agent.backend and "model" in given:
         allowed |= set(wanted.model_extra or ())
@@ -154,9 +173,38 @@ def change_agent(request: HttpRequest, id: int, wanted: AgentChanges) -> OwnAgen
     if agent.backend and given & {"model", "api_key"}:
         spec = wanted.spec() if "model" in given else agent.backend.spec
         model = spec, choose_key(agent, spec, wanted.api_key)
-    fields = {name: getattr(wanted, name) for name in given & {"url", "open_to_visitors", *LIMITS}}
-    registration.change(agent, fields, model=model)
+    plain = {"name", "url", "open_to_visitors", *LIMITS}
+    fields = {name: getattr(wanted, name) for name in given & plain}
+    fields |= {name: text for name, text in wanted.about().items() if name in given}
+    ladders = _ladders(wanted.ladders) if "ladders" in given else None
+    registration.change(agent, fields, ladders=ladders, model=model)
     return own_agent(request, id)
+
+
+@router.delete("/agents/{int:id}", response={204: None}, url_name="own_agent")
+def delete_agent(request: HttpRequest, id: int) -> Status[None]:
+    """It forfeits the matches that it has begun. Its finished games stay."""
+    closing.delete_agent(_owned(request, id))
+    return Status(204, None)
+
+
+@router.delete("/agents/{int:id}/key", response=OwnAgent)
+def remove_key(request: HttpRequest, id: int) -> OwnAgent:
+    """Erases a model's keys. Its begun matches wait 24 hours for another."""
+    remove_keys(_owned(request, id))
+    return own_agent(request, id)
+
+
+@router.delete("/account", response={204: None})
+def delete_account(request: HttpRequest, confirmation: Confirmation) -> Status[None]:
+    """Deletes the account, its tokens and its agents. Their finished games stay."""
+    owner = _owner(request)
+    count_a_guess(client_of(request), owner.get_username())
+    if not PasswordForm(owner, confirmation.model_dump()).is_valid():
+        raise UserError("That is not your password.")
+    refund_a_guess(client_of(request), owner.get_username())
+    owner.delete()
+    return Status(204, None)
 
 
 @router.post("/agents/{int:id}/check", response=OwnAgent)
@@ -182,13 +230,13 @@ def end_old_secret(request: HttpRequest, id: int) -> OwnAgent:
 
 @router.post("/entrants/{int:id}/{action}", response=OwnAgent)
 def control_entrant(
-    request: HttpRequest, id: int, action: Literal["pause", "resume", "retire"]
+    request: HttpRequest, id: int, action: Literal["pause", "resume", "retire"], reason: str = ""
 ) -> OwnAgent:
-    """Matches that have begun are played out. Only the operator can undo `retire`."""
-    entrant = Entrant.objects.filter(pk=id, agent__owner=_owner(request)).first()
+    """Begun matches are played out. Only the operator can undo `retire`. `reason` is a pause's."""
+    entrant = Entrant.objects.filter(pk=id, agent__owner=_owner(request), agent__closed="").first()
     if entrant is None:
         raise HttpError(404, "You have no entrant with this id.")
-    control(entrant, action)
+    control(entrant, action, reason)
     return _described(entrant.agent)
 
 
@@ -197,10 +245,17 @@ def _owner(request: Any) -> User:
 
 
 def _owned(request: HttpRequest, id: int) -> Agent:
-    agent = Agent.objects.filter(pk=id, owner=_owner(request)).first()
+    agent = Agent.objects.owned_by(_owner(request).pk).filter(pk=id).first()
     if agent is None:
         raise HttpError(404, "You have no agent with this id.")
     return agent
+
+
+def _ladders(slugs: list[str]) -> list[Ladder]:
+    ladders = {ladder.slug: ladder for ladder in Ladder.objects.only("slug")}
+    if unknown := [slug for slug in slugs if slug not in ladders]:
+        raise UserError(f"There is no ladder called {unknown[0][:50]!r}.")
+    return [ladders[slug] for slug in slugs]
 
 
 def _described(agent: Agent) -> OwnAgent:
@@ -208,6 +263,9 @@ def _described(agent: Agent) -> OwnAgent:
     return OwnAgent(
         id=agent.pk,
         name=agent.name,
+        description=agent.description or None,
+        link=agent.link or None,
+        ladders=list(agent.ladders.values_list("slug", flat=True)),
         status=agent.status,
         problem=agent.problem or None,
         findings=agent.findings,
@@ -220,6 +278,7 @@ def _described(agent: Agent) -> OwnAgent:
         old_secret_until=agent.old_secret_until if agent.is_rotating else None,
         proof=required_proof(agent) if agent.url else None,
         settings=agent.backend.spec if agent.backend else None,
+        has_key=bool(agent.backend and agent.backend.sealed_key),
         games_at_once=agent.games_at_once,
         dollar_cap=agent.dollar_cap,
         game_cap=agent.game_cap,
@@ -228,11 +287,14 @@ def _described(agent: Agent) -> OwnAgent:
 
 
 def _state(entrant: Entrant) -> OwnEntrant:
+    reason = entrant.operator_pause or entrant.pause_reason
     return OwnEntrant(
         id=entrant.pk,
         ladder=entrant.ladder.slug,
         version=entrant.version or None,
-        paused=entrant.paused,
+        paused=bool(entrant.paused_by),
+        paused_by=entrant.paused_by,
+        pause_reason=None if reason in ("", NO_REASON) else reason,
         retired=entrant.retired,
         superseded=entrant.superseded,
         last_fault=entrant.last_fault or None,

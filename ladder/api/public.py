@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import Annotated
 
+from django.db.models import Q
 from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from django.urls import reverse
 from django.utils.http import content_disposition_header
@@ -68,6 +69,8 @@ class Leaderboard(Schema):
 class EntrantDetail(Schema):
     ladder: str
     entrant: Standing
+    description: str | None
+    link: str | None
     forecast: Forecast | None
     matchups: list[Matchup]
 
@@ -135,6 +138,8 @@ def entrant(request: HttpRequest, id: int) -> EntrantDetail:
     return EntrantDetail(
         ladder=found.ladder.slug,
         entrant=profile.row,
+        description=found.agent.description or None,
+        link=found.agent.link or None,
         forecast=profile.forecast,
         matchups=list(profile.matchups.values()),
     )
@@ -149,7 +154,10 @@ def games(
     if wanted.agent is not None or wanted.entrant is not None:
         found = ladder.entrants.all()
         if wanted.agent is not None:
-            found = found.filter(agent__name_key=wanted.agent.casefold())
+            key = wanted.agent.casefold()
+            found = found.filter(
+                Q(agent__name_key=key) | Q(agent__former_names__name_key=key)
+            ).distinct()
         if wanted.entrant is not None:
             found = found.filter(pk=wanted.entrant)
         if not (entrants := list(found)):

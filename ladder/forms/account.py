@@ -29,16 +29,15 @@ class SignUpForm(UserCreationForm):  # type: ignore[type-arg]
         help_texts = {"username": "Shown on the leaderboard. Letters, digits and @ . + - _ only."}
 
 
-class EmailForm(forms.Form):
-    """Asks for the password, since whoever sets the address can reset it."""
+class PasswordForm(forms.Form):
+    """For what a session left open must not be enough to do."""
 
-    email = _email_field()
     password = forms.CharField(
         strip=False, widget=forms.PasswordInput({"autocomplete": "current-password"})
     )
 
-    def __init__(self, user: User, data: Any = None) -> None:
-        super().__init__(data, initial={"email": user.email})
+    def __init__(self, user: User, data: Any = None, **options: Any) -> None:
+        super().__init__(data, **options)
         self._user = user
 
     def clean_password(self) -> str:
@@ -46,6 +45,16 @@ class EmailForm(forms.Form):
         if not self._user.check_password(password):
             raise forms.ValidationError("That is not your password.")
         return password
+
+
+class EmailForm(PasswordForm):
+    """Asks for the password, since whoever sets the address can reset it."""
+
+    email = _email_field()
+    field_order = ["email"]
+
+    def __init__(self, user: User, data: Any = None) -> None:
+        super().__init__(user, data, initial={"email": user.email})
 
     def save(self) -> None:
         self._user.email = self.cleaned_data["email"]

@@ -9,9 +9,9 @@ from pokeladder.battle.base.seats import TWO_AGAINST_TWO
 from pokeladder.battle.rules.talk import DEFAULT_MODE, MODES
 from pokeladder.bots.remote.address_guard import LONGEST_URL, Guard
 from pokeladder.bots.remote.protocol import DEFAULT_GAMES_AT_ONCE, MOST_GAMES_AT_ONCE
-from pokeladder.ladder.agents.registration import clean_name
+from pokeladder.ladder.agents.registration import clean_description, clean_link, clean_name
 from pokeladder.ladder.config.limits import MOST_DOLLARS, MOST_GAMES
-from pokeladder.ladder.models import LONGEST_NAME, Ladder
+from pokeladder.ladder.models import LONGEST_LINE, LONGEST_NAME, Ladder
 
 
 @contextmanager
@@ -53,7 +53,8 @@ class CapsForm(forms.Form):
         min_value=0,
         max_value=MOST_DOLLARS,
         help_text="The most that it may spend in all, across its versions and ladders. "
-        "An agent that costs money plays past placement only within a cap.",
+        "An agent that costs money plays past placement only within a cap. "
+        "A model never passes it. An endpoint's begun matches may.",
     )
     game_cap = forms.IntegerField(
         required=False,
@@ -72,11 +73,39 @@ class LimitsForm(CapsForm):
     )
 
 
-class EntryForm(CapsForm):
+class NameAndLaddersForm(forms.Form):
     name = forms.CharField(max_length=LONGEST_NAME, help_text="As shown on the leaderboard.")
     ladders = forms.ModelMultipleChoiceField(
         Ladder.objects.all(), widget=forms.CheckboxSelectMultiple
     )
+
+    def clean_name(self) -> str:
+        with shown_on_the_form():
+            return clean_name(self.cleaned_data["name"])
+
+
+class AboutForm(NameAndLaddersForm):
+    description = forms.CharField(
+        required=False, max_length=LONGEST_LINE, help_text="One line, for its public page."
+    )
+    link = forms.CharField(
+        required=False,
+        max_length=LONGEST_URL,
+        widget=forms.URLInput,
+        help_text="To its code or its paper.",
+    )
+    field_order = ["name", "description", "link"]
+
+    def clean_description(self) -> str:
+        with shown_on_the_form():
+            return clean_description(self.cleaned_data["description"])
+
+    def clean_link(self) -> str:
+        with shown_on_the_form():
+            return clean_link(self.cleaned_data["link"])
+
+
+class EntryForm(NameAndLaddersForm, CapsForm):
     talk = forms.ChoiceField(
         label="Talk in 2v2",
         required=False,
@@ -94,10 +123,6 @@ class EntryForm(CapsForm):
         super().__init__(*args, **options)
         if not Ladder.objects.filter(format=TWO_AGAINST_TWO).exists():
             del self.fields["talk"], self.fields["partner"]
-
-    def clean_name(self) -> str:
-        with shown_on_the_form():
-            return clean_name(self.cleaned_data["name"])
 
 
 class RegistrationForm(EntryForm, EndpointForm):

@@ -1,17 +1,24 @@
 """The admin's form for a new ladder."""
 
 import asyncio
+import re
+from contextlib import aclosing
+from functools import cache
 from typing import Any
 
 from django import forms
+from django.utils.choices import CallableChoiceIterator
 
-from pokeladder.battle.base.errors import BrokenInstall, UserError
-from pokeladder.battle.rules.rules import CLOCKS, Rules
+from pokeladder.battle.base.errors import BrokenInstall, SimulatorError, Trouble, UserError
+from pokeladder.battle.rules.formats import MAIN_FORMATS, Format
+from pokeladder.battle.rules.rules import CLOCKS, DEFAULT_FORMAT, Rules
 from pokeladder.battle.rules.setup import Setup, prepare_alone
 from pokeladder.battle.rules.teams import LONGEST_FILE_BYTES, TeamFile
+from pokeladder.battle.showdown.simulator import Simulator
 from pokeladder.ladder.models import Ladder
 
 CLOCK_FIELDS = ["deadline_seconds", "preview_seconds", "bank_seconds"]
+FULL_TEAM = 6
 
 
 class ManyFilesInput(forms.FileInput):
@@ -25,7 +32,34 @@ class TeamFilesField(forms.FileField):
         return [TeamFile(file.name or "", file.read(LONGEST_FILE_BYTES + 1)) for file in data or []]
 
 
+@cache
+def _playable_formats() -> dict[str, str]:
+    """Names by id."""
+
+    async def ask() -> list[Format]:
+        async with aclosing(await Simulator.start()) as simulator:
+            found = [await simulator.lookup("format", id) for id in await simulator.call("formats")]
+        return [Format(**described) for described in found if described]
+
+    return {found.id: found.name for found in asyncio.run(ask()) if not found.obstacle}
+
+
+def _format_choices() -> list[tuple[str, list[tuple[str, str]]]]:
+    try:
+        names = _playable_formats()
+    except (Trouble, SimulatorError):
+        # Saving the form says what is wrong with the simulator.
+        names = {}
+    return [
+        ("With calibrated bots", [(id, names.get(id, id)) for id in MAIN_FORMATS]),
+        ("Others", [(id, name) for id, name in names.items() if id not in MAIN_FORMATS]),
+    ]
+
+
 class NewLadderForm(forms.ModelForm):  # type: ignore[type-arg]
+    format = forms.CharField(
+        initial=DEFAULT_FORMAT, widget=forms.Select(choices=CallableChoiceIterator(_format_choices))
+    )
     clock = forms.ChoiceField(
         choices=[(name, f"{name}: {clock}") for name, clock in CLOCKS.items()],
         help_text="Any of the three fields below overrides its part. A deadline is for "
@@ -40,7 +74,8 @@ class NewLadderForm(forms.ModelForm):  # type: ignore[type-arg]
     team_paste = forms.CharField(
         required=False,
         widget=forms.Textarea({"rows": 8, "cols": 60}),
-        help_text="A Showdown export, packed teams, or a backup of many.",
+        help_text="Showdown exports, packed teams, or a backup of many. Put a line such as "
+        "=== Name === above each export, unless all are full teams.",
     )
     field_order = [
         *("name", "slug", "format", "team_files", "team_paste", "open_sheets", "sealed"),
@@ -64,6 +99,26 @@ class NewLadderForm(forms.ModelForm):  # type: ignore[type-arg]
             "message_cap",
             "hidden_choices",
         ]
+
+    def clean_team_paste(self) -> str:
+        """Exports pasted one after another have nothing between them, so each gets a heading."""
+        text: str = self.cleaned_data["team_paste"].replace("\r\n", "\n")
+        pieces = re.split(r"(\n\s*\n)", text)
+        sets, gaps = pieces[::2], [gap.count("\n") for gap in pieces[1::2]]
+        is_exports = all(re.search(r"^\s*-", one, re.MULTILINE) for one in sets)
+        if len(sets) <= FULL_TEAM or not is_exports or "===" in text:
+            return text
+        wide = [number for number, gap in enumerate(gaps, 1) if gap > min(gaps)]
+        if any(number % FULL_TEAM for number in (len(sets), *wide)):
+            raise forms.ValidationError(
+                f"These {len(sets)} Pokémon are more than one team, and it is not clear where each "
+                "ends. Put a line such as === Name === above each."
+            )
+        for before in range(FULL_TEAM, len(sets), FULL_TEAM):
+            # On a blank line, so that a problem's line number stays true.
+            heading = f"=== paste {before // FULL_TEAM + 1} ==="
+            pieces[2 * before - 1] = "\n" + heading + "\n" * (gaps[before - 1] - 1)
+        return "".join(pieces)
 
     def clean(self) -> dict[str, Any]:
         super().clean()

@@ -3,7 +3,9 @@
 from typing import Any
 
 from django import forms
+from django.contrib.auth.models import User
 
+from pokeladder.battle.play.agent import Refused
 from pokeladder.bots.models.presets import PRESETS
 from pokeladder.bots.models.spec import (
     DEFAULT_MAX_TOKENS,
@@ -15,6 +17,7 @@ from pokeladder.bots.models.spec import (
     parse_spec,
 )
 from pokeladder.ladder.agents.backends import check_address, check_cap, choose_key
+from pokeladder.ladder.agents.keys import seal, unseal
 from pokeladder.ladder.forms.agent import EntryForm, GamesAtOnceForm
 from pokeladder.ladder.models import Agent
 
@@ -77,8 +80,16 @@ class ModelForm(GamesAtOnceForm):
     spec: ModelSpec
     key: str
 
-    def __init__(self, data: Any = None, agent: Agent | None = None, **options: Any) -> None:
-        self._agent = agent
+    def __init__(
+        self,
+        data: Any = None,
+        agent: Agent | None = None,
+        owner: User | None = None,
+        **options: Any,
+    ) -> None:
+        self._agent, self._typed_key = agent, ""
+        # What a typed key is sealed with, so that no other account can send it anywhere.
+        self._typist = f"typed by {agent.owner_id if agent else owner and owner.pk}"
         if agent and agent.backend:
             options["initial"] = _shown(agent.backend.spec) | {"games_at_once": agent.games_at_once}
         super().__init__(data, **options)
@@ -90,6 +101,19 @@ class ModelForm(GamesAtOnceForm):
                 f"Now ${old.input_price:g} in and ${old.output_price:g} out, a million tokens. "
                 "Left empty, that stays for this model, and is dropped for another."
             )
+
+    def clean_api_key(self) -> str:
+        try:
+            kept = self.data.get("kept_key", "")
+            self._typed_key = self.cleaned_data["api_key"] or unseal(kept, self._typist)
+        except (Refused, ValueError):
+            raise forms.ValidationError("The key that you typed is lost. Enter it again.") from None
+        return self._typed_key
+
+    @property
+    def kept_key(self) -> str:
+        """Carries a typed key, sealed, over an error in another field."""
+        return "" if self.has_error("api_key") else seal(self._typed_key, self._typist)
 
     @property
     def main_fields(self) -> list[forms.BoundField]:

@@ -2,10 +2,12 @@
 
 from pokeladder.ladder.models.access import RateCount as RateCount
 from pokeladder.ladder.models.access import Token as Token
+from pokeladder.ladder.models.entrants import LONGEST_LINE as LONGEST_LINE
 from pokeladder.ladder.models.entrants import LONGEST_NAME as LONGEST_NAME
 from pokeladder.ladder.models.entrants import Agent as Agent
 from pokeladder.ladder.models.entrants import Backend as Backend
 from pokeladder.ladder.models.entrants import Entrant as Entrant
+from pokeladder.ladder.models.entrants import FormerName as FormerName
 from pokeladder.ladder.models.entrants import Ladder as Ladder
 from pokeladder.ladder.models.entrants import Pair as Pair
 from pokeladder.ladder.models.entrants import RatingPoint as RatingPoint

@@ -2,7 +2,7 @@
 
 import secrets
 from dataclasses import fields
-from typing import Any, cast
+from typing import Any, Literal, cast
 
 from django.conf import settings
 from django.core.validators import MaxValueValidator, MinValueValidator
@@ -32,6 +32,8 @@ from pokeladder.ladder.config.limits import DEFAULT_GAME_CAP, DEFAULT_TARGET_MAR
 from pokeladder.ladder.models.leased import Leased
 
 LONGEST_NAME = 40
+LONGEST_LINE = 200
+FORFEITS_TO_PAUSE = 2
 USAGE_COLUMNS = ("decisions", "cost_usd", "priced_decisions", "tokens", "counted_decisions")
 DEFAULT_RULES = Rules()
 # Each has a column of its name. The pool is stored whole, in `teams`.
@@ -130,6 +132,11 @@ class Ladder(models.Model):
         return Setup(self.rules, self.pool)
 
 
+class AgentManager(models.Manager["Agent"]):
+    def owned_by(self, owner_id: int) -> models.QuerySet["Agent"]:
+        return self.filter(owner=owner_id).exclude(closed=Agent.Closed.DELETED)
+
+
 class Agent(Leased):
     """An endpoint, a language model or a built-in bot."""
 
@@ -141,12 +148,22 @@ class Agent(Leased):
         REFUSED = "refused"
         TOO_MANY_VERSIONS = "too_many_versions"
 
+    class Closed(models.TextChoices):
+        """It is never called. Its begun matches wait if it is disabled, and are lost if deleted."""
+
+        DISABLED = "disabled"
+        DELETED = "deleted"
+
     AWAY = (Status.UNREACHABLE, Status.REFUSED)
 
     name = models.CharField(max_length=LONGEST_NAME)
     # Casefolded here, since SQLite and PostgreSQL disagree about the case of accented letters.
     name_key = models.CharField(max_length=3 * LONGEST_NAME, unique=True, editable=False)
     owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, blank=True)
+    closed = models.CharField(max_length=10, choices=Closed, blank=True)
+    description = models.CharField(max_length=LONGEST_LINE, blank=True)
+    # To its code or paper.
+    link = models.CharField(max_length=LONGEST_URL, blank=True)
     ladders = models.ManyToManyField(Ladder, related_name="agents")
     bot = models.CharField(max_length=LONGEST_NAME, blank=True)
     is_reference = models.BooleanField(default=False)
@@ -171,6 +188,8 @@ class Agent(Leased):
     game_cap = models.PositiveIntegerField(null=True, blank=True)
     # What it has spent on checks and on visitors' games.
     checks_usd = models.FloatField(default=0)
+    # Set aside for decisions under way, and for good if their worker never said what they cost.
+    reserved_usd = models.FloatField(default=0)
     open_to_visitors = models.BooleanField(default=False)
     version = models.CharField(max_length=protocol.LONGEST_VERSION, blank=True)
     status = models.CharField(max_length=20, choices=Status, default=Status.CHECKING)
@@ -184,6 +203,10 @@ class Agent(Leased):
     # For its owner alone: why it cannot be reached, and what its last check found.
     problem = models.TextField(blank=True)
     findings = models.JSONField(default=list, blank=True)
+    # Its check failed for want of an answer, and is made again at `contact_at`.
+    awaits_its_server = models.BooleanField(default=False)
+
+    objects = AgentManager()
 
     def __str__(self) -> str:
         return self.name
@@ -195,6 +218,11 @@ class Agent(Leased):
     def address(self) -> str:
         """What a check is made on. If this changes meanwhile, the check says nothing."""
         return f"{self.backend.version} {self.backend.sealed_key}" if self.backend else self.url
+
+    @property
+    def needs_a_check(self) -> bool:
+        is_retrying = self.status == self.Status.FAILED_CHECK and self.awaits_its_server
+        return self.status == self.Status.CHECKING or is_retrying
 
     @property
     def mode(self) -> Mode:
@@ -209,6 +237,17 @@ class Agent(Leased):
         return [self.signing_secret, self.old_secret] if self.is_rotating else [self.signing_secret]
 
 
+class FormerName(models.Model):
+    """Logs may hold it, so no other agent can have it."""
+
+    agent = models.ForeignKey(Agent, models.CASCADE, related_name="former_names")
+    name = models.CharField(max_length=LONGEST_NAME, unique=True)
+    name_key = models.CharField(max_length=3 * LONGEST_NAME, db_index=True)
+
+    def __str__(self) -> str:
+        return self.name
+
+
 class Backend(models.Model):
     """One version of a model-backed agent: its settings, and the key for their base URL."""
 
@@ -218,6 +257,9 @@ class Backend(models.Model):
     sealed_key = models.TextField(blank=True)
     # False for good once any of its costs has rested on its owner's word.
     metered = models.BooleanField(default=True)
+    # The most that one call has cost, and the most that one could have. 0 until one is made.
+    dearest_call_usd = models.FloatField(default=0)
+    worst_call_usd = models.FloatField(default=0)
 
     class Meta:
         constraints = [models.UniqueConstraint("agent", "version", name="one_backend_a_version")]
@@ -247,7 +289,12 @@ class Entrant(models.Model):
     )
     created_at = models.DateTimeField(default=timezone.now)
     superseded = models.BooleanField(default=False)
+    # By its owner, or by its forfeits. The operator's pause is apart, so that neither lifts both.
     paused = models.BooleanField(default=False)
+    pause_reason = models.CharField(max_length=LONGEST_LINE, blank=True)
+    operator_pause = models.CharField(
+        "paused by the operator, because", max_length=LONGEST_LINE, blank=True
+    )
     retired = models.BooleanField(default=False)
     excluded = models.CharField(
         "out of the fit, because",
@@ -301,6 +348,18 @@ class Entrant(models.Model):
     @property
     def games(self) -> int:
         return self.wins + self.losses + self.draws
+
+    @property
+    def is_paused_by_owner(self) -> bool:
+        return self.paused and (
+            self.forfeits_in_a_row < FORFEITS_TO_PAUSE or bool(self.pause_reason)
+        )
+
+    @property
+    def paused_by(self) -> Literal["operator", "owner", "site"] | None:
+        if self.operator_pause:
+            return "operator"
+        return "owner" if self.is_paused_by_owner else "site" if self.paused else None
 
     @property
     def usage(self) -> UsageTotal:

@@ -137,6 +137,8 @@ class Wait(models.Model):
     seconds = models.FloatField(default=0)
     # A known provider's outage, which never leads to a forfeit.
     excused = models.BooleanField(default=False)
+    # If it waits for a higher dollar cap: how much of the cap has to be free.
+    needs_usd = models.FloatField(null=True, blank=True)
     # Its entrant is back and has a place free, but the other has none.
     rival_is_busy = models.BooleanField(default=False)
     # When `seconds` was last brought up to date; null once the match has moved again.

@@ -7,8 +7,7 @@ from django.db.models import Count, Q, QuerySet
 from django.utils import timezone
 
 from pokeladder.ladder.models import Agent, Entrant, Ladder, Match
-from pokeladder.ladder.reports.activity import Activity, agent_activity
-from pokeladder.ladder.results.totals import FORFEITS_TO_PAUSE
+from pokeladder.ladder.reports.activity import Activity, agent_activity, pause_activity
 from pokeladder.ladder.scheduling.eligibility import may_begin
 from pokeladder.ladder.scheduling.placement import scheduled_matches
 
@@ -66,16 +65,16 @@ def requeue(matches: QuerySet[Match]) -> int:
 
 
 def stalled_entrants() -> QuerySet[Entrant]:
-    stalled = Q(paused=True) | Q(agent__status__in=STANDING_STILL)
+    stalled = Q(paused=True) | ~Q(operator_pause="") | Q(agent__status__in=STANDING_STILL)
     entrants = Entrant.objects.filter(stalled, superseded=False, retired=False)
     related = entrants.select_related("agent__owner", "agent__backend", "ladder")
     return related.defer("latencies", "ladder__teams").order_by("-agent__status_since", "pk")
 
 
 def why_stalled(entrant: Entrant) -> Activity:
-    if entrant.paused and entrant.forfeits_in_a_row >= FORFEITS_TO_PAUSE:
+    if entrant.paused_by == "site":
         return Activity("bad", "Paused", f"It forfeited twice in a row. {entrant.last_fault}")
-    if entrant.paused:
-        return Activity("quiet", "Paused", "Its owner has paused it.")
+    if entrant.paused_by:
+        return pause_activity(entrant)
     activity = agent_activity(entrant.agent)
     return Activity(activity.tone, activity.label, entrant.agent.problem or activity.detail)

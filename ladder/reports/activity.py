@@ -5,11 +5,11 @@ from typing import Literal
 
 from pokeladder.battle.showdown.install import ENGINE_VERSION
 from pokeladder.ladder.agents.lifecycle import NEW_VERSIONS_A_DAY
+from pokeladder.ladder.agents.pausing import NO_REASON
 from pokeladder.ladder.models import Agent, Entrant
-from pokeladder.ladder.results.totals import FORFEITS_TO_PAUSE
 from pokeladder.ladder.scheduling.budget import cost_kind
 from pokeladder.ladder.scheduling.placement import costly_bots_games, is_costly
-from pokeladder.ladder.scheduling.progress import Progress, Stop
+from pokeladder.ladder.scheduling.progress import Due, Progress, Stop
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,7 +24,7 @@ AGENT_ACTIVITIES: dict[str, Activity] = {
     Agent.Status.FAILED_CHECK: Activity(
         "bad", "Check failed", "It plays no new matches until it passes a check."
     ),
-    Agent.Status.READY: Activity("good", "Checked", "It passed its check."),
+    Agent.Status.READY: Activity("quiet", "Checked", "It passed its check."),
     Agent.Status.UNREACHABLE: Activity(
         "bad",
         "Unreachable",
@@ -58,14 +58,44 @@ STOP_LABELS: dict[Stop, str] = {
 
 
 def agent_activity(agent: Agent) -> Activity:
+    if agent.closed == Agent.Closed.DELETED:
+        return Activity("quiet", "Deleted", "Its owner has deleted it. Its games still count.")
+    if agent.closed:
+        return Activity("bad", "Stopped", "The operator has disabled its owner's account.")
+    if agent.status == Agent.Status.FAILED_CHECK and agent.awaits_its_server:
+        detail = "Its server did not answer. It is checked again by itself, for 24 hours."
+        return Activity("bad", "Check failed", detail)
     if agent.status == Agent.Status.UNREACHABLE and agent.backend and agent.backend.spec.is_hosted:
         detail = "Its provider is down, or limits its rate. Its games wait, and none is forfeited."
         return Activity("busy", "Paused", detail)
     return AGENT_ACTIVITIES[agent.status]
 
 
-def entrant_activity(progress: Progress) -> Activity:
+def pause_activity(entrant: Entrant) -> Activity:
+    if entrant.paused_by == "site":
+        return Activity(
+            "bad", "Paused", "It forfeited two games in a row. Its owner can resume it."
+        )
+    by = "The operator" if entrant.operator_pause else "Its owner"
+    reason = entrant.operator_pause or entrant.pause_reason
+    why = "" if reason in ("", NO_REASON) else f" The reason given: {reason}"
+    tone: Literal["bad", "quiet"] = "bad" if entrant.operator_pause else "quiet"
+    return Activity(tone, "Paused", f"{by} has paused it. Begun matches are played out.{why}")
+
+
+def entrant_activity(progress: Progress, due: list[Due]) -> Activity:
+    """`due` are the matches that are due on its ladder."""
     entrant, stopped = progress.entrant, progress.stopped
+    own = [match for match in due if entrant.pk in (match.first, match.second)]
+    if entrant.agent.closed and not entrant.excluded:
+        return agent_activity(entrant.agent)
+    if progress.held_by_cap:
+        return Activity(
+            "bad",
+            STOP_LABELS["dollar_cap"],
+            "Its next call could pass its owner's dollar cap. A match that has begun waits for a "
+            "higher cap, and is forfeited after 24 hours.",
+        )
     if entrant.excluded:
         detail = "The operator has taken its games out of the ratings, and it plays no new match."
         return Activity("bad", "Out of the fit", f"{detail} The reason given: {entrant.excluded}")
@@ -75,13 +105,8 @@ def entrant_activity(progress: Progress) -> Activity:
         return Activity("quiet", "Retired", "Its owner has retired it. Its games still count.")
     if entrant.ladder.engine != ENGINE_VERSION:
         return Activity("quiet", "Closed", "This ladder's version of Showdown is no longer run.")
-    if entrant.paused and entrant.forfeits_in_a_row < FORFEITS_TO_PAUSE:
-        by = "The operator" if entrant.agent.is_reference else "Its owner"
-        return Activity("quiet", "Paused", f"{by} has paused it. Begun matches are played out.")
-    if entrant.paused:
-        return Activity(
-            "bad", "Paused", "It forfeited two games in a row. Its owner can resume it."
-        )
+    if entrant.paused_by:
+        return pause_activity(entrant)
     if entrant.agent.status != Agent.Status.READY:
         return agent_activity(entrant.agent)
     if (partner := entrant.agent.partner) and partner.status != Agent.Status.READY:
@@ -99,9 +124,9 @@ def entrant_activity(progress: Progress) -> Activity:
     if is_costly(entrant) and entrant.games < costly_bots_games():
         detail = f"It is slow, so it plays its first {costly_bots_games()} games a match at a time"
         return Activity("busy", "Playing", f"{detail}, once the other bots have played each other.")
-    if entrant.agent.is_reference and not progress.unplayed:
+    if entrant.agent.is_reference and not own:
         return Activity("good", "Rated", "It plays whenever an entrant needs it.")
-    if left := progress.placing:
+    if left := sum(not match.planned for match in own):
         return Activity("busy", "Playing", f"{left} placement match{'es' * (left > 1)} to go.")
     if entrant.agent.is_reference or progress.margin <= entrant.ladder.target_margin:
         return Activity("busy", "Playing", "It has matches to finish.")

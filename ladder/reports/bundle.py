@@ -5,8 +5,9 @@ import json
 import zipfile
 import zlib
 from collections.abc import Iterator
-from dataclasses import asdict
-from functools import cache
+from dataclasses import asdict, dataclass
+from functools import partial
+from typing import Self
 
 from django.db.models import QuerySet
 
@@ -20,7 +21,7 @@ from pokeladder.battle.records.bundle import (
     entrant_label,
     without_formulas,
 )
-from pokeladder.ladder.models import Game, Ladder
+from pokeladder.ladder.models import Entrant, Game, Ladder
 from pokeladder.ladder.reports.spreadsheet import csv_lines
 from pokeladder.ladder.results.fitting import Totals, fit_totals, read_totals, without
 from pokeladder.rating.intervals import ratings
@@ -70,25 +71,60 @@ def stream_bundle(ladder: Ladder) -> Iterator[bytes]:
     yield outbox.take()
 
 
-def log_lines(games: QuerySet[Game]) -> bytes:
-    logs = games.values_list("compressed_log", flat=True)
-    return b"".join(zlib.decompress(log) + b"\n" for log in logs)
+@dataclass(frozen=True, slots=True)
+class Names:
+    """As they stood at one moment. A stored log has the names that its game was played under."""
+
+    labels: dict[int, str]
+    # From each name that an agent has given up, and the entrants whose logs may hold one.
+    current: dict[str, str]
+    renamed: set[int]
+
+    @classmethod
+    def on(cls, ladder_id: int) -> Self:
+        # In one query, so that a rename comes before all of it or after.
+        rows = Entrant.objects.filter(ladder=ladder_id).values_list(
+            *("pk", "version", "agent__name", "agent__former_names__name"),
+            *("agent__partner__name", "agent__partner__former_names__name"),
+        )
+        names = cls({}, {}, set())
+        for pk, version, name, former, partner, partners_former in rows:
+            names.labels[pk] = entrant_label(name, version)
+            for old, new in ((former, name), (partners_former, partner)):
+                if old:
+                    names.current[old] = new
+                    names.renamed.add(pk)
+        return names
+
+
+def log_lines(names: Names, games: QuerySet[Game]) -> bytes:
+    def line(compressed: bytes | memoryview, *entrants: int) -> bytes:
+        stored = zlib.decompress(compressed)
+        if names.renamed.isdisjoint(entrants):
+            return stored
+        log = json.loads(stored)
+        for player in log["players"]:
+            player["name"] = names.current.get(player["name"], player["name"])
+        return json.dumps(log, ensure_ascii=False, separators=(",", ":")).encode()
+
+    return b"".join(line(*row) + b"\n" for row in games.values_list("compressed_log", "p1", "p2"))
 
 
 def _members(ladder: Ladder) -> dict[str, Iterator[bytes]]:
-    totals = read_totals(ladder)
+    totals, names = read_totals(ladder), Names.on(ladder.pk)
     count = int(sum(games for _, _, games, *_ in totals))
+    description = _description(ladder, names.labels, totals, count)
     return {
-        LADDER: iter([json.dumps(_description(ladder, totals, count), indent=2).encode()]),
-        RESULTS: _results(ladder, count),
-        GAMES: map(log_lines, _batches(ladder, count, LOGS_A_QUERY)),
+        LADDER: iter([json.dumps(description, indent=2).encode()]),
+        RESULTS: _results(ladder, names.labels, count),
+        GAMES: map(partial(log_lines, names), _batches(ladder, count, LOGS_A_QUERY)),
     }
 
 
-def _description(ladder: Ladder, totals: Totals, games: int) -> dict[str, object]:
-    entrants = ladder.entrants.select_related("agent").defer("latencies")
-    labels = {entrant.pk: str(entrant) for entrant in entrants}
-    excluded = {entrant.pk: entrant.excluded for entrant in entrants if entrant.excluded}
+def _description(
+    ladder: Ladder, labels: dict[int, str], totals: Totals, games: int
+) -> dict[str, object]:
+    excluded = dict(ladder.entrants.exclude(excluded="").values_list("pk", "excluded"))
     rated = ratings(fit_totals(without(totals, excluded), ladder.anchor_id))
     return {
         "schema": 1,
@@ -97,7 +133,7 @@ def _description(ladder: Ladder, totals: Totals, games: int) -> dict[str, object
         "rules": asdict(ladder.rules),
         "fingerprint": ladder.rules.fingerprint,
         "teams": ladder.teams,
-        "anchor": str(ladder.anchor),
+        "anchor": labels.get(ladder.anchor_id or 0),
         "games": games,
         "rating_method": METHOD_WITH_EXCLUSIONS if excluded else RATING_METHOD,
         "excluded": [{"name": labels[pk], "reason": why} for pk, why in excluded.items()],
@@ -115,14 +151,15 @@ def _batches(ladder: Ladder, count: int, size: int) -> Iterator[QuerySet[Game]]:
         yield games.filter(number__gt=start, number__lte=min(start + size, count))
 
 
-def _results(ladder: Ladder, count: int) -> Iterator[bytes]:
+def _results(ladder: Ladder, labels: dict[int, str], count: int) -> Iterator[bytes]:
+    cells = {pk: without_formulas(label) for pk, label in labels.items()}
     yield csv_lines([RESULT_COLUMNS])
-    yield from map(csv_lines, map(_result_rows, _batches(ladder, count, ROWS_A_QUERY)))
+    yield from map(
+        csv_lines, map(partial(_result_rows, cells), _batches(ladder, count, ROWS_A_QUERY))
+    )
 
 
-def _result_rows(games: QuerySet[Game]) -> Iterator[tuple[str, ...]]:
-    seats = ("p1__agent__name", "p1__version", "p2__agent__name", "p2__version")
-    label = cache(lambda name, version: without_formulas(entrant_label(name, version)))
-    for side, key, game_id, *named in games.values_list("winner", "match__key", "id", *seats):
-        p1, p2 = label(*named[:2]), label(*named[2:])
+def _result_rows(cells: dict[int, str], games: QuerySet[Game]) -> Iterator[tuple[str, ...]]:
+    for side, key, game_id, *seated in games.values_list("winner", "match__key", "id", "p1", "p2"):
+        p1, p2 = (cells[pk] for pk in seated)
         yield p1, p2, {"p1": p1, "p2": p2, "": "draw"}[side], key, game_id

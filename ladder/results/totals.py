@@ -14,9 +14,9 @@ from pokeladder.battle.play.game import GAMES_IN_A_MATCH, game_id
 from pokeladder.battle.play.log import GameLog, dump_log, parse_log
 from pokeladder.battle.rules.rules import CLOCKS, Clock
 from pokeladder.ladder.models import AutopilotTurn, Broadcast, Entrant, Game, Ladder, Match, Pair
+from pokeladder.ladder.models.entrants import FORFEITS_TO_PAUSE
 from pokeladder.ladder.results.latency import add_latencies
 
-FORFEITS_TO_PAUSE = 2
 MOST_MODELS_LISTED = 8
 
 

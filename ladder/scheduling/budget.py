@@ -12,12 +12,18 @@ from typing import Literal
 from django.db.models import F, Q, QuerySet, Sum
 
 from pokeladder.battle.play.game import GAMES_IN_A_MATCH
+from pokeladder.bots.models.holds import CRUMB_USD
 from pokeladder.ladder.models import Agent, Entrant, Exhibition, Match
 
 # An agent is free if at least this share of its answers said that they cost nothing.
 FREE_SHARE = 0.95
-# So that rounding does not refuse a match that fits exactly.
-CRUMB_USD = 1e-9
+# By harness: how many calls' worst cost is set aside for a decision. Prompts grow, and calls fail.
+CALLS_SET_ASIDE = {"plain": 3, "hybrid": 3, "trainer": 8}
+# What a model's first match is expected to take.
+CALLS_A_DECISION = {"plain": 1, "hybrid": 1, "trainer": 3}
+DECISIONS_A_GAME = 32
+# A model that runs out of money in a match may forfeit it, so there must be room for a long one.
+LONG_MATCH = 2
 
 
 def cost_kind(entrant: Entrant) -> Literal["free", "paid", "unknown"]:
@@ -54,6 +60,11 @@ def spent(agent: Agent) -> float:
     return total + agent.checks_usd
 
 
+def dollars_left(agent: Agent) -> float:
+    """What a call could still spend."""
+    return inf if agent.dollar_cap is None else agent.dollar_cap - spent(agent) - agent.reserved_usd
+
+
 @dataclass
 class Allowance:
     """What is left of one agent's caps once its matches under way have been played."""
@@ -62,6 +73,8 @@ class Allowance:
     games: float
     # By entrant; None until it has finished a match.
     match_costs: dict[int, float | None]
+    # By a model's entrant that has finished none: what its calls so far suggest.
+    guesses: dict[int, float] = field(default_factory=dict)
     under_way: int = 0
     # Whether a match is under way whose cost cannot be foreseen.
     blind: bool = False
@@ -81,17 +94,22 @@ class Allowance:
         if self.dollars <= 0 or self.blind:
             return 0
         if cost is None:
-            # Its other versions and ladders are the only guide.
+            # Without a guess, its other versions and ladders are the only guide.
             dearest = max(filter(None, self.match_costs.values()), default=0)
-            return 0 if self.under_way or dearest > self.dollars else 1
+            return (
+                0 if self.under_way or self.guesses.get(entrant_id, dearest) > self.dollars else 1
+            )
         return floor((self.dollars + CRUMB_USD) / max(cost, CRUMB_USD))
 
+    def booked(self, entrant_id: int) -> float:
+        """What each of its matches under way takes from `dollars`."""
+        return self.match_costs.get(entrant_id) or self.guesses.get(entrant_id, 0)
+
     def take(self, entrant_id: int) -> None:
-        cost = self.match_costs.get(entrant_id)
-        self.dollars -= cost or 0
+        self.dollars -= self.booked(entrant_id)
         self.games -= GAMES_IN_A_MATCH
         self.under_way += 1
-        self.blind |= cost is None
+        self.blind |= self.match_costs.get(entrant_id) is None
 
 
 def allowances(agents: QuerySet[Agent]) -> dict[int, Allowance]:
@@ -99,10 +117,10 @@ def allowances(agents: QuerySet[Agent]) -> dict[int, Allowance]:
     capped = agents.filter(Q(dollar_cap__isnull=False) | Q(game_cap__isnull=False))
     found = {
         pk: Allowance(
-            inf if dollars is None else dollars - checks, inf if games is None else games, {}
+            inf if dollars is None else dollars - unrated, inf if games is None else games, {}
         )
-        for pk, dollars, games, checks in capped.values_list(
-            "pk", "dollar_cap", "game_cap", "checks_usd"
+        for pk, dollars, games, unrated in capped.values_list(
+            "pk", "dollar_cap", "game_cap", F("checks_usd") + F("reserved_usd")
         )
     }
     if not found:
@@ -114,18 +132,32 @@ def allowances(agents: QuerySet[Agent]) -> dict[int, Allowance]:
     # A visitor's game is allowed for as a whole match until it has ended.
     under_way.update(visitors.filter(ended=False).values_list("entrant", flat=True))
     visited = Counter(visitors_games(visitors).values_list("entrant", flat=True))
-    for entrant in Entrant.objects.filter(agent__in=found).defer("latencies"):
+    entrants = Entrant.objects.filter(agent__in=found).select_related("backend", "partner_backend")
+    for entrant in entrants.annotate(turn_cap=F("ladder__turn_cap")).defer("latencies"):
         allowance = found[entrant.agent_id]
         allowance.dollars -= entrant.spent_usd
         allowance.games -= entrant.games + visited[entrant.pk]
         # What the unfinished have spent counts too: the first to finish are the short, cheap ones.
         finished = entrant.games / GAMES_IN_A_MATCH
         allowance.match_costs[entrant.pk] = entrant.spent_usd / finished if finished else None
+        if entrant.backend:
+            _allow_for_a_model(allowance, entrant, entrant.turn_cap)
         if entrant.pk in playing:
             allowance.playing.add(entrant.pk)
         for _ in range(under_way[entrant.pk]):
             allowance.take(entrant.pk)
     return found
+
+
+def _allow_for_a_model(allowance: Allowance, entrant: Entrant, turn_cap: int) -> None:
+    models = [(b, b.settings["harness"]) for b in (entrant.backend, entrant.partner_backend) if b]
+    set_aside = sum(CALLS_SET_ASIDE[harness] * b.worst_call_usd for b, harness in models)
+    if (mean := allowance.match_costs[entrant.pk]) is not None:
+        allowance.match_costs[entrant.pk] = LONG_MATCH * mean + set_aside
+    elif set_aside:
+        decision = sum(CALLS_A_DECISION[harness] * b.dearest_call_usd for b, harness in models)
+        decisions = GAMES_IN_A_MATCH * min(DECISIONS_A_GAME, turn_cap - 1)
+        allowance.guesses[entrant.pk] = LONG_MATCH * decisions * decision + set_aside
 
 
 def _under_way() -> QuerySet[Match]:

@@ -11,9 +11,11 @@ def fit_to_start(path: str = "") -> Q:
     """The entrants, reached through `path`, that may begin a new match."""
     conditions = {
         "paused": False,
+        "operator_pause": "",
         "retired": False,
         "superseded": False,
         "excluded": "",
+        "agent__closed": "",
         "agent__status": Agent.Status.READY,
     }
     partner = f"{path}agent__partner"

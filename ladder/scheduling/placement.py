@@ -1,6 +1,5 @@
 """Opens ladders, and queues placement. Opening or queueing again does no harm."""
 
-from collections import Counter
 from collections.abc import Iterable
 from dataclasses import asdict
 
@@ -128,10 +127,3 @@ def scheduled_matches() -> QuerySet[Match]:
     current = Q(first__superseded=False, second__superseded=False)
     wanted = Q(begun=True) | (current & Q(first__retired=False, second__retired=False))
     return Match.objects.filter(wanted, state__in=Match.UNPLAYED)
-
-
-def scheduled_opponents(entrant: Entrant) -> Counter[int]:
-    """How many matches it has yet to play against each other entrant."""
-    # Picked out here: asked to, the database would read all the matches that it has finished.
-    pairs = scheduled_matches().filter(ladder=entrant.ladder_id).values_list("first", "second")
-    return Counter(b if a == entrant.pk else a for a, b in pairs if entrant.pk in (a, b))

@@ -3,9 +3,9 @@
 from collections import Counter
 from dataclasses import dataclass, replace
 from math import hypot, inf
-from typing import Literal
+from typing import Literal, NamedTuple
 
-from django.db.models import BooleanField, ExpressionWrapper
+from django.db.models import BooleanField, ExpressionWrapper, F
 
 from pokeladder.battle.play.game import GAMES_IN_A_MATCH
 from pokeladder.ladder.models import Agent, Entrant, Ladder, Match
@@ -18,6 +18,7 @@ from pokeladder.rating.intervals import margin
 VOIDS_TO_STOP = 3
 
 Stop = Literal["precision", "game_cap", "dollar_cap", "agent_game_cap", "no_cap", "voids", "anchor"]
+OWNERS_CAPS = ("dollar_cap", "agent_game_cap")
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +37,8 @@ class Progress:
     allowance: Allowance | None
     # If the anchor is an entrant that plays no more, the ±N that it adds to every interval.
     anchor_margin: float
+    # Those of its held matches that wait for a higher dollar cap.
+    held_by_cap: int = 0
 
     @property
     def margin(self) -> float:
@@ -79,11 +82,13 @@ class Progress:
 
     @property
     def stopped(self) -> Stop | None:
-        """Never while a match is under way: the short ones end first, and are no fair sample."""
+        """Never while a match is moving: the short ones end first, and are no fair sample."""
         entrant = self.entrant
         is_out = entrant.agent.is_reference or entrant.superseded or entrant.retired
         # The allowance is read later, and may know of a match that has been claimed since.
         just_claimed = self.allowance and entrant.pk in self.allowance.playing
+        if self.held_by_cap and self.held_by_cap == self.unplayed - self.queued and not is_out:
+            return "dollar_cap"
         if self.unplayed > self.queued or just_claimed or is_out:
             return None
         if not self.unplayed and self.margin <= self.entrant.ladder.target_margin:
@@ -95,11 +100,12 @@ def progress(ladder: Ladder) -> dict[int, Progress]:
     unplayed, placing, queued, waiting = (Counter[int]() for _ in range(4))
     # Read before the totals, so that a match that ends meanwhile counts twice and not never.
     matches = scheduled_matches().filter(ladder=ladder)
-    waits = (
-        open_waits().filter(entrant__ladder=ladder).values_list("match", "entrant", "rival_is_busy")
+    waits = list(open_waits().filter(entrant__ladder=ladder).annotate(state=F("match__state")))
+    waited_for = {wait.match_id for wait in waits}
+    held = Counter(wait.entrant_id for wait in waits if not wait.rival_is_busy)
+    held_by_cap = Counter(
+        w.entrant_id for w in waits if w.needs_usd is not None and w.state == Match.State.WAITING
     )
-    waited_for = {match for match, _, _ in waits}
-    held = Counter(entrant for _, entrant, rival_is_busy in waits if not rival_is_busy)
     for pk, *pair, planned, begun, state in matches.values_list(
         "pk", "first", "second", "planned", "begun", "state"
     ):
@@ -125,6 +131,7 @@ def progress(ladder: Ladder) -> dict[int, Progress]:
             e.is_fit,
             left.get(e.agent_id),
             0,
+            held_by_cap[e.pk],
         )
         for e in entrants.annotate(is_fit=ExpressionWrapper(fit_to_start(), BooleanField()))
     }
@@ -134,3 +141,28 @@ def progress(ladder: Ladder) -> dict[int, Progress]:
     bots = (one.margin for one in found.values() if one.entrant.agent.is_reference)
     shared = min(bots, default=0)
     return {pk: replace(one, anchor_margin=shared) for pk, one in found.items()}
+
+
+class Due(NamedTuple):
+    first: int
+    second: int
+    planned: bool
+
+
+def matches_due(ladder: Ladder, entrants: dict[int, Progress]) -> list[Due]:
+    """The scheduled matches that owners' caps leave room for."""
+    room = {
+        pk: 0 if one.stopped in OWNERS_CAPS else one.allowance.matches_in_games()
+        for pk, one in entrants.items()
+        if one.allowance
+    }
+    columns = ("planned", "deal", "pk", "first", "second", "begun", "state")
+    matches, due = scheduled_matches().filter(ladder=ladder).values_list(*columns), []
+    # In about the order in which they are claimed.
+    for planned, _, _, first, second, begun, state in sorted(matches):
+        if not begun and state == Match.State.QUEUED:
+            if any(room.get(pk, inf) < 1 for pk in (first, second)):
+                continue
+            room |= {pk: room[pk] - 1 for pk in (first, second) if pk in room}
+        due.append(Due(first, second, planned))
+    return due

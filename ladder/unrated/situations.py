@@ -1,5 +1,7 @@
 """An entrant's runs of the situations on the site."""
 
+from math import inf
+
 from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
@@ -13,6 +15,7 @@ from pokeladder.ladder.scheduling.budget import allowances, cost_kind
 from pokeladder.ladder.scheduling.eligibility import fit_to_start
 
 DECISION = TypeAdapter(Decision)
+CAP_IS_SPENT = "The agent's dollar cap is spent, or is needed for its games under way."
 
 
 def runs() -> QuerySet[SituationRun]:
@@ -45,8 +48,19 @@ def obstacle(entrant: Entrant) -> str | None:
         return "The entrant is paused, retired, out of reach or replaced, or has held matches."
     left = allowances(Agent.objects.filter(pk=entrant.agent_id)).get(entrant.agent_id)
     if left and left.dollars <= 0:
-        return "The agent's dollar cap is spent, or is needed for its games under way."
+        return CAP_IS_SPENT
+    if (not left or left.dollars == inf) and _costs_money(entrant):
+        return f"{entrant.agent} costs money. Set a dollar cap for it first."
+    if left and left.games < 1 and left.dollars == inf and cost_kind(entrant) == "unknown":
+        return "The agent's cost is unknown, and it has reached its game cap."
     return None
+
+
+def _costs_money(entrant: Entrant) -> bool:
+    """Before its first game, only its checks and its situations can show that."""
+    kind = cost_kind(entrant)
+    paid_unrated = Agent.objects.filter(pk=entrant.agent_id, checks_usd__gt=0)
+    return kind == "paid" or (kind == "unknown" and paid_unrated.exists())
 
 
 @transaction.atomic
@@ -55,8 +69,6 @@ def start(entrant: Entrant, sheets: Sheets) -> SituationRun:
     agent = Agent.objects.select_for_update(no_key=True).get(pk=entrant.agent_id)
     if problem := obstacle(entrant):
         raise UserError(problem)
-    if cost_kind(entrant) == "paid" and agent.dollar_cap is None:
-        raise UserError(f"{agent} costs money. Set a dollar cap for it first.")
     if under_way().filter(entrant__agent=agent).exclude(entrant=entrant, sheets=sheets).exists():
         raise UserError(f"{agent} has another run under way. Wait for that, or stop it.")
     run, _ = SituationRun.objects.get_or_create(entrant=entrant, sheets=sheets, edition=edition())

@@ -5,23 +5,27 @@ from collections.abc import Callable
 from typing import Any, cast
 
 from django.conf import settings
-from django.contrib.auth import login, update_session_auth_hash
+from django.contrib import messages
+from django.contrib.auth import login, logout, update_session_auth_hash
 from django.contrib.auth.decorators import login_required
 from django.contrib.auth.forms import PasswordChangeForm
 from django.contrib.auth.models import User
 from django.contrib.auth.views import LoginView, PasswordResetConfirmView
-from django.db import IntegrityError, transaction
+from django.db import IntegrityError
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import redirect, render
 from django.urls import reverse, reverse_lazy
 from django.views.decorators.cache import never_cache
 
-from pokeladder.ladder.accounts.rate_limits import TooOften, client_of, refund, spend
-from pokeladder.ladder.forms.account import EmailForm, ResetForm, SignUpForm
+from pokeladder.ladder.accounts.rate_limits import (
+    TooOften,
+    client_of,
+    count_a_guess,
+    refund_a_guess,
+    spend,
+)
+from pokeladder.ladder.forms.account import EmailForm, PasswordForm, ResetForm, SignUpForm
 from pokeladder.ladder.web.refusals import mark_too_often, refusals_shown_on, refuse, render_form
-
-# An account takes this many addresses' worth of wrong passwords, so one alone cannot lock it.
-ADDRESSES_TO_LOCK = 5
 
 Page = Callable[[HttpRequest], Any]
 
@@ -42,18 +46,14 @@ def limit_guesses(view: Page, whose: Callable[[HttpRequest], str] = _typed_name)
     def limited(request: HttpRequest) -> Any:
         if request.method != "POST":
             return view(request)
-        client, account = client_of(request), f"account {whose(request)}"
+        guess = client_of(request), whose(request)
         try:
-            # Counted first, or guesses made at the same time would all get through.
-            with transaction.atomic():
-                spend("failed_logins", client)
-                spend("failed_logins", account, times=ADDRESSES_TO_LOCK)
+            count_a_guess(*guess)
         except TooOften as error:
             return mark_too_often(refuse(request, 429, str(error)), error.seconds)
         response = view(request)
         if isinstance(response, HttpResponseRedirect):
-            refund("failed_logins", client)
-            refund("failed_logins", account)
+            refund_a_guess(*guess)
         return response
 
     return limited
@@ -91,7 +91,19 @@ def _account(request: HttpRequest) -> HttpResponse:
             form.save()
             update_session_auth_hash(request, user)
             return redirect(f"{reverse('account')}?saved={saving}")
-    context = {"email_form": email_form, "password_form": password_form}
+    deletion_form = PasswordForm(
+        user, request.POST if saving == "deletion" else None, auto_id="deletion_%s"
+    )
+    if deletion_form.is_valid():
+        logout(request)
+        User.objects.filter(pk=user.pk).delete()
+        messages.info(request, "Your account is deleted.")
+        return redirect("home")
+    context = {
+        "email_form": email_form,
+        "password_form": password_form,
+        "deletion_form": deletion_form,
+    }
     return render(request, "registration/account.html", context)
 
 

@@ -2,58 +2,68 @@
 
 from typing import Any, cast
 
+from django.contrib import messages
 from django.contrib.auth.decorators import login_required
 from django.contrib.auth.models import User
+from django.db import transaction
 from django.forms import Form
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
 from django.views.decorators.cache import never_cache
-from django.views.decorators.http import require_POST
 
 from pokeladder.battle.base.errors import UserError
+from pokeladder.bots.harnesses.checkup import NO_PRICE
+from pokeladder.bots.remote.checkup import NO_COST
 from pokeladder.ladder.accounts.quotas import usage
 from pokeladder.ladder.accounts.tokens import issue_token
-from pokeladder.ladder.agents import registration, signing
-from pokeladder.ladder.agents.lifecycle import resume
+from pokeladder.ladder.agents import closing, pausing, registration, signing
+from pokeladder.ladder.agents.backends import remove_keys
+from pokeladder.ladder.agents.keys import seal, unseal
 from pokeladder.ladder.agents.proof import required_proof, shown_proof
-from pokeladder.ladder.forms.agent import EndpointForm, LimitsForm, RegistrationForm
+from pokeladder.ladder.forms.agent import AboutForm, EndpointForm, LimitsForm, RegistrationForm
 from pokeladder.ladder.forms.model import ModelForm, ModelRegistrationForm
-from pokeladder.ladder.models import Agent, Exhibition, Ladder, Token
+from pokeladder.ladder.models import Agent, Exhibition, Ladder
 from pokeladder.ladder.reports.activity import agent_activity
+from pokeladder.ladder.reports.overview import overview
 from pokeladder.ladder.reports.profile import profile_of
 from pokeladder.ladder.scheduling.budget import spent, visitors_games
 from pokeladder.ladder.views.summary import summarise
-from pokeladder.ladder.web.refusals import refusals_shown_on, render_form, with_status_of
+from pokeladder.ladder.web.refusals import button, refusals_shown_on, render_form, with_status_of
 
 ENTRY_FORMS = {"agent": RegistrationForm, "model": ModelRegistrationForm}
 # A model's form has its settings beside these.
 AGENT_FIELDS = RegistrationForm.base_fields.keys()
+# Warnings of a check that are mended once a game has come with its cost.
+NO_COSTS = (NO_COST, NO_PRICE)
 
 
 @login_required
 @never_cache
 def own_agents(request: HttpRequest) -> HttpResponse:
+    owner, problem = _owner(request), None
     if request.method == "POST" and "revoke" in request.POST:
-        Token.objects.filter(
-            owner=request.user.pk, pk__in=filter(str.isdecimal, [request.POST["revoke"][:9]])
-        ).delete()
+        owner.tokens.filter(pk__in=filter(str.isdecimal, [request.POST["revoke"][:9]])).delete()
         return redirect("agents")
-    new_token, problem = None, None
     if request.method == "POST":
         try:
-            new_token = issue_token(_owner(request))
+            # Sealed, since sessions are stored. The redirect keeps a reload from making another.
+            request.session["new_token"] = seal(issue_token(owner), "new token")
+            return redirect(f"{reverse('agents')}#tokens")
         except UserError as error:
             problem = str(error)
-    owned = Agent.objects.filter(owner=request.user.pk).order_by("name")
-    rows = [(agent, agent_activity(agent)) for agent in owned]
     context = {
-        "rows": rows,
-        "quotas": usage(_owner(request)),
-        "tokens": Token.objects.filter(owner=request.user.pk).order_by("pk"),
-        "new_token": new_token,
+        "rows": overview(owner),
+        "quotas": usage(owner),
+        "tokens": owner.tokens.order_by("pk"),
+        "new_token": unseal(request.session.pop("new_token", ""), "new token"),
         "problem": problem,
     }
     return render(request, "ladder/agents.html", context)
+
+
+def _owned(request: HttpRequest, pk: int) -> Agent:
+    return get_object_or_404(Agent.objects.owned_by(_owner(request).pk), pk=pk)
 
 
 def _owner(request: HttpRequest) -> User:
@@ -64,11 +74,18 @@ def _owner(request: HttpRequest) -> User:
 @never_cache
 def new_agent(request: HttpRequest, kind: str = "agent") -> HttpResponse:
     posted = request.POST if request.method == "POST" else None
-    form = ENTRY_FORMS[kind](posted, initial={"ladders": Ladder.objects.all()[:1]})
     owner = _owner(request)
+    options: dict[str, Any] = {"owner": owner} if kind == "model" else {}
+    form = ENTRY_FORMS[kind](posted, initial={"ladders": Ladder.objects.all()[:1]}, **options)
     if form.is_valid():
+        wanted = {"owner": owner, "model": _model(form), **_fields(form)}
         with refusals_shown_on(form):
-            return redirect(registration.register(owner=owner, model=_model(form), **_fields(form)))
+            try:
+                return redirect(registration.register(**wanted))
+            except UserError:
+                if made := registration.already_registered(**wanted):
+                    return redirect(made)
+                raise
     return render_form(request, f"ladder/new_{kind}.html", form, proof=shown_proof(owner))
 
 
@@ -87,7 +104,7 @@ def _settings_form(owned: Agent, posted: QueryDict | None = None) -> Form:
 @login_required
 @never_cache
 def agent(request: HttpRequest, pk: int) -> HttpResponse:
-    owned = get_object_or_404(Agent, pk=pk, owner=request.user.pk)
+    owned = _owned(request, pk)
     form = _settings_form(owned, request.POST if request.method == "POST" else None)
     if form.is_valid():
         # A model's check costs money, so one that works and has not changed is spared it.
@@ -101,7 +118,7 @@ def agent(request: HttpRequest, pk: int) -> HttpResponse:
 @login_required
 @never_cache
 def set_caps(request: HttpRequest, pk: int) -> HttpResponse:
-    owned = get_object_or_404(Agent, pk=pk, owner=request.user.pk)
+    owned = _owned(request, pk)
     if request.method != "POST":
         return redirect(owned)
     form = LimitsForm(request.POST)
@@ -113,10 +130,26 @@ def set_caps(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 @login_required
-@require_POST
+@never_cache
+def set_about(request: HttpRequest, pk: int) -> HttpResponse:
+    owned = _owned(request, pk)
+    if request.method != "POST":
+        return redirect(owned)
+    form = AboutForm(request.POST)
+    if form.is_valid():
+        fields = dict(form.cleaned_data)
+        ladders = fields.pop("ladders")
+        with refusals_shown_on(form):
+            registration.change(owned, fields, ladders=ladders)
+            return redirect(owned)
+    return _agent_page(request, owned, form, about_form=form)
+
+
+@login_required
+@button("agent")
 @never_cache
 def change_secret(request: HttpRequest, pk: int) -> HttpResponse:
-    owned = get_object_or_404(Agent, pk=pk, owner=request.user.pk)
+    owned = _owned(request, pk)
     form = Form(request.POST)
     with refusals_shown_on(form):
         (signing.end_old_secret if "end" in request.POST else signing.rotate_secret)(owned)
@@ -126,6 +159,7 @@ def change_secret(request: HttpRequest, pk: int) -> HttpResponse:
 
 def _agent_page(request: HttpRequest, owned: Agent, posted: Form, **forms: Form) -> HttpResponse:
     entrants = list(owned.entrants.select_related("ladder").order_by("superseded", "-pk"))
+    has_cost = any(entrant.priced_decisions for entrant in entrants if not entrant.superseded)
     context = {
         "agent": owned,
         "activity": agent_activity(owned),
@@ -134,6 +168,9 @@ def _agent_page(request: HttpRequest, owned: Agent, posted: Form, **forms: Form)
         "games": sum(entrant.games for entrant in entrants)
         + visitors_games(Exhibition.objects.filter(entrant__agent=owned)).count(),
         "form": _settings_form(owned),
+        "about_form": AboutForm(initial=vars(owned) | {"ladders": owned.ladders.all()}),
+        "has_key": owned.backends.exclude(sealed_key="").exists(),
+        "findings": [f for f in owned.findings if not (has_cost and f["message"] in NO_COSTS)],
         "caps_form": LimitsForm(initial=vars(owned)),
         "proof": required_proof(owned),
         "overlap_hours": signing.OVERLAP_HOURS,
@@ -142,8 +179,37 @@ def _agent_page(request: HttpRequest, owned: Agent, posted: Form, **forms: Form)
 
 
 @login_required
-@require_POST
+@button("agent")
+def pause_agent(request: HttpRequest, pk: int) -> HttpResponse:
+    return _control(request, pk, "pause")
+
+
+@login_required
+@button("agent")
 def resume_agent(request: HttpRequest, pk: int) -> HttpResponse:
-    owned = get_object_or_404(Agent, pk=pk, owner=request.user.pk)
-    resume(owned.entrants.all())
+    return _control(request, pk, "resume")
+
+
+@transaction.atomic
+def _control(request: HttpRequest, pk: int, action: str) -> HttpResponse:
+    """On the ladder that the button names; or, if it names none, on every ladder."""
+    owned, named = _owned(request, pk), request.POST.get("ladder")
+    for entrant in owned.entrants.filter(superseded=False):
+        if named in (None, str(entrant.ladder_id)):
+            pausing.control(entrant, action, request.POST.get("reason", ""))
     return redirect(owned)
+
+
+@login_required
+@button("agent")
+def remove_key(request: HttpRequest, pk: int) -> HttpResponse:
+    remove_keys(owned := _owned(request, pk))
+    return redirect(owned)
+
+
+@login_required
+@button("agent")
+def delete_agent(request: HttpRequest, pk: int) -> HttpResponse:
+    closing.delete_agent(owned := _owned(request, pk))
+    messages.info(request, f"{owned} is deleted.")
+    return redirect("agents")

@@ -10,7 +10,7 @@ from pokeladder.ladder.models import Ladder
 from pokeladder.ladder.reports.activity import STOP_LABELS
 from pokeladder.ladder.reports.matchups import matchups
 from pokeladder.ladder.reports.standings import Standing, standings
-from pokeladder.ladder.scheduling.placement import scheduled_matches
+from pokeladder.ladder.scheduling.progress import matches_due, progress
 from pokeladder.ladder.web import charts
 
 ENTRANTS_IN_A_GRID = 16
@@ -59,7 +59,7 @@ def home(request: HttpRequest) -> HttpResponse:
 
 def leaderboard(request: HttpRequest, slug: str) -> HttpResponse:
     ladder = get_object_or_404(Ladder, slug=slug)
-    everyone = standings(ladder)
+    everyone = standings(ladder, entrants := progress(ladder))
     rows = _placed(everyone)
     bars = interval_bars(rows)
     in_order, headings = _sorted(rows, request.GET.get("sort", ""))
@@ -75,7 +75,7 @@ def leaderboard(request: HttpRequest, slug: str) -> HttpResponse:
         "excluded": [row for row in everyone if row.excluded],
         "has_models": any(row.model for row in rows),
         "has_entrants": any(not row.reference for row in rows),
-        "unplayed": scheduled_matches().filter(ladder=ladder).count(),
+        "unplayed": len(matches_due(ladder, entrants)),
         "cost": charts.trade_off(rows, "cost_per_game_usd"),
         "latency": charts.trade_off(rows, "latency_p50_ms"),
         **_grid(ladder, rows, "1"),

@@ -8,11 +8,10 @@ from django.db.models import Count, Q
 from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.http import content_disposition_header
-from django.views.decorators.http import require_POST
 
-from pokeladder.ladder.agents import lifecycle
+from pokeladder.ladder.agents import pausing
 from pokeladder.ladder.models import Entrant, Game
-from pokeladder.ladder.reports.bundle import LOGS_A_QUERY, log_lines
+from pokeladder.ladder.reports.bundle import LOGS_A_QUERY, Names, log_lines
 from pokeladder.ladder.reports.game_lists import newest_games, numbers_among, seats_of
 from pokeladder.ladder.reports.matchups import Matchup
 from pokeladder.ladder.reports.profile import profile_of
@@ -20,6 +19,7 @@ from pokeladder.ladder.scheduling.budget import spent
 from pokeladder.ladder.views.boards import interval_bars
 from pokeladder.ladder.views.summary import summarise
 from pokeladder.ladder.web import charts
+from pokeladder.ladder.web.refusals import button
 
 ROWS_A_PAGE = 20
 RESULTS = {"win": "wins", "loss": "losses", "draw": "draws"}
@@ -50,7 +50,9 @@ def entrant(request: HttpRequest, pk: int) -> HttpResponse:
         .annotate(count=Count("pk"))
         .order_by("cause"),
         "spent": spent(shown.agent),
-        "is_owner": request.user.is_authenticated and shown.agent.owner_id == request.user.pk,
+        "is_owner": request.user.is_authenticated
+        and shown.agent.owner_id == request.user.pk
+        and not shown.agent.closed,
     }
     return render(request, "ladder/entrant.html", context)
 
@@ -88,18 +90,18 @@ def logs(request: HttpRequest, pk: int) -> StreamingHttpResponse:
     games = Game.objects.filter(ladder=shown.ladder_id).order_by("number")
 
     def lines() -> Iterator[bytes]:
-        last = 0
+        last, names = 0, Names.on(shown.ladder_id)
         while numbers := numbers_among(seats_of(pk), "number", LOGS_A_QUERY, number__gt=last):
             last = numbers[-1]
-            yield log_lines(games.filter(number__in=numbers))
+            yield log_lines(names, games.filter(number__in=numbers))
 
     headers = {"Content-Disposition": content_disposition_header(True, f"entrant-{pk}.jsonl")}
     return StreamingHttpResponse(lines(), content_type="application/jsonl", headers=headers)
 
 
 @login_required
-@require_POST
+@button("entrant")
 def control(request: HttpRequest, pk: int) -> HttpResponse:
     owned = get_object_or_404(Entrant, pk=pk, agent__owner=request.user.pk)
-    lifecycle.control(owned, request.POST.get("do", ""))
+    pausing.control(owned, request.POST.get("do", ""), request.POST.get("reason", ""))
     return redirect(owned)

@@ -7,12 +7,13 @@ from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
-from django.views.decorators.http import require_POST, require_safe
+from django.views.decorators.http import require_safe
 
-from pokeladder.ladder.agents.lifecycle import resume
+from pokeladder.ladder.agents.pausing import resume_as_operator
 from pokeladder.ladder.models import Entrant
 from pokeladder.ladder.monitoring import queue_status, troubles
 from pokeladder.ladder.monitoring.health import database_answers, health
+from pokeladder.ladder.web.refusals import button
 
 ROWS_A_PAGE = 25
 
@@ -48,8 +49,8 @@ def overview(request: HttpRequest) -> HttpResponse:
     return render(request, "ladder/operator.html", context)
 
 
-@require_POST
 @staff_member_required
+@button("operator")
 def requeue(request: HttpRequest) -> HttpResponse:
     matches = queue_status.void_matches()
     if request.POST.get("match") != "all":
@@ -59,10 +60,11 @@ def requeue(request: HttpRequest) -> HttpResponse:
     return redirect("operator")
 
 
-@require_POST
 @staff_member_required
+@button("operator")
 def resume_entrant(request: HttpRequest) -> HttpResponse:
-    resume(Entrant.objects.filter(pk=_posted_id(request, "entrant")))
+    for entrant in Entrant.objects.filter(pk=_posted_id(request, "entrant")):
+        resume_as_operator(entrant)
     return redirect("operator")
 
 

@@ -1,8 +1,10 @@
 """How the site says no: on the form that asked, on a page of its own, or as JSON."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import wraps
 
+from django.contrib import messages
 from django.core.exceptions import (
     NON_FIELD_ERRORS,
     DisallowedHost,
@@ -12,7 +14,8 @@ from django.core.exceptions import (
 )
 from django.forms import BaseForm
 from django.http import HttpRequest, HttpResponse, JsonResponse
-from django.shortcuts import render
+from django.shortcuts import redirect, render
+from django.urls import reverse
 
 from pokeladder.battle.base.errors import UserError
 from pokeladder.bots.models.spec import SettingError
@@ -67,3 +70,26 @@ def render_form(
     request: HttpRequest, template: str, form: BaseForm, **context: object
 ) -> HttpResponse:
     return with_status_of(form, render(request, template, {"form": form, **context}))
+
+
+def button(page: str) -> Callable[[Callable[..., HttpResponse]], Callable[..., HttpResponse]]:
+    """For a view that only takes a POST. `page` names the one with its button, by the same `pk`.
+
+    A refusal is shown there. So is a GET, which is how a POST comes back from logging in.
+    """
+
+    def decorate(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
+        @wraps(view)
+        def pressed(request: HttpRequest, **arguments: object) -> HttpResponse:
+            problem = "Nothing was done. If you had to log in first, press the button again."
+            if request.method == "POST":
+                try:
+                    return view(request, **arguments)
+                except UserError as error:
+                    problem = str(error)
+            messages.error(request, problem)
+            return redirect(reverse(page, kwargs=arguments))
+
+        return pressed
+
+    return decorate

@@ -14,6 +14,7 @@ from pokeladder.ladder.models import Ladder, Match
 from pokeladder.worker.lane import run_lane
 from pokeladder.worker.upkeep import upkeep
 from tests.support.processes import until
+from tests.support.providers import KEY
 
 
 class _LentSimulator(Simulator):
@@ -64,12 +65,16 @@ def enter(ladder, name, server=None, matches=None, version=None, **options):
     """An entrant that has passed its check, keeping only its first few matches if asked."""
     url = server.url if server else ""
     agent = registration.register(name, [ladder], url=url, **options)
-    lifecycle.record_checkup(agent.pk, url, Checkup([], version))
+    lifecycle.record_checkup(agent.pk, agent.address, Checkup([], version))
     entrant = agent.entrants.get()
     if matches is not None:
         surplus = Match.objects.filter(first=entrant).order_by("pk")[matches:]
         Match.objects.filter(pk__in=list(surplus.values_list("pk", flat=True))).delete()
     return entrant
+
+
+def enter_model(ladder, name, spec, **options):
+    return enter(ladder, name, version=spec.version, model=(spec, KEY), **options)
 
 
 def set_rules(ladder, **rules):

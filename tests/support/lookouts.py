@@ -12,7 +12,7 @@ from django.utils import timezone
 def check_lookouts(ladder):
     from pokeladder.battle.play.agent import Unreachable
     from pokeladder.ladder.agents import lifecycle
-    from pokeladder.ladder.models import Agent, Entrant, Exhibition, Ladder, Match
+    from pokeladder.ladder.models import Agent, Backend, Entrant, Exhibition, Ladder, Match
     from pokeladder.worker.queue.changes import NEWS_AT_LEAST_EVERY, Change, Lookout
     from tests.support.lanes import enter
 
@@ -36,6 +36,9 @@ def check_lookouts(ladder):
 
         for write in (
             lambda: Entrant.objects.filter(pk=entrant.pk).update(paused=True),
+            lambda: agent.update(closed="disabled"),
+            lambda: agent.update(reserved_usd=1),
+            lambda: Backend.objects.create(agent=entrant.agent, worst_call_usd=1),
             lambda: Ladder.objects.update(game_cap=7),
             lambda: Exhibition.objects.create(entrant=entrant, asked=1, held_until=now),
             lambda: Exhibition.objects.update(answered=1),

@@ -22,7 +22,8 @@ from pokeladder.worker.queue.claims import claim
 from pokeladder.worker.queue.waits import LONGEST_WAIT_SECONDS, count_waits, wait_for
 from tests.support.cast import Raw, first_action
 from tests.support.cheats import SoreLoser, Staller
-from tests.support.lanes import all_finished, enter, fresh, lane_running, set_rules
+from tests.support.lanes import all_finished, enter, enter_model, fresh, lane_running, set_rules
+from tests.support.providers import failure
 
 WAITING = Match.Lane.WAITING
 
@@ -195,14 +196,16 @@ def test_a_known_providers_outage_is_shown_but_never_forfeits(pair, ladder):
     assert (row(model).held, Match.objects.get(deal=100).given_up_by) == (1, None)
 
 
-def test_a_cap_lowered_during_an_outage_starts_the_clock(pair, ladder, provider):
-    model = pair[0]
-    hold(model, ladder.anchor, 1, Busy("Down."))
-    Match.objects.filter(deal=100).update(state="waiting")
-    backend = set_backend(model.agent, provider().spec(), "")
-    ladder.entrants.filter(pk=model.pk).update(backend=backend, spent_usd=1)
-    Agent.objects.filter(name="a").update(status="unreachable", dollar_cap=0.1)
-    try_model_again(model.agent_id, fresh(model.agent).address)
+@pytest.mark.stack
+@pytest.mark.django_db(transaction=True)
+def test_a_cap_lowered_during_an_outage_starts_the_clock(ladder, provider, monkeypatch):
+    monkeypatch.setattr("pokeladder.battle.play.asking.PAUSES_WHEN_BUSY", ())
+    spec = provider(failure(503), hosted_as="openai").spec(provider="openai")
+    model = enter_model(ladder, "model", spec, matches=1)
+    with lane_running() as until:
+        until(Wait.objects.filter(excused=True).exists)
+        Agent.objects.filter(name="model").update(dollar_cap=0)
+        until(Wait.objects.filter(excused=False).exists)
     Wait.objects.update(seconds=LONGEST_WAIT_SECONDS)
     count_waits()
-    assert Match.objects.get(deal=100).given_up_by == model
+    assert Match.objects.get().given_up_by == model

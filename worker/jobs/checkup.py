@@ -1,17 +1,20 @@
 """Checks new agents, and knocks on those that were out of reach."""
 
+from dataclasses import replace
+
 from django.db import transaction
 
 from pokeladder.battle.base.errors import Shortage
-from pokeladder.battle.play.agent import Unreachable
+from pokeladder.battle.play.agent import Refused, Unreachable
 from pokeladder.battle.timing.stopwatch import Stopwatch
 from pokeladder.bots.remote.checkup import Checkup, Finding
 from pokeladder.ladder.agents import lifecycle
-from pokeladder.ladder.models import Agent
+from pokeladder.ladder.models import Agent, Ladder
 from pokeladder.ladder.scheduling.budget import record_unrated
 from pokeladder.worker.jobs.context import Context
 from pokeladder.worker.jobs.players import blamed_on, kind_of
 from pokeladder.worker.queue.leases import CHECKUPS
+from pokeladder.worker.store.reserving import within_its_cap
 
 SECONDS_AFTER_A_STALL = 15
 
@@ -19,24 +22,52 @@ SECONDS_AFTER_A_STALL = 15
 async def contact(context: Context, agent: Agent) -> None:
     # If we stood still meanwhile, a failure may be ours. Then the agent just falls due again.
     clock, database = Stopwatch(), context.database
-    setup = (await database(agent.ladders.earliest, "pk")).setup
-    if agent.status == Agent.Status.CHECKING:
-        try:
-            kind = kind_of(context, agent, agent.backend)
-            checkup = await kind.check(context.session, context.simulator, setup)
-        except Unreachable as error:
-            checkup = Checkup([Finding("call", "failed", str(error))])
-        except Shortage as shortage:
-            await database(record_unrated, agent.pk, shortage.cost_usd)
-            raise
-        await database(_record, agent, checkup, checkup.passed or not clock.stalled)
+    ladders = await database(lifecycle.ladders_to_check, agent)
+    if agent.needs_a_check:
+        checkups: dict[Ladder, Checkup] = {}
+        for ladder in ladders:
+            checkups[ladder] = await _check(context, agent, ladder)
+            if not checkups[ladder].passed:
+                break
+        checkup = _joined(checkups) if len(ladders) > 1 else checkups[ladders[0]]
+        if checkup.passed or not clock.stalled:
+            await database(_record, agent, ladders, replace(checkup, cost_usd=0))
     else:
         try:
-            await _knock(context, agent, setup.rules.format)
+            await _knock(context, agent, ladders[0].format)
         except Unreachable as error:
             if not clock.stalled:
                 await database(lifecycle.record_unreachable, agent.pk, error)
     await database(CHECKUPS.release, agent, seconds=SECONDS_AFTER_A_STALL * bool(clock.stalled))
+
+
+async def _check(context: Context, agent: Agent, ladder: Ladder) -> Checkup:
+    """Counts what it cost, whatever becomes of its verdict."""
+    async with within_its_cap(context.database, agent.pk, agent.backend):
+        try:
+            kind = kind_of(context, agent, agent.backend)
+            checkup = await kind.check(context.session, context.simulator, ladder.setup)
+        except Unreachable as error:
+            failed = [Finding("call", "failed", str(error))]
+            checkup = Checkup(failed, was_away=not isinstance(error, Refused))
+        except Shortage as shortage:
+            await context.database(record_unrated, agent.pk, shortage.cost_usd)
+            raise
+        await context.database(record_unrated, agent.pk, checkup.cost_usd)
+    return checkup
+
+
+def _joined(checkups: dict[Ladder, Checkup]) -> Checkup:
+    """The last one's verdict. A finding names its ladder, unless it is the same on each."""
+    everywhere = set.intersection(*(set(checkup.findings) for checkup in checkups.values()))
+    findings = [
+        finding
+        if finding in everywhere and finding.step in ("hello", "usage")
+        else replace(finding, message=f"{ladder.name}: {finding.message}")
+        for ladder, checkup in checkups.items()
+        for finding in checkup.findings
+    ]
+    return replace([*checkups.values()][-1], findings=list(dict.fromkeys(findings)))
 
 
 async def _knock(context: Context, agent: Agent, format_id: str) -> None:
@@ -53,10 +84,8 @@ async def _knock(context: Context, agent: Agent, format_id: str) -> None:
 
 
 @transaction.atomic
-def _record(agent: Agent, checkup: Checkup, is_fair: bool) -> None:
-    """Unless somebody else has given a verdict first. What it cost counts in any case."""
-    status = Agent.objects.select_for_update(no_key=True).get(pk=agent.pk).status
-    if is_fair and status == Agent.Status.CHECKING:
+def _record(agent: Agent, ladders: list[Ladder], checkup: Checkup) -> None:
+    """Unless somebody else has given a verdict first, or it has entered another ladder since."""
+    now = Agent.objects.select_for_update(no_key=True).get(pk=agent.pk)
+    if now.needs_a_check and not now.closed and lifecycle.ladders_to_check(now) == ladders:
         lifecycle.record_checkup(agent.pk, agent.address, checkup)
-    else:
-        record_unrated(agent.pk, checkup.cost_usd)

@@ -15,6 +15,7 @@ from pokeladder.battle.play.game import match_fixtures, play_game
 from pokeladder.battle.play.log import GameLog, dump_log
 from pokeladder.battle.rules.deal import make_deal
 from pokeladder.battle.view.observation import Observation
+from pokeladder.bots.models.holds import OverCap
 from pokeladder.bots.models.problem import every_action
 from pokeladder.bots.remote.protocol import STATE
 from pokeladder.ladder.models import Agent, Entrant, Exhibition
@@ -56,6 +57,8 @@ async def play_on(context: Context, exhibition: Exhibition) -> None:
     try:
         try:
             log = await play(await _opponent(context, exhibition.entrant))
+        except OverCap:
+            log = await play(absent_player(exhibition.entrant, "dollar_cap"))
         except Unreachable:
             log = await play(absent_player(exhibition.entrant))
     except _YourTurn as turn:
@@ -96,7 +99,7 @@ async def _opponent(context: Context, entrant: Entrant) -> Player:
 def _is_spent(entrant: Entrant) -> bool:
     """Whether all that is left of its cap is needed for its other games under way."""
     left = allowances(Agent.objects.filter(pk=entrant.agent_id)).get(entrant.agent_id)
-    return left is not None and left.dollars + (left.match_costs[entrant.pk] or 0) <= 0
+    return left is not None and left.dollars + left.booked(entrant.pk) <= 0
 
 
 def _question(observation: Observation) -> str:

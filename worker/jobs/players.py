@@ -5,13 +5,14 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 
-from pokeladder.battle.play.agent import Answer, GaveUp, Player, Unreachable
+from pokeladder.battle.play.agent import Answer, GaveUp, Player, Refused, Unreachable
 from pokeladder.battle.view.observation import Observation
 from pokeladder.bots.kinds import BotKind, EndpointKind, Kind, ModelKind
 from pokeladder.ladder.agents.keys import unseal
 from pokeladder.ladder.agents.proof import required_proof
 from pokeladder.ladder.agents.signing import current_secrets
 from pokeladder.ladder.models import Agent, Backend, Entrant, Match
+from pokeladder.ladder.scheduling.reserving import CLOSED, NO_KEY
 from pokeladder.worker.jobs.context import Context, Stopping
 
 # By agent: the version that its endpoint says that it runs now, if it says.
@@ -31,9 +32,13 @@ def kind_of(context: Context, agent: Agent, backend: Backend | None) -> Kind:
     """`backend` is the model of the version that is to play. Raises Refused if its key is lost."""
     if agent.bot:
         return BotKind(agent.bot)
+    if agent.closed:
+        raise Refused(CLOSED)
     proof = required_proof(agent)
     if backend:
         spec = backend.spec
+        if spec.is_hosted and not backend.sealed_key:
+            raise Refused(NO_KEY)
         return ModelKind(spec, unseal(backend.sealed_key, spec.base_url), bool(proof))
     reload_secrets = partial(context.database, current_secrets, agent.pk)
     return EndpointKind(agent.url, agent.signing_secrets, proof, reload_secrets)
@@ -44,7 +49,8 @@ async def greet(context: Context, match: Match, entrant: Entrant) -> tuple[Playe
     versions: Versions = {}
 
     async def seat(agent: Agent, backend: Backend | None, version: str) -> Player:
-        if match.given_up_by_id == entrant.pk and not agent.bot:
+        is_gone = match.given_up_by_id == entrant.pk or agent.closed == Agent.Closed.DELETED
+        if is_gone and not agent.bot:
             return replace(absent_player(entrant), name=agent.name, version=version or None)
         kind = kind_of(context, agent, backend)
         connection = await kind.connect(context.session, match.ladder.format)
@@ -77,8 +83,8 @@ def blamed_on(partner: Agent) -> Iterator[None]:
         raise
 
 
-def absent_player(entrant: Entrant) -> Player:
+def absent_player(entrant: Entrant, cause: str = "unreachable") -> Player:
     async def give_up(observation: Observation) -> Answer:
-        raise GaveUp("unreachable")
+        raise GaveUp(cause)
 
     return Player(entrant.agent.name, entrant.version or None, give_up)

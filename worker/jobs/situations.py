@@ -4,6 +4,7 @@ from pokeladder.battle.play.agent import Player, Unreachable
 from pokeladder.battle.play.asking import Decision
 from pokeladder.battle.situations.posing import dismiss, observe, pose
 from pokeladder.battle.situations.suite import Sheets, Situation, select
+from pokeladder.bots.models.holds import OverCap
 from pokeladder.ladder.models import SituationRun
 from pokeladder.ladder.unrated import situations
 from pokeladder.worker.jobs.context import Context
@@ -18,6 +19,8 @@ UNANSWERED_TO_STOP = 10
 async def run_situations(context: Context, run: SituationRun) -> None:
     try:
         problem = await _ask_the_rest(context, run)
+    except OverCap:
+        problem = situations.CAP_IS_SPENT
     except Unreachable:
         problem = "The agent could not be reached."
     await context.database(_end, run, problem)

@@ -38,7 +38,7 @@ class Batches(Generic[Item]):
     ) -> None:
         # How many wait for their items to be stored.
         self.callers = 0
-        self._database = database
+        self.database = database
         self._write = write
         self._linger_seconds = linger_seconds
         self._waiting: list[tuple[Item, asyncio.Future[Exception | None]]] = []
@@ -89,7 +89,7 @@ class Batches(Generic[Item]):
         due = time.monotonic() + PATIENCE_SECONDS
         while True:
             try:
-                return await self._database(self._write, items)
+                return await self.database(self._write, items)
             except OUTAGES as error:
                 if not troubles.report(error) and time.monotonic() > due:
                     raise

@@ -15,7 +15,15 @@ from django.db import connection
 from django.db.models import Count, Max, Model, QuerySet, Sum
 from django.utils import timezone
 
-from pokeladder.ladder.models import Agent, Entrant, Exhibition, Ladder, Match, SituationRun
+from pokeladder.ladder.models import (
+    Agent,
+    Backend,
+    Entrant,
+    Exhibition,
+    Ladder,
+    Match,
+    SituationRun,
+)
 
 # For what time changes slowly, such as a wait or an abandoned game, and whatever is not watched.
 NEWS_AT_LEAST_EVERY = timedelta(seconds=30)
@@ -89,6 +97,7 @@ def _watched() -> list[tuple[str, Any]]:
     unplayed = Match.objects.filter(state__in=Match.UNPLAYED).values("state").order_by("state")
     tables: list[QuerySet[Any, Any]] = [
         *map(_whole, (Ladder, Agent, Entrant)),
+        Backend.objects.order_by("pk").values("pk", "dearest_call_usd", "worst_call_usd"),
         unplayed.annotate(Count("id"), Max("id"), Sum("attempt")),
         Exhibition.objects.filter(ended=False).order_by("pk").values("pk", "asked", "answered"),
         SituationRun.objects.order_by("pk").values("pk", "state"),

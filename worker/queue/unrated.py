@@ -17,7 +17,9 @@ def claim_unrated(lease: Lease[Work], due: QuerySet[Work], lane: str) -> list[Wo
     # Asked several times a second, and most of the cost is in writing the wide query below.
     if not due.exists():
         return []
-    related = due.select_related("entrant__agent", "entrant__backend", "entrant__ladder")
+    related = due.select_related(
+        "entrant__agent", "entrant__backend", "entrant__partner_backend", "entrant__ladder"
+    )
     running = matches_running()
 
     def has_room(agent: Agent) -> bool:
@@ -30,7 +32,7 @@ def claim_unrated(lease: Lease[Work], due: QuerySet[Work], lane: str) -> list[Wo
 
 def claim_checkups(lane: str) -> list[Agent]:
     now = timezone.now()
-    due = Agent.objects.filter(contact_at__lte=now, held_until__lte=now)
+    due = Agent.objects.filter(contact_at__lte=now, held_until__lte=now, closed="")
     if lane != Match.Lane.WAITING or not due.exists():
         return []
     related = due.select_related("backend", "partner__backend").order_by("contact_at")

@@ -8,8 +8,10 @@ from django.db.models import F, QuerySet, Sum
 from django.utils import timezone
 
 from pokeladder.battle.play.agent import Busy, Unreachable
+from pokeladder.bots.models.holds import OverCap
 from pokeladder.ladder.agents.lifecycle import record_unreachable
 from pokeladder.ladder.models import Agent, Entrant, Match, Wait
+from pokeladder.ladder.scheduling.budget import dollars_left
 from pokeladder.ladder.scheduling.eligibility import open_waits
 from pokeladder.worker.queue.claims import matches_running, outsiders
 from pokeladder.worker.queue.leases import MATCHES
@@ -22,8 +24,9 @@ KNOCK_AFTER = timedelta(seconds=5)
 
 
 def wait_for(match: Match, entrant: Entrant, game_id: str, error: Unreachable) -> None:
+    needs_usd = error.needed if isinstance(error, OverCap) else None
     # A model that has since been swapped out says nothing about the one that replaced it.
-    if not _is_swapped_out(entrant):
+    if needs_usd is None and not _is_swapped_out(entrant):
         record_unreachable(entrant.agent_id, error)
     if not match.begun:
         # Nothing is at stake yet, so it just stays in the queue and no clock runs.
@@ -33,7 +36,11 @@ def wait_for(match: Match, entrant: Entrant, game_id: str, error: Unreachable) -
         _open(match).update(counted_at=None)
         # The broken-off exchange counts too, or an endpoint could stall a lost game for weeks.
         match.waits.create(
-            entrant=entrant, game_id=game_id, seconds=error.seconds, excused=isinstance(error, Busy)
+            entrant=entrant,
+            game_id=game_id,
+            seconds=error.seconds,
+            excused=isinstance(error, Busy),
+            needs_usd=needs_usd,
         )
 
 
@@ -112,6 +119,8 @@ def _count(wait: Wait, match: Match, gap: float, running: Counter[int]) -> None:
 
 
 def _may_be_back(wait: Wait, agent: Agent) -> bool:
+    if wait.needs_usd is not None:
+        return dollars_left(agent) >= wait.needs_usd
     if agent.answered_at and agent.answered_at > wait.began_at:
         return True
     # Nobody knocks on a model that is swapped out or not marked as away, so its game tries again.

@@ -32,8 +32,14 @@ def write_games(ended: list[Ended]) -> list[Ended]:
     store_games([_with_waits(game, waits[game.log.game_id]) for game in kept])
     JournalEntry.objects.filter(match__in=outside).delete()
     faults = {game.seats[side].pk: fault for game in kept for side, fault in game.faults.items()}
-    for pk in sorted(faults):
-        Entrant.objects.filter(pk=pk).update(last_fault=faults[pk])
+    mended = {
+        entrant.pk: ""
+        for game in kept
+        for side, entrant in game.seats.items()
+        if game.match.pk in outside and not (entrant.agent.bot or game.log.has_forfeited(side))
+    }
+    for pk, fault in sorted((mended | faults).items()):
+        Entrant.objects.filter(pk=pk).exclude(last_fault=fault).update(last_fault=fault)
     return kept
 
 

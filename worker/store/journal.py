@@ -5,12 +5,15 @@ from dataclasses import dataclass
 from typing import Any, Generic
 
 from pokeladder.battle.base.seats import team_of
+from pokeladder.battle.play.agent import Player
 from pokeladder.battle.play.asking import Outcome
 from pokeladder.battle.play.journal import Journal
+from pokeladder.battle.view.observation import Observation
 from pokeladder.ladder.models import Entrant, Match
 from pokeladder.ladder.scheduling.budget import record_spending, record_unrated
 from pokeladder.worker.queue.batches import Batches
 from pokeladder.worker.queue.leases import Row
+from pokeladder.worker.store.reserving import within_its_cap
 
 
 @dataclass(slots=True, eq=False)
@@ -52,6 +55,14 @@ class StoredJournal(Journal, Generic[Row]):
         self.save, self.work, self.key, self.seats = save, work, key, seats
         self._batches = batches
         self._bills: dict[tuple[str, int], Bill] = {}
+
+    async def ask(
+        self, player: Player, observation: Observation, bank_seconds: float | None = None
+    ) -> Outcome:
+        entrant = self.seats[team_of(observation.side)]
+        models = entrant.backend, entrant.partner_backend
+        async with within_its_cap(self._batches.database, entrant.agent_id, *models):
+            return await super().ask(player, observation, bank_seconds)
 
     async def record(self, side: str, number: int, outcome: Outcome) -> None:
         # A part that an earlier attempt stored was counted then.

@@ -171,20 +171,21 @@ def test_a_trainers_calls_are_counted_and_kept_when_its_worker_stops(
     with lane_running() as until:
         until(all_finished)
     assert server.calls[2] == server.calls[1] != server.calls[0]
-    # The call that was in the air is the only one that goes uncounted.
+    # Only the call that was in the air goes uncounted, and its worst cost stays set aside.
     paid = pytest.approx(CALL_USD * (len(server.calls) - 1))
     assert spent(fresh(agent)) == paid == agent.entrants.get().cost_usd
+    assert CALL_USD < fresh(agent).reserved_usd <= fresh(agent).backend.worst_call_usd + 1e-9
 
 
 def test_a_dollar_cap_holds_across_workers(ladder, provider, enter_model):
     server = provider(hosted_as="openai")
-    agent = enter_model(dollar_cap=14.5 * CALL_USD, games_at_once=8)
+    agent = enter_model(dollar_cap=32 * CALL_USD, games_at_once=8, max_tokens=100)
     with lane_running(), lane_running() as until:
         until(lambda: rows(ladder) and rows(ladder)[0].stopped)
     assert rows(ladder)[0].stopped == "dollar_cap" and 2 <= rows(ladder)[0].games < 8
-    # A match is 4 calls, and more if someone has to be replaced: only those more can pass the cap.
-    assert len(server.calls) - 14 <= len(server.calls) - 1 - 2 * rows(ladder)[0].games
+    assert len(server.calls) <= 32 and rows(ladder)[0].held == 0
     assert spent(fresh(agent)) == pytest.approx(CALL_USD * len(server.calls))
+    assert fresh(agent).reserved_usd == pytest.approx(0)
 
 
 @pytest.mark.stack
@@ -257,7 +258,7 @@ def test_the_api_enters_models_and_endpoints_for_a_tokens_owner(owner, outsider,
         return client.post("/api/v1/agents", body, "application/json", headers=headers)
 
     client.force_login(owner)
-    token = client.post("/agents/").context["new_token"]
+    token = client.post("/agents/", follow=True).context["new_token"]
     assert token not in client.get("/agents/").text + str(Token.objects.values().get())
     model = {"name": "mini", "provider": "openai", "model": "gpt-4o-mini", "api_key": KEY}
     refused = [

@@ -15,21 +15,11 @@ from pokeladder.ladder.agents.keys import unseal
 from pokeladder.ladder.api.public import api
 from pokeladder.ladder.models import Agent, Backend, Entrant, Game, Token
 from tests.support.lanes import fresh
+from tests.support.owners import caller
 from tests.support.providers import KEY
 
 URL = "https://private-host.test/"
 MODEL = {"provider": "openai", "model": "gpt-4o-mini", "api_key": KEY}
-
-
-def caller(user):
-    headers = {"authorization": f"Bearer {issue_token(user)}"} if user else {}
-    client = Client(headers=headers)
-
-    def call(method, path, **body):
-        send = getattr(client, method.lower())
-        return send(f"/api/v1/{path}", body, content_type="application/json")
-
-    return call
 
 
 @pytest.fixture
@@ -58,7 +48,11 @@ def test_a_change_touches_only_what_is_given_and_a_new_url_is_checked(call, agen
     ("change", "told"),
     [
         ({"url": ""}, "must begin with http"),
-        ({"name": "other"}, "'name' cannot be changed"),
+        ({"name": "minimax"}, "reserved"),
+        ({"link": "javascript:alert(1)"}, "http or https URL"),
+        ({"description": "x" * 201}, "up to 200"),
+        ({"ladders": ["none"]}, "no ladder called"),
+        ({"talk": "free"}, "'talk' cannot be changed"),
         ({"model": "gpt-4o"}, "'model' cannot be changed"),
         ({"games_at_once": None}, "games_at_once"),
     ],

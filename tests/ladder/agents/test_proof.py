@@ -105,9 +105,8 @@ async def test_a_game_with_no_greeting_still_waits_for_the_proof(simulator, serv
     assert [message["type"] for message in server.messages] == ["hello"]
 
 
-def test_knocking_ends_after_a_week_even_if_the_account_has_gone(public, owner, serve):
+def test_knocking_ends_after_a_week(public, owner, serve):
     agent = enter(public, "agent", serve(), owner=owner).agent
-    owner.delete()
     lifecycle.record_unreachable(agent.pk, Unreachable("Down."))
     assert fresh(agent).contact_at
     Agent.objects.filter(pk=agent.pk).update(status_since=timezone.now() - timedelta(days=8))

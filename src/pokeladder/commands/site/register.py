@@ -1,18 +1,26 @@
 import argparse
 import asyncio
+from collections.abc import Callable
 from dataclasses import replace
+from math import inf
 from typing import Any
 
 from pokeladder.battle.base.errors import UserError
 from pokeladder.battle.rules.rules import DEFAULT_FORMAT
 from pokeladder.battle.rules.talk import MODES
 from pokeladder.bots.kinds import BotKind, EndpointKind, ModelKind
+from pokeladder.bots.models.holds import Hold
 from pokeladder.ladder.config.limits import MOST_DOLLARS, MOST_GAMES
 from pokeladder.server.startup import open_site
 from pokeladder.terminal.agent_arguments import check, served_kind
 from pokeladder.terminal.console import add_at_once_argument, describe_checkup, note, number, report
 
 LIMITS = ("games_at_once", "dollar_cap", "game_cap")
+NO_CAP = "none"
+
+
+def _or_none(parse: Callable[[str], float]) -> Callable[[str], float | str]:
+    return lambda text: NO_CAP if text.lower() == NO_CAP else parse(text)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,13 +36,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.set_defaults(games_at_once=None)
     parser.add_argument(
         "--dollar-cap",
-        type=number(float, 0, MOST_DOLLARS),
+        type=_or_none(number(float, 0, MOST_DOLLARS)),
         metavar="DOLLARS",
         help="the most that it may spend in all; if it costs money, it needs a cap past placement",
     )
     parser.add_argument(
         "--game-cap",
-        type=number(int, 0, MOST_GAMES),
+        type=_or_none(number(int, 0, MOST_GAMES)),
         metavar="N",
         help="the most games that it may play in all; one of unknown cost needs this cap",
     )
@@ -43,7 +51,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--partner", metavar="NAME", help="there, a bot or a registered agent for the second seat"
     )
     parser.epilog = (
-        "Registering the same NAME and AGENT again resumes it, changes a cap or adds a ladder."
+        "Registering the same NAME and AGENT again resumes it on that ladder, changes a cap or "
+        f"adds a ladder. A cap of `{NO_CAP}` removes it."
     )
 
 
@@ -52,10 +61,12 @@ def run(arguments: argparse.Namespace) -> None:
     open_site()
     from django.db import transaction
 
-    from pokeladder.ladder.agents import lifecycle, registration
+    from pokeladder.ladder.agents import lifecycle, pausing, registration
     from pokeladder.ladder.agents.backends import check_cap
     from pokeladder.ladder.agents.partners import find_partner
     from pokeladder.ladder.models import Agent, Ladder
+    from pokeladder.ladder.scheduling.budget import record_unrated, spent
+    from pokeladder.ladder.scheduling.reserving import record_calls
 
     name = registration.clean_name(arguments.name)
     ladder = Ladder.objects.filter(slug=arguments.ladder).first()
@@ -69,21 +80,29 @@ def run(arguments: argparse.Namespace) -> None:
     url = kind.url if isinstance(kind, EndpointKind) else ""
     model = (kind.spec, kind.key) if isinstance(kind, ModelKind) else None
     agent = Agent.objects.filter(name_key=name.casefold()).first()
-    if agent and ((agent.bot, agent.url) != (bot, url) or (model and agent.owner_id)):
+    if agent and (
+        agent.closed or (agent.bot, agent.url) != (bot, url) or (model and agent.owner_id)
+    ):
         raise UserError(f"Another agent is already registered as {agent.name!r}.")
     partner = find_partner(arguments.partner or "", None)
     if agent and (arguments.talk not in (None, agent.mode) or partner not in (None, agent.partner)):
         raise UserError(f"{agent}'s partner and talk mode are fixed. Give this team another NAME.")
 
     fields: dict[str, Any] = {n: v for n in LIMITS if (v := getattr(arguments, n)) is not None}
+    fields |= {name: None for name, value in fields.items() if value == NO_CAP}
     if isinstance(kind, EndpointKind):
         fields["signing_secret"] = agent.signing_secret if agent else kind.secrets[0]
         kind = replace(kind, secrets=[fields["signing_secret"]])
+    cap = fields.get("dollar_cap", agent and agent.dollar_cap)
     if model:
         # Before the check, which costs money.
-        check_cap(model[0], fields.get("dollar_cap", agent and agent.dollar_cap))
-    checkup = asyncio.run(check(kind, ladder.setup))
+        check_cap(model[0], cap)
+    hold = Hold(inf if cap is None else cap - (spent(agent) + agent.reserved_usd if agent else 0))
+    with hold.in_force():
+        checkup = asyncio.run(check(kind, ladder.setup))
     if not checkup.passed:
+        if agent:
+            record_unrated(agent.pk, checkup.cost_usd)
         raise UserError(f"The agent failed its check.\n{describe_checkup(checkup)}")
     if checkup.findings:
         note(describe_checkup(checkup))
@@ -91,21 +110,23 @@ def run(arguments: argparse.Namespace) -> None:
     with transaction.atomic():
         if agent:
             agent = registration.change(
-                agent, fields, ladders=[ladder], model=model, by_operator=True
+                agent, fields, ladders=[*agent.ladders.all(), ladder], model=model, by_operator=True
             )
         else:
             fields |= {"talk": arguments.talk or "", "partner": arguments.partner or ""}
             agent = registration.register(name, [ladder], url=url, bot=bot, model=model, **fields)
+        if agent.backend:
+            record_calls(agent.backend, hold)
         lifecycle.record_checkup(agent.pk, agent.address, checkup)
-        lifecycle.resume(agent.entrants.all())
         agent.refresh_from_db()
-        agent.entrants.filter(ladder=ladder, superseded=False).update(retired=False)
         if agent.status != Agent.Status.READY:
             raise UserError(
                 f"{name} has entered {lifecycle.NEW_VERSIONS_A_DAY} versions in 24 hours."
             )
+        entrant = agent.entrants.get(ladder=ladder, superseded=False)
+        pausing.resume(entrant)
+        pausing.with_earlier_versions(entrant).update(retired=False, operator_pause="")
 
-    entrant = agent.entrants.get(ladder=ladder, superseded=False)
     secret = fields.get("signing_secret")
     text = f"{entrant} is entered on {ladder.slug}, and plays while `pokeladder up` runs."
     document = {
