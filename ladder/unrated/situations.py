@@ -51,9 +51,14 @@ def obstacle(entrant: Entrant) -> str | None:
         return CAP_IS_SPENT
     if (not left or left.dollars == inf) and _costs_money(entrant):
         return f"{entrant.agent} costs money. Set a dollar cap for it first."
-    if left and left.games < 1 and left.dollars == inf and cost_kind(entrant) == "unknown":
-        return "The agent's cost is unknown, and it has reached its game cap."
+    if left and left.games < 1 and left.dollars == inf and _may_cost_money(entrant):
+        return "The model has no dollar cap, and has reached its game cap."
     return None
+
+
+def _may_cost_money(entrant: Entrant) -> bool:
+    backend = entrant.backend
+    return bool(backend and backend.spec.output_price != 0 and cost_kind(entrant) != "free")
 
 
 def _costs_money(entrant: Entrant) -> bool:

@@ -10,8 +10,7 @@ from django.utils import timezone
 from pokeladder.battle.base.errors import UserError
 from pokeladder.battle.play.agent import Busy, Unreachable
 from pokeladder.battle.play.log import parse_log
-from pokeladder.ladder.agents.backends import set_backend
-from pokeladder.ladder.agents.lifecycle import record_hello, try_model_again
+from pokeladder.ladder.agents.lifecycle import record_hello
 from pokeladder.ladder.models import Agent, Exhibition, Game, Match, Wait
 from pokeladder.ladder.reports.standings import standings
 from pokeladder.ladder.scheduling.eligibility import holding_agents

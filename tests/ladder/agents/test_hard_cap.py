@@ -13,7 +13,7 @@ from pokeladder.ladder.scheduling.reserving import Reservation
 from pokeladder.ladder.unrated import situations
 from pokeladder.worker.queue.claims import claim
 from pokeladder.worker.queue.waits import LONGEST_WAIT_SECONDS, count_waits
-from tests.support.lanes import all_finished, enter, enter_model, fresh, lane_running, set_rules
+from tests.support.lanes import all_finished, enter_model, fresh, lane_running, set_rules
 from tests.support.processes import pokeladder
 from tests.support.providers import KEY
 
@@ -108,8 +108,8 @@ def test_neither_a_check_nor_a_run_of_the_situations_passes_the_cap(ladder, prov
     assert (len(server.calls), fresh(run).problem) == (4, situations.CAP_IS_SPENT)
 
 
-def test_a_run_needs_a_cap_that_still_has_room(ladder):
-    entrant = enter(ladder, "unknown", game_cap=0)
+def test_a_run_needs_a_cap_that_still_has_room(ladder, provider):
+    entrant = enter_model(ladder, "unknown", provider().spec(), game_cap=0)
     assert "reached its game cap" in situations.obstacle(entrant)
     Agent.objects.filter(name="unknown").update(game_cap=None, checks_usd=0.01)
     assert "Set a dollar cap" in situations.obstacle(entrant)
