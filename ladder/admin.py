@@ -22,6 +22,7 @@ from pokeladder.ladder.scheduling.placement import create_ladder
 
 FROZEN_FIELDS = ["slug", *STORED_RULES, "team_names"]
 MOST_LISTED = 2000
+PUBLIC_REASON = "Public reason for a pause"
 
 admin.site.site_header = admin.site.site_title = "Pokéladder admin"
 admin.site.index_template = "ladder/admin_index.html"
@@ -108,7 +109,13 @@ class AgentAdmin(ReadOnlyAdmin):
 
 
 class ReasonForm(ActionForm):
-    reason = forms.CharField(label="Why, if you pause (anyone can read it):", required=False)
+    reason = forms.CharField(
+        label="",
+        required=False,
+        widget=forms.TextInput(
+            {"placeholder": PUBLIC_REASON, "aria-label": PUBLIC_REASON, "size": 24}
+        ),
+    )
 
 
 @admin.register(Entrant)

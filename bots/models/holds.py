@@ -12,7 +12,7 @@ from typing import Any
 from pokeladder.battle.base.errors import Trouble
 from pokeladder.battle.base.usage import Usage
 from pokeladder.battle.play.agent import AgentFault, Answer, Refused, Unreachable
-from pokeladder.bots.models.pricing import price
+from pokeladder.bots.models.pricing import most_cost
 from pokeladder.bots.models.spec import ModelSpec
 
 # So that rounding does not refuse what fits exactly.
@@ -38,7 +38,7 @@ def worst_cost(
     spec: ModelSpec, request_bytes: int = LARGE_REQUEST_BYTES, dearest: float = 0
 ) -> float:
     """No token is shorter than a byte. `dearest` is the most that a call has been billed."""
-    listed = price(spec, Usage(input_tokens=request_bytes, output_tokens=spec.max_tokens))
+    listed = most_cost(spec, request_bytes, spec.preset.dearest_tier)
     return (2 * dearest or UNLISTED_CALL_USD) if listed is None else max(listed, dearest)
 
 

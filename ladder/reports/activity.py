@@ -10,6 +10,7 @@ from pokeladder.ladder.models import Agent, Entrant
 from pokeladder.ladder.scheduling.budget import cost_kind
 from pokeladder.ladder.scheduling.placement import costly_bots_games, is_costly
 from pokeladder.ladder.scheduling.progress import Due, Progress, Stop
+from pokeladder.ladder.templatetags.figures import dollars
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,7 +79,7 @@ def pause_activity(entrant: Entrant) -> Activity:
         )
     by = "The operator" if entrant.operator_pause else "Its owner"
     reason = entrant.operator_pause or entrant.pause_reason
-    why = "" if reason in ("", NO_REASON) else f" The reason given: {reason}"
+    why = "" if reason in ("", NO_REASON) else f" The reason given: “{reason}”"
     tone: Literal["bad", "quiet"] = "bad" if entrant.operator_pause else "quiet"
     return Activity(tone, "Paused", f"{by} has paused it. Begun matches are played out.{why}")
 
@@ -116,11 +117,11 @@ def entrant_activity(progress: Progress, due: list[Due]) -> Activity:
         return Activity("busy", "Resuming", "It begins no match until its held ones move again.")
     if progress.voids and not progress.unplayed and stopped not in (None, "precision"):
         detail = f"Through our failure, {progress.voids} of its matches went void and unrated."
-        detail += " The operator can queue them again. " + _why(stopped, entrant)
+        detail += " The operator can queue them again. " + _why(progress)
         return Activity("bad", STOP_LABELS["voids"], detail.strip())
     if stopped:
         tone: Literal["good", "quiet"] = "good" if stopped == "precision" else "quiet"
-        return Activity(tone, STOP_LABELS[stopped], _why(stopped, entrant))
+        return Activity(tone, STOP_LABELS[stopped], _why(progress))
     if is_costly(entrant) and entrant.games < costly_bots_games():
         detail = f"It is slow, so it plays its first {costly_bots_games()} games a match at a time"
         return Activity("busy", "Playing", f"{detail}, once the other bots have played each other.")
@@ -133,9 +134,9 @@ def entrant_activity(progress: Progress, due: list[Due]) -> Activity:
     return Activity("busy", "Playing", "It meets the opponents that tell most about its rating.")
 
 
-def _why(stopped: Stop | None, entrant: Entrant) -> str:
-    ladder = entrant.ladder
-    match stopped:
+def _why(progress: Progress) -> str:
+    entrant, ladder = progress.entrant, progress.entrant.ladder
+    match progress.stopped:
         case "precision" if entrant.pk == ladder.anchor_id:
             return "It is the ladder's anchor, and plays when another entrant needs it."
         case "precision":
@@ -148,7 +149,11 @@ def _why(stopped: Stop | None, entrant: Entrant) -> str:
         case "game_cap":
             return f"It has stopped at the ladder's cap of {ladder.game_cap:,} games."
         case "dollar_cap":
-            return "It has stopped: another match would not fit within its owner's dollar cap."
+            room = progress.allowance.booked(entrant.pk) if progress.allowance else 0
+            needs = f" It needs {dollars(room)} to be free." if room else ""
+            return (
+                f"It has stopped: another match would not fit within its owner's dollar cap.{needs}"
+            )
         case "agent_game_cap":
             return "It has stopped at its owner's cap on games."
         case "no_cap" if cost_kind(entrant) == "paid":

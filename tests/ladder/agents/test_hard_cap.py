@@ -39,7 +39,7 @@ def test_no_match_begins_that_is_unlikely_to_fit(ladder, provider, owner, client
     assert (len(server.calls), spent(fresh(agent))) == (1, pytest.approx(0.01))
     client.force_login(owner)
     page = client.get("/agents/").text
-    assert "would not fit" in page and "$0.01" in page and "Checked" not in page
+    assert "needs $1.31 to be free" in page and "$0.01" in page and "Checked" not in page
     registration.change(agent, {"dollar_cap": 1.32})
     assert len(claim("waiting", 9)) == 1
 
