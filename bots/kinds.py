@@ -8,18 +8,23 @@ from typing import ClassVar, Protocol
 
 from aiohttp import ClientSession
 
+from pokeladder.battle.base.errors import UserError
+from pokeladder.battle.base.seats import TWO_AGAINST_TWO
 from pokeladder.battle.play.agent import Player
 from pokeladder.battle.rules.setup import Setup
 from pokeladder.battle.showdown.simulator import Simulator
+from pokeladder.battle.view.feed import Feed
 from pokeladder.bots.harnesses.checkup import check_model, require_a_locked_server
 from pokeladder.bots.harnesses.player import Model
 from pokeladder.bots.hosting.baselines import baseline_player, require_playable
 from pokeladder.bots.hosting.host import MOST_COPIES, hosted_player, hosting
 from pokeladder.bots.models.spec import ModelSpec
 from pokeladder.bots.reference import REFERENCE_BOTS, reference_player
-from pokeladder.bots.remote.checkup import Checkup, check_endpoint
+from pokeladder.bots.remote.checkup import Checkup, check_by_playing, check_endpoint
 from pokeladder.bots.remote.endpoint import Endpoint
 from pokeladder.bots.remote.protocol import Hello
+from pokeladder.bots.showdown.launcher import Launcher
+from pokeladder.bots.showdown.stream import Streams
 
 
 class Connection(Protocol):
@@ -39,6 +44,10 @@ class Kind(ABC):
 
     async def check(self, session: ClientSession, simulator: Simulator, setup: Setup) -> Checkup:
         return Checkup([])
+
+    def abandon(self, game: Feed) -> None:
+        """That game will not go on soon, so whatever it holds may be freed."""
+        return
 
     async def aclose(self) -> None:
         """Ends whatever `connect` started."""
@@ -85,6 +94,35 @@ class CodeKind(Kind):
 
     async def aclose(self) -> None:
         await self._hosts.aclose()
+
+
+@dataclass(frozen=True)
+class CommandKind(Kind):
+    """A user's own program, made for Showdown. Only a command runs it, on their machine."""
+
+    command: str
+    is_a_client: bool
+    _running: list[Launcher | Streams] = field(default_factory=list)
+
+    async def connect(self, session: ClientSession, format_id: str) -> Connection:
+        if format_id == TWO_AGAINST_TWO:
+            raise UserError(f"A program made for Showdown cannot play {format_id} here.")
+        command = self.command
+        self._running.append(Launcher(command, format_id) if self.is_a_client else Streams(command))
+        return self._running[-1]
+
+    async def check(self, session: ClientSession, simulator: Simulator, setup: Setup) -> Checkup:
+        connection = await self.connect(session, setup.rules.format)
+        await connection.hello()
+        return await check_by_playing(simulator, connection.player("agent", None), setup)
+
+    def abandon(self, game: Feed) -> None:
+        for running in self._running:
+            running.abandon(game.key)
+
+    async def aclose(self) -> None:
+        for running in self._running:
+            await running.aclose()
 
 
 @dataclass(frozen=True, repr=False)

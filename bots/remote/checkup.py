@@ -1,4 +1,4 @@
-"""Tries an endpoint on sample decisions, and says what to mend."""
+"""Tries an agent on sample decisions, and says what to mend."""
 
 import secrets
 from dataclasses import dataclass, replace
@@ -6,9 +6,11 @@ from typing import Literal
 
 from pokeladder.battle.base.errors import Shortage
 from pokeladder.battle.base.usage import add_usage
-from pokeladder.battle.play.agent import Answer, Player, Unreachable
+from pokeladder.battle.play.agent import Answer, Ending, Player, Unreachable
 from pokeladder.battle.play.asking import Outcome, ask
 from pokeladder.battle.play.game import match_fixtures, play_game
+from pokeladder.battle.play.journal import Journal
+from pokeladder.battle.play.log import GameLog
 from pokeladder.battle.rules.deal import make_deal
 from pokeladder.battle.rules.setup import Setup
 from pokeladder.battle.showdown.simulator import Simulator
@@ -16,6 +18,7 @@ from pokeladder.battle.view.observation import Observation
 from pokeladder.bots.reference import reference_player
 from pokeladder.bots.remote.endpoint import Endpoint, Unproven
 
+VERDICTS = ("ok", "warning", "failed")
 NO_COST = (
     "No cost was reported, so the leaderboard will show it as unknown, and it will play past "
     "placement only within a game cap. "
@@ -54,7 +57,8 @@ async def check_endpoint(simulator: Simulator, endpoint: Endpoint, setup: Setup)
     version = f"version {hello.version}" if hello.version else "no version"
     findings = [Finding("hello", "ok", f"Answered, with {version}.")]
     memory, usage = None, None
-    for sample in await sample_decisions(simulator, setup):
+    samples, ending = await _sample_game(simulator, setup)
+    for sample in samples:
         try:
             outcome = await ask(endpoint.decide, replace(sample, memory=memory))
         except Unreachable as error:
@@ -64,42 +68,74 @@ async def check_endpoint(simulator: Simulator, endpoint: Endpoint, setup: Setup)
             shortage.cost_usd = (usage and usage.cost_usd) or 0
             raise
         else:
-            findings.append(_judge(sample, outcome))
+            findings.append(_judge(sample.phase, outcome))
             memory, usage = outcome.memory, add_usage(usage, outcome.decision.usage)
         if findings[-1].verdict == "failed":
             break
+    await endpoint.end(ending)
     cost = usage.cost_usd if usage else None
     if cost is None and findings[-1].verdict != "failed":
         findings.append(Finding("usage", "warning", NO_COST))
     return Checkup(findings, hello.version, cost or 0)
 
 
-def _judge(sample: Observation, outcome: Outcome) -> Finding:
+async def check_by_playing(simulator: Simulator, player: Player, setup: Setup) -> Checkup:
+    """For one that must follow a whole game. Of each phase, its worst decision is shown."""
+    phases: dict[int, str] = {}
+
+    def note_the_phase(observation: Observation) -> None:
+        phases[observation.number] = observation.phase
+
+    journal = Journal()
+    try:
+        log = await _play(simulator, setup, replace(player, prepare=note_the_phase), journal)
+    except Unreachable as error:
+        last = [Finding("game", "failed", str(error))]
+    else:
+        last = [Finding("game", "ok", f"Played {log.turns} turns, to a {log.result_for('p1')}.")]
+    judged = [_judge(phases[number], outcome) for (_, number), outcome in journal.outcomes.items()]
+    worst = {
+        finding.step: finding
+        for finding in sorted(judged[::-1], key=lambda each: VERDICTS.index(each.verdict))
+    }
+    shown = [worst[phase] for phase in dict.fromkeys(phases.values()) if phase in worst] + last
+    return Checkup(sorted(shown, key=lambda each: each.verdict == "failed"))
+
+
+def _judge(phase: str, outcome: Outcome) -> Finding:
     decision = outcome.decision
     if decision.source == "autopilot":
-        return Finding(sample.phase, "failed", outcome.fault or "")
+        return Finding(phase, "failed", outcome.fault or "")
     answered = f"Chose {decision.action!r} in {decision.latency_ms:,.0f} ms"
     if outcome.fault:
-        return Finding(sample.phase, "warning", f"{answered}, when asked again. {outcome.fault}")
-    return Finding(sample.phase, "ok", f"{answered}.")
+        return Finding(phase, "warning", f"{answered}, when asked again. {outcome.fault}")
+    return Finding(phase, "ok", f"{answered}.")
 
 
 async def sample_decisions(simulator: Simulator, setup: Setup) -> list[Observation]:
     """The first decision of each phase, from a real game between built-in agents."""
+    return (await _sample_game(simulator, setup))[0]
+
+
+async def _sample_game(simulator: Simulator, setup: Setup) -> tuple[list[Observation], Ending]:
     samples: dict[str, Observation] = {}
+    endings: list[Ending] = []
 
     async def sampler(observation: Observation) -> Answer:
         if observation.phase not in samples:
             samples[observation.phase] = observation.detached()
         return Answer(observation.random_action().id)
 
+    async def on_end(ending: Ending) -> None:
+        endings.append(ending)
+
+    player = Player("sample", None, sampler, builtin=True, on_end=on_end, talk="silent")
+    await _play(simulator, setup, player, Journal())
+    return list(samples.values()), endings[0]
+
+
+async def _play(simulator: Simulator, setup: Setup, player: Player, journal: Journal) -> GameLog:
     deal = await make_deal(simulator, setup, "sample", "sample")
-    players = (
-        Player("sample", None, sampler, builtin=True, talk="silent"),
-        reference_player("max-damage"),
-    )
-    fixtures = match_fixtures(
-        f"check-{secrets.token_hex(6)}", "sample", setup.rules, deal, *players
-    )
-    await play_game(simulator, fixtures[0])
-    return list(samples.values())
+    match_id, rival = f"check-{secrets.token_hex(6)}", reference_player("max-damage")
+    fixtures = match_fixtures(match_id, "sample", setup.rules, deal, player, rival)
+    return await play_game(simulator, fixtures[0], journal)

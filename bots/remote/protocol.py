@@ -32,6 +32,7 @@ UNSTORABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
 STATE = TypeAdapter(State)
 ACTIONS = TypeAdapter(list[Action])
+TALK = TypeAdapter(Talk)
 # Each is the observation's attribute of that name.
 _DECIDE_FIELDS: dict[str, Any] = {
     "game_id": str,
@@ -52,7 +53,7 @@ _DECIDE_FIELDS: dict[str, Any] = {
     "talk": Talk,
 }
 # For those that are not JSON already.
-_ADAPTERS: dict[str, Any] = {"actions": ACTIONS, "state": STATE, "talk": TypeAdapter(Talk)}
+_ADAPTERS: dict[str, Any] = {"actions": ACTIONS, "state": STATE, "talk": TALK}
 
 # Bounded so that no run of answers can overflow a total.
 MOST_TOKENS_A_CALL = 100_000_000
@@ -138,7 +139,7 @@ def clean_text(text: str, longest: int) -> str:
 def parse_hello(body: bytes) -> Hello:
     """Any body is a healthy one: what cannot be read is ignored."""
     try:
-        reply = _json_object(body)
+        reply = json_object(body)
     except AgentFault:
         return Hello()
     version, omit, proof = reply.get("version"), reply.get("omit"), reply.get("proof")
@@ -159,9 +160,9 @@ def _version(stated: str) -> str | None:
 
 
 def parse_answer(body: bytes, legal: Collection[str], may_talk: bool = False) -> Answer:
-    reply = _json_object(body)
+    reply = json_object(body)
     # Read first: an answer that is refused has still been paid for.
-    usage = _usage(reply.get("usage"))
+    usage = parse_usage(reply.get("usage"))
     try:
         action, thought = reply.get("action"), reply.get("thought")
         say = _say(reply.get("say"), may_talk)
@@ -193,7 +194,7 @@ def _say(stated: object, may_talk: bool) -> str | None:
     return clean_text(stated.strip(), LONGEST_MESSAGE) or None
 
 
-def _json_object(body: bytes) -> dict[str, Any]:
+def json_object(body: bytes) -> dict[str, Any]:
     try:
         reply = json.loads(body)
     except RecursionError:
@@ -206,7 +207,7 @@ def _json_object(body: bytes) -> dict[str, Any]:
     return reply
 
 
-def _usage(stated: object) -> Usage | None:
+def parse_usage(stated: object) -> Usage | None:
     if stated is None:
         return None
     if not isinstance(stated, dict) or not isinstance(stated.get("model"), str | None):

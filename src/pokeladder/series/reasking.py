@@ -15,7 +15,7 @@ from pokeladder.battle.showdown.simulator import Simulator
 from pokeladder.battle.situations.posing import dismiss, pose
 from pokeladder.battle.view.observation import Observation
 from pokeladder.files.archives import read_logs
-from pokeladder.terminal.agent_arguments import contender
+from pokeladder.terminal.agent_arguments import posable
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,7 +63,7 @@ async def ask_again(
         raise UserError(f"{side} had no choice to make in turn {turn}.{span}")
     answers = []
     async with AsyncExitStack() as stack:
-        player = (await contender(agent, log.format, 1, stack)).player
+        player = await posable(agent, log.format, 1, stack)
         for seen, then in asked:
             try:
                 outcome = await pose(player, seen, seconds or log.rules.clock.deadline_at(turn))

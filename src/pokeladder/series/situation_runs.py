@@ -21,7 +21,7 @@ from pokeladder.battle.showdown.simulator import Simulator
 from pokeladder.battle.situations.posing import dismiss, observe, pose
 from pokeladder.battle.situations.scoring import score
 from pokeladder.battle.situations.suite import Sheets, Situation, edition, suite
-from pokeladder.terminal.agent_arguments import contender
+from pokeladder.terminal.agent_arguments import posable
 
 
 @dataclass(slots=True)
@@ -95,7 +95,7 @@ async def answer_all(
             one for one in situations if one.format == format_id and one.id not in run.answers
         ]
         async with AsyncExitStack() as stack:
-            player = (await contender(agent, format_id, at_once, stack)).player
+            player = await posable(agent, format_id, at_once, stack)
             if run.answers and (run.agent, run.version) != (player.name, player.version):
                 was = " ".join(filter(None, (run.agent, run.version)))
                 raise UserError(f"This run was begun by {was}, which is another agent or version.")

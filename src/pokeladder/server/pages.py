@@ -84,8 +84,10 @@ class Pages:
         self._places = WeakValueDictionary[bytes, asyncio.Semaphore]()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] == "websocket":
-            return await send({"type": "websocket.close"})
+        if scope["raw_path"].lstrip(b"/").startswith(b"connect/"):
+            # Django would log the path, which holds a secret.
+            await _begin(send, 426, [(b"Content-Type", b"text/plain"), (b"Upgrade", b"websocket")])
+            return await send({"type": "http.response.body", "body": b"This is for a websocket."})
         with SpooledTemporaryFile(BYTES_IN_MEMORY) as body:
             if not await _read_body(scope, receive, send, body):
                 return

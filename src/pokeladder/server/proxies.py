@@ -16,7 +16,7 @@ def trusted_proxies(*, public: bool) -> Networks:
 
 
 class BehindProxies:
-    """For requests and websockets alike. It hides the headers from everything behind it."""
+    """It hides the headers from everything behind it."""
 
     def __init__(self, application: Application, proxies: Networks) -> None:
         self._application, self._proxies = application, proxies
@@ -35,7 +35,7 @@ class BehindProxies:
             scope["client"] = str(self._visitor(peer, forwarded.get(b"x-forwarded-for", ""))), 0
             scheme = forwarded.get(b"x-forwarded-proto", "").rpartition(",")[2]
             if scheme.strip().lower() == "https":
-                scope["scheme"] = "https" if scope["type"] == "http" else "wss"
+                scope["scheme"] = "https"
         elif forwarded and not self._warned:
             self._warned = True
             logger.warning("Ignoring what %s forwards: it is not in %s", peer, TRUSTED_PROXIES)

@@ -1,12 +1,15 @@
 """The site's web server, for `up` and `web`."""
 
+import asyncio
 import os
 import signal
 import socket
+import sys
 import threading
 
 import uvicorn
 from django.conf import settings
+from django.db import connection
 
 from pokeladder.battle.base.errors import UserError
 from pokeladder.server.connections import Connection
@@ -18,6 +21,8 @@ LONGEST_HEAD_BYTES = 64 * 1024
 # Longer than proxies keep an idle connection, or they would send requests down one that is closing.
 KEEP_ALIVE_SECONDS = 120
 DRAIN_SECONDS = 8
+# How long a thread that is making a page may keep the loop, which times agents, waiting.
+SWITCH_SECONDS = 0.001
 
 
 def stop_on_signals() -> threading.Event:
@@ -31,7 +36,11 @@ class WebServer:
     """Serves from threads of its own, until the process ends."""
 
     def __init__(self, host: str, port: int) -> None:
+        from pokeladder.ladder.agents.presence import renew
+        from pokeladder.ladder.models import Gateway
         from pokeladder.ladder.wsgi import application
+        from pokeladder.server.gateway.address import address_for_workers
+        from pokeladder.server.gateway.service import GatewayService
 
         proxies = trusted_proxies(public=bool(settings.PUBLIC_URL))
         family, name = (socket.AF_INET6, f"[{host}]") if ":" in host else (socket.AF_INET, host)
@@ -43,11 +52,14 @@ class WebServer:
                 "Choose another with --port."
             ) from None
         self.url = f"http://{name}:{listener.getsockname()[1]}/"
+        renew(row := Gateway(address=address_for_workers(listener)))
+        connection.close()
+        self._gateway = GatewayService(row)
+        sys.setswitchinterval(SWITCH_SECONDS)
         config = uvicorn.Config(
             BehindProxies(Pages(application), proxies),
             http=Connection,
-            ws="websockets-sansio",
-            loop="asyncio",
+            ws=self._gateway.protocol,  # type: ignore[arg-type]
             lifespan="off",
             h11_max_incomplete_event_size=LONGEST_HEAD_BYTES,
             timeout_keep_alive=KEEP_ALIVE_SECONDS,
@@ -59,10 +71,16 @@ class WebServer:
         # Here, where a failure stops the command.
         config.load()
         self._server = uvicorn.Server(config)
-        self._thread = threading.Thread(target=self._server.run, args=([listener],), daemon=True)
+        self._thread = threading.Thread(
+            target=lambda: asyncio.run(self._serve(listener)), daemon=True
+        )
         self._thread.start()
 
-    def drain(self) -> None:
+    async def _serve(self, listener: socket.socket) -> None:
+        async with self._gateway.running():
+            await self._server.serve([listener])
+
+    def drain(self, seconds: float = DRAIN_SECONDS) -> None:
         """Takes no more connections, and lets the requests under way be answered."""
         self._server.should_exit = True
-        self._thread.join(DRAIN_SECONDS)
+        self._thread.join(seconds)

@@ -17,20 +17,26 @@ from pokeladder.battle.rules.talk import DEFAULT_MODE, Mode
 from pokeladder.battle.showdown.simulator import Simulator
 from pokeladder.bots.hosting.baselines import baseline_id
 from pokeladder.bots.hosting.host import is_code
-from pokeladder.bots.kinds import BotKind, CodeKind, Connection, EndpointKind, Kind, ModelKind
+from pokeladder.bots.kinds import BotKind, CodeKind, CommandKind, Connection, EndpointKind, Kind, ModelKind
 from pokeladder.bots.reference import REFERENCE_BOTS
 from pokeladder.bots.remote.address_guard import Guard
 from pokeladder.bots.remote.checkup import Checkup
 from pokeladder.bots.remote.endpoint import new_signing_secret
 from pokeladder.bots.remote.protocol import DEFAULT_GAMES_AT_ONCE
+from pokeladder.bots.showdown.launcher import PLACEHOLDER
 from pokeladder.terminal.model_files import is_model_file, read_model_file
 
 AGENT_HELP = (
     f"a built-in agent ({', '.join(REFERENCE_BOTS)}), a URL, FILE.py:NAME, MODULE:NAME, "
-    "or a model's FILE.toml"
+    "a model's FILE.toml, showdown:COMMAND or stream:COMMAND"
 )
 # Enough to keep the simulator and Python both busy, each on a core of its own.
 INSTANT_GAMES_AT_ONCE = 24
+COMMAND = re.compile(r"(showdown|stream):(.*)", re.DOTALL)
+# Logs get shared, so a command is named without what looks like a password, or is set before it.
+PRIVATE = re.compile(
+    r"""(?i)((?:^|\s)(?:\w+=|-[\w-]*(?:pass|key|token|secret)[\w-]*[= ]\s*))("[^"]*"|'[^']*'|\S+)"""
+)
 SIGNING_SECRET = "POKELADDER_SIGNING_SECRET"
 
 
@@ -86,6 +92,12 @@ def signing_secret() -> str:
 
 
 def kind_of(agent: str, at_once: int = 1) -> Kind:
+    if found := COMMAND.fullmatch(agent):
+        if not found[2].strip():
+            raise UserError(f"{agent!r} needs a command after the colon.")
+        if found[1] == "showdown" and PLACEHOLDER not in agent:
+            raise UserError(f"The command needs {PLACEHOLDER} where the server's URL is to go.")
+        return CommandKind(found[2], found[1] == "showdown")
     if bot := agent if agent in REFERENCE_BOTS else baseline_id(agent):
         return BotKind(bot)
     if is_model_file(agent):
@@ -102,7 +114,7 @@ def kind_of(agent: str, at_once: int = 1) -> Kind:
 
 
 def served_kind(agent: str) -> Kind:
-    """For the commands that run none of the user's code."""
+    """For the commands that run none of the user's Python."""
     if isinstance(kind := kind_of(agent), CodeKind):
         raise UserError(f"This takes a URL. `pokeladder serve {agent}` gives that agent one.")
     return kind
@@ -125,7 +137,16 @@ async def contender(agent: str, format_id: str, at_once: int, stack: AsyncExitSt
     return Contender(connection.player(name, hello.version), (connection,))
 
 
+async def posable(agent: str, format_id: str, at_once: int, stack: AsyncExitStack) -> Player:
+    """One that can be asked about a position without having played up to it."""
+    if isinstance(kind_of(agent), CommandKind):
+        raise UserError("A program made for Showdown plays only whole games.")
+    return (await contender(agent, format_id, at_once, stack)).player
+
+
 def _name(agent: str) -> str:
+    if found := COMMAND.fullmatch(agent):
+        return f"{found[1]}:" + PRIVATE.sub(r"\1…", found[2])
     if is_model_file(agent):
         return Path(agent).stem
     # Logs get shared, so they hold no password or token from the URL.
@@ -135,4 +156,5 @@ def _name(agent: str) -> str:
 
 async def check(kind: Kind, setup: Setup) -> Checkup:
     async with aclosing(await Simulator.start()) as simulator, local_guard().session() as session:
-        return await kind.check(session, simulator, setup)
+        async with aclosing(kind):
+            return await kind.check(session, simulator, setup)

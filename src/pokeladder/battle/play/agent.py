@@ -8,9 +8,12 @@ from pydantic import JsonValue
 
 from pokeladder.battle.base.usage import Usage
 from pokeladder.battle.rules.talk import DEFAULT_MODE, Mode
+from pokeladder.battle.view.feed import Feed
 from pokeladder.battle.view.observation import Observation
 
 Cause = Literal["timeout", "malformed", "illegal", "http_error"]
+# The cause of a forfeit that the agent chose.
+RESIGNED = "resigned"
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,6 +70,9 @@ class Player:
     repeatable: bool = False
     # Works out what the agent will be sent, which is no part of its latency.
     prepare: Callable[[Observation], object] | None = None
+    # For one that follows its games step by step. Before each decision, and off the clock, it is
+    # given the deadline and a feed that holds at most the first step, if that is past.
+    get_ready: Callable[[Feed, float], Awaitable[None]] | None = None
     # We call a known provider for it, so it cannot think while it is out of reach.
     at_known_provider: bool = False
     # In 2v2 it stands for its team. With no partner, it takes both seats.

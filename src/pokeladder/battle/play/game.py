@@ -66,9 +66,10 @@ async def play_game(
     """Plays from the start; whatever `journal` already holds is not asked again."""
     journal = journal or Journal()
     dex = await simulator.dex(fixture.rules.format)
+    dealt = zip(fixture.rules.seats, _seated(fixture), fixture.deal.teams, strict=True)
     seats = [
-        SeatedPlayer(side, player, fixture.game_id, fixture.secret, fixture.rules, dex)
-        for side, player in zip(fixture.rules.seats, _seated(fixture), strict=True)
+        SeatedPlayer(side, player, team, fixture.game_id, fixture.secret, fixture.rules, dex)
+        for side, player, team in dealt
     ]
     teams = [Partners(seats[first::2], fixture.rules) for first in range(len(SIDES))]
     with simulator.table() as table:

@@ -10,6 +10,7 @@ from pokeladder.battle.base.seats import team_of
 from pokeladder.battle.play.agent import Player, Unreachable
 from pokeladder.battle.play.asking import Decision, Outcome, ask
 from pokeladder.battle.play.interruptions import unless_excused, with_time_away
+from pokeladder.battle.timing.stopwatch import Stopwatch
 from pokeladder.battle.view.observation import Observation
 
 
@@ -59,19 +60,21 @@ class Journal:
         observation = replace(observation, draft=draft)
         if player.prepare:
             player.prepare(observation)
+        readying = await _get_ready(player, observation)
         try:
             if waited_before is None:
                 outcome = await ask(player.agent, observation, draft.usage)
             else:
-                away = max(self.waited[team] - waited_before, 0)
+                away = max(self.waited[team] - waited_before, 0) + readying
                 made = (
                     kept.decision for (s, _), kept in self.outcomes.items() if team_of(s) == team
                 )
                 outcome = unless_excused(
                     observation, away, made, bank_seconds, draft.usage
                 ) or with_time_away(await ask(player.agent, observation, draft.usage), away)
-        except Unreachable:
+        except Unreachable as error:
             is_over = True
+            error.seconds += readying
             if waited_before is None and not player.at_known_provider:
                 waited_before = self.waited[team]
             if draft.usage or waited_before is not None:
@@ -94,3 +97,16 @@ class Journal:
             for (side, _), outcome in self.outcomes.items()
             if outcome.fault
         }
+
+
+async def _get_ready(player: Player, observation: Observation) -> float:
+    """Returns the seconds taken. It is shown nothing that it could use them to think about."""
+    if not (player.get_ready and (feed := observation.feed)):
+        return 0
+    clock, past = Stopwatch(), feed.steps[:-1]
+    try:
+        await player.get_ready(replace(feed, steps=past[:1]), observation.deadline_ms / 1000)
+    except Unreachable as error:
+        error.seconds = clock.seconds
+        raise
+    return clock.seconds

@@ -1,5 +1,9 @@
 """One player during one game: how it is asked, and how near it is to a forfeit."""
 
+from dataclasses import replace
+
+import orjson
+
 from pokeladder.battle.base.errors import SimulatorError
 from pokeladder.battle.base.seats import team_of
 from pokeladder.battle.play.agent import Ending, GaveUp, Player, Unreachable
@@ -8,6 +12,8 @@ from pokeladder.battle.play.journal import Journal
 from pokeladder.battle.play.log import GameLog
 from pokeladder.battle.rules.rules import Rules
 from pokeladder.battle.showdown.dex import Dex
+from pokeladder.battle.showdown.simulator import Update
+from pokeladder.battle.view.feed import Feed, Step
 from pokeladder.battle.view.observation import Observation
 from pokeladder.battle.view.player_view import PlayerView
 
@@ -16,10 +22,27 @@ AUTOPILOTS_TO_FORFEIT = 3
 
 class SeatedPlayer(PlayerView):
     def __init__(
-        self, side: str, player: Player, game_id: str, secret: str, rules: Rules, dex: Dex
+        self,
+        side: str,
+        player: Player,
+        team: str,
+        game_id: str,
+        secret: str,
+        rules: Rules,
+        dex: Dex,
     ) -> None:
         super().__init__(side, game_id, secret, rules, dex)
         self.player = player
+        self._feed = Feed(game_id, rules.format, side, team) if player.get_ready else None
+
+    def see(self, update: Update, choice: str | None = None) -> None:
+        seen = len(self.log)
+        super().see(update, choice)
+        refusal = update.refusals.get(self.side)
+        is_new = bool(refusal) or self.side in update.requests
+        if self._feed and (is_new or len(self.log) > seen):
+            request = orjson.dumps(self.request).decode() if is_new else None
+            self._feed.steps.append(Step(self.log[seen:], request, bool(self.actions), refusal))
 
     async def decide(self, turn: int, journal: Journal) -> Decision | None:
         """None if the player gave up instead."""
@@ -84,6 +107,8 @@ class SeatedPlayer(PlayerView):
     async def _recall_or_ask(self, observation: Observation, journal: Journal) -> Outcome:
         outcome = journal.recall(self.side, observation.number)
         if outcome is None or outcome.interrupted:
+            if self._feed:
+                observation = replace(observation, feed=self._feed)
             return await journal.ask(self.player, observation, self._rules.bank_seconds)
         if not _fits(outcome.decision, observation):
             turn = observation.turn

@@ -5,8 +5,9 @@ An answer may have lain unread for all of that time, so none of it is the agent'
 
 import asyncio
 import time
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import AbstractContextManager, asynccontextmanager, contextmanager
+from contextvars import ContextVar
 from weakref import WeakKeyDictionary, WeakSet
 
 TICK_SECONDS = 0.05
@@ -43,6 +44,7 @@ class _Watch:
 
 
 _watches = WeakKeyDictionary[asyncio.AbstractEventLoop, _Watch]()
+_holding_the_deadline = ContextVar["Stopwatch"]("stopwatch")
 
 
 class Stopwatch:
@@ -52,6 +54,7 @@ class Stopwatch:
         self._watch.serve(self)
         self._stalled_before = self._watch.stalled()
         self._started = time.monotonic()
+        self._stopped_at: float | None = None
 
     @property
     def stalled(self) -> float:
@@ -59,6 +62,8 @@ class Stopwatch:
 
     @property
     def seconds(self) -> float:
+        if self._stopped_at is not None:
+            return self._stopped_at
         stalled = self.stalled
         return max(time.monotonic() - self._started - stalled, 0)
 
@@ -67,10 +72,23 @@ class Stopwatch:
         """Raises TimeoutError when it reads `seconds`."""
         async with asyncio.timeout(None) as timeout:
             self._check(timeout, seconds)
+            token = _holding_the_deadline.set(self)
             try:
                 yield
             finally:
+                _holding_the_deadline.reset(token)
                 self._timer.cancel()
+
+    @contextmanager
+    def stopped(self) -> Iterator[Callable[[float], None]]:
+        """Gives a function that adds the seconds which another clock has read meanwhile."""
+        read, stalled = [self.seconds], self.stalled
+        self._stopped_at = read[0]
+        try:
+            yield read.append
+        finally:
+            self._stalled_before += self.stalled - stalled
+            self._started, self._stopped_at = time.monotonic() - stalled - sum(read), None
 
     def _check(self, timeout: asyncio.Timeout, seconds: float) -> None:
         loop, left = asyncio.get_running_loop(), seconds - self.seconds
@@ -78,3 +96,8 @@ class Stopwatch:
         if left <= 0:
             self._timer.cancel()
             timeout.reschedule(loop.time())
+
+
+def timed_elsewhere() -> AbstractContextManager[Callable[[float], None]]:
+    """Stops the clock of the deadline that the caller is under, and leaves that to another."""
+    return _holding_the_deadline.get().stopped()

@@ -12,6 +12,7 @@ from pokeladder.battle.rules.deal import derive, draw
 from pokeladder.battle.rules.talk import Talk
 from pokeladder.battle.showdown.actions import Action, Phase, Request, phase_of
 from pokeladder.battle.showdown.dex import Dex
+from pokeladder.battle.view.feed import Feed
 from pokeladder.battle.view.position import build_state
 from pokeladder.battle.view.state import State
 from pokeladder.battle.view.text import describe_position
@@ -46,6 +47,8 @@ class Observation:
     bank_ms: int | None = None
     # Set where a journal can keep a part of a decision.
     draft: PartialAnswer | None = field(default=None, repr=False, compare=False)
+    # Set for a player that follows its games. The last step is this question.
+    feed: Feed | None = field(default=None, repr=False, compare=False)
 
     @property
     def dex(self) -> Dex:

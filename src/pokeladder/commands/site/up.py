@@ -26,10 +26,11 @@ def run(arguments: argparse.Namespace) -> None:
         raise UserError(f"Cannot use Redis (REDIS_URL): {problem}")
     from pokeladder.worker.supervisor import supervise
 
-    url, stop = WebServer(LOOPBACK_HOST, arguments.port).url, stop_on_signals()
+    server, stop = WebServer(LOOPBACK_HOST, arguments.port), stop_on_signals()
     report(
         arguments,
-        {"url": url, "home": str(settings.HOME)},
-        f"Pokéladder is up at {url}\nIts data folder is {settings.HOME}. Ctrl-C stops it.",
+        {"url": server.url, "home": str(settings.HOME)},
+        f"Pokéladder is up at {server.url}\nIts data folder is {settings.HOME}. Ctrl-C stops it.",
     )
     supervise(stop)
+    server.drain(1)
