@@ -44,6 +44,7 @@ urlpatterns = [
     path("agents/", agents.own_agents, name="agents"),
     path("agents/new/", agents.new_agent, name="new_agent"),
     path("agents/new/model/", agents.new_agent, {"kind": "model"}, name="new_model"),
+    path("agents/new/inbound/", agents.new_agent, {"kind": "inbound"}, name="new_inbound"),
     path("agents/<int:pk>/", agents.agent, name="agent"),
     path("agents/<int:pk>/caps/", agents.set_caps, name="set_caps"),
     path("agents/<int:pk>/about/", agents.set_about, name="set_about"),

@@ -79,16 +79,22 @@ JOBS: list[Job[Any]] = [
 async def run_lane(lane: str, guard: Guard, should_stop: Callable[[], bool]) -> None:
     database = Database()
     try:
-        async with guard.session() as session:
+        unguarded = aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0))
+        async with guard.session() as session, unguarded as gateways:
             if simulator := await despite_troubles(Simulator.start, should_stop):
-                await _Lane(lane, simulator, session, database).run(should_stop)
+                await _Lane(lane, simulator, session, gateways, database).run(should_stop)
     finally:
         database.close()
 
 
 class _Lane:
     def __init__(
-        self, lane: str, simulator: Simulator, session: aiohttp.ClientSession, database: Database
+        self,
+        lane: str,
+        simulator: Simulator,
+        session: aiohttp.ClientSession,
+        gateways: aiohttp.ClientSession,
+        database: Database,
     ) -> None:
         self._lane = lane
         self._tasks: dict[asyncio.Task[None], tuple[Job[Any], Leased]] = {}
@@ -98,6 +104,7 @@ class _Lane:
         self._context = Context(
             simulator,
             session,
+            gateways,
             database,
             Batches(database, write_answers, self._answer_linger),
             Batches(database, write_games, self._game_linger),

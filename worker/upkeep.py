@@ -1,5 +1,6 @@
 """The ladder's chores. Any number of processes may run them, at any time."""
 
+from pokeladder.ladder.agents.presence import forget_dead_gateways
 from pokeladder.ladder.results.fitting import refit_stale_ladders
 from pokeladder.ladder.scheduling.placement import rate_the_costly_bot
 from pokeladder.ladder.scheduling.planning import plan_ladders
@@ -13,6 +14,7 @@ def recover() -> None:
     """Puts back in the queue what a dead worker, an absent agent or a visitor has left."""
     stop_the_clocks()
     recover_expired_leases()
+    forget_dead_gateways()
     count_waits()
     end_abandoned()
 

@@ -32,7 +32,11 @@ def ready_seconds(deadline: float) -> float:
 
 def dump_feed(feed: Feed, start: int = 0) -> dict[str, Any]:
     steps = [[s.lines, s.request, s.asks, s.refusal] for s in feed.steps[start:]]
-    return {"head": [feed.game_id, feed.format, feed.side, feed.team], "start": start, "steps": steps}
+    return {
+        "head": [feed.game_id, feed.format, feed.side, feed.team],
+        "start": start,
+        "steps": steps,
+    }
 
 
 def load_feed(dumped: dict[str, Any], earlier: Feed | None = None) -> Feed:

@@ -42,7 +42,9 @@ class Seat:
     async def book(self, agent: int, match: str, format_id: str, only_again: bool) -> None:
         """With `only_again`, only if this gateway still holds that match."""
         call = {"agent": agent, "match": match, "format": format_id, "only_again": only_again}
-        self._greeting = protocol.parse_hello(await self._off_the_clock("hello", call, HELLO_SECONDS))
+        self._greeting = protocol.parse_hello(
+            await self._off_the_clock("hello", call, HELLO_SECONDS)
+        )
 
     async def hello(self) -> protocol.Hello:
         return self._greeting
@@ -56,7 +58,8 @@ class Seat:
             await self._off_the_clock("ready", call, calls.ready_seconds(seconds))
 
     async def _decide(self, observation: Observation) -> Answer:
-        assert (feed := observation.feed)
+        feed = observation.feed
+        assert feed
         call = {
             **_about(feed.key),
             "number": observation.number,

@@ -94,10 +94,9 @@ async def check_by_playing(simulator: Simulator, player: Player, setup: Setup) -
     else:
         last = [Finding("game", "ok", f"Played {log.turns} turns, to a {log.result_for('p1')}.")]
     judged = [_judge(phases[number], outcome) for (_, number), outcome in journal.outcomes.items()]
-    worst = {
-        finding.step: finding
-        for finding in sorted(judged[::-1], key=lambda each: VERDICTS.index(each.verdict))
-    }
+    worst: dict[str, Finding] = {}
+    for finding in sorted(judged, key=lambda each: -VERDICTS.index(each.verdict)):
+        worst.setdefault(finding.step, finding)
     shown = [worst[phase] for phase in dict.fromkeys(phases.values()) if phase in worst] + last
     return Checkup(sorted(shown, key=lambda each: each.verdict == "failed"))
 

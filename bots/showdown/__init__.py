@@ -1,1 +1,1 @@
-"""Plays programs that were written for Showdown: its server's clients, and readers of its stream."""
+"""Plays programs written for Showdown: its server's clients, and readers of its stream."""

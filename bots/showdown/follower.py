@@ -29,7 +29,9 @@ class Question:
 
     def time_left(self, decimals: int) -> str:
         spans = (self.deadline_ms, self.bank_ms or self.deadline_ms)
-        turn, total = (f"{floor(ms / 10 ** (3 - decimals)) / 10**decimals:.{decimals}f}" for ms in spans)
+        turn, total = (
+            f"{floor(ms / 10 ** (3 - decimals)) / 10**decimals:.{decimals}f}" for ms in spans
+        )
         return f"|inactive|Time left: {turn} sec this turn | {total} sec total"
 
 

@@ -13,7 +13,7 @@ from django.utils import timezone
 from pokeladder.battle.base.errors import UserError
 from pokeladder.ladder.models import Agent, Backend, Entrant, FormerName, Match
 
-ERASED = ("url", "signing_secret", "old_secret", "description", "link", "problem")
+ERASED = ("url", "signing_secret", "old_secret", "description", "connect_digest", "link", "problem")
 
 
 @transaction.atomic

@@ -9,11 +9,12 @@ from django.utils import timezone
 from django.utils.crypto import salted_hmac
 from yarl import URL
 
-from pokeladder.battle.base.errors import UserError
 from pokeladder.bots.remote.endpoint import new_signing_secret
 from pokeladder.ladder.models import Agent, Gateway
 
 PREFIX = "/connect/"
+# A client that leaves after N games then leaves no match half played, if N is even.
+GAMES_AT_ONCE = 1
 NOT_CONNECTED = "It is not connected."
 
 
@@ -34,13 +35,12 @@ def issue_url(agent: Agent, site: str | None, *, rotate: bool = False) -> str:
 
     Its secret is made with the site's key, so the database alone does not yield it.
     """
-    if not agent.is_inbound:
-        raise UserError("Only an agent that connects to us has a connect URL.")
     if rotate:
         agent.signing_secret = new_signing_secret()
     secret = salted_hmac("connect", agent.signing_secret, algorithm="sha256").hexdigest()[:40]
     agent.connect_digest = digest(secret)
-    agent.save(update_fields=["signing_secret", "connect_digest"])
+    unless_deleted = Agent.objects.filter(pk=agent.pk).exclude(closed=Agent.Closed.DELETED)
+    unless_deleted.update(signing_secret=agent.signing_secret, connect_digest=agent.connect_digest)
     base = URL(settings.PUBLIC_URL or site or "http://127.0.0.1:8000")
     base = base.with_scheme("wss" if base.scheme == "https" else "ws")
     return str(base.with_path(f"{PREFIX}{secret}/showdown/websocket"))
@@ -52,7 +52,7 @@ def running_site() -> str | None:
 
 
 def admissions() -> dict[int, Admission]:
-    rows = Agent.objects.filter(is_inbound=True).exclude(connect_digest="").order_by("ladders")
+    rows = Agent.objects.filter(is_inbound=True, closed="").order_by("ladders")
     formats = defaultdict[tuple[int, str, int], dict[str, None]](dict)
     for pk, hashed, at_once, format_id in rows.values_list(
         "pk", "connect_digest", "games_at_once", "ladders__format"

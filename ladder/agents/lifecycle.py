@@ -29,7 +29,11 @@ LONGEST_RECHECKING = timedelta(hours=24)
 @transaction.atomic
 def request_check(agent: Agent) -> None:
     Agent.objects.filter(pk=agent.pk).update(left_alone_until=None)
-    _set_status(_lock(agent.pk), Agent.Status.CHECKING)
+    if agent.is_inbound:
+        # We cannot call it, and a sample game would use up one of those that it comes for.
+        record_hello(agent.pk, None, checked=True)
+    else:
+        _set_status(_lock(agent.pk), Agent.Status.CHECKING)
 
 
 def ladders_to_check(agent: Agent) -> list[Ladder]:
@@ -157,7 +161,8 @@ def _has_passed_its_check(agent: Agent) -> bool:
 
 def _is_long_gone(agent: Agent) -> bool:
     """By now its address may well be someone else's."""
-    if not required_proof(agent) or (agent.backend and agent.backend.spec.is_hosted):
+    is_hosted = agent.backend and agent.backend.spec.is_hosted
+    if not required_proof(agent) or is_hosted or agent.is_inbound:
         return False
     return agent.status in Agent.AWAY and timezone.now() - agent.status_since > LONGEST_KNOCKING
 

@@ -49,6 +49,8 @@ def check_team(agent: Agent, ladders: Iterable[Ladder]) -> None:
         raise UserError("An agent with a partner can enter 2v2 ladders only.")
     if agent.talk == "solo":
         raise UserError("In solo one agent chooses for both seats, so it takes no partner.")
+    if partner.is_inbound:
+        raise UserError(f"{partner} connects to us, so it can have a partner but not be one.")
     if partner.partner_id:
         raise UserError(f"{partner} is itself a team of two.")
     if not partner.entrants.exists():

@@ -77,6 +77,9 @@ def register(
         agent.partner = find_partner(partner, agent.owner_id)
         _save_with_its_name(agent)
         _complete(agent, ladders, model)
+        if agent.is_inbound:
+            request_check(agent)
+            agent.refresh_from_db()
     return agent
 
 
@@ -169,4 +172,6 @@ def _complete(agent: Agent, ladders: Iterable[Ladder], model: KeyedModel | None)
         set_backend(agent, *model)
     if agent.backend:
         check_cap(agent.backend.spec, agent.dollar_cap)
+    if agent.is_inbound and agent.open_to_visitors:
+        raise UserError("Visitors cannot play an agent that connects to us.")
     check_team(agent, agent.ladders.all())

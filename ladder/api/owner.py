@@ -19,7 +19,7 @@ from pokeladder.bots.remote.checkup import Finding
 from pokeladder.bots.remote.protocol import DEFAULT_GAMES_AT_ONCE, MOST_GAMES_AT_ONCE
 from pokeladder.ladder.accounts.rate_limits import client_of, count_a_guess, refund_a_guess
 from pokeladder.ladder.accounts.tokens import owner_of
-from pokeladder.ladder.agents import closing, registration, signing
+from pokeladder.ladder.agents import closing, inbound, registration, signing
 from pokeladder.ladder.agents.backends import check_address, choose_key, remove_keys
 from pokeladder.ladder.agents.pausing import NO_REASON, control
 from pokeladder.ladder.agents.proof import required_proof, shown_proof
@@ -65,9 +65,10 @@ class _Settings(BaseModel):
 
 
 class NewAgent(_Settings):
-    """An endpoint has a `url`. A model has a `model`, and beside it any other model setting."""
+    """Has one of `url`, `inbound` and `model`. Beside `model` goes any other model setting."""
 
     name: str
+    inbound: bool = Field(False, description="It connects to us, and `games_at_once` starts at 1.")
     ladders: Slugs = [DEFAULT_FORMAT]
     talk: Mode | None = Field(None, description="On a 2v2 ladder. Default: free.")
     partner: str = Field("", description="There, the name of another of your agents, or of a bot.")
@@ -111,6 +112,9 @@ class OwnAgent(Schema):
     entrant_states: list[OwnEntrant]
     spent_usd: float
     url: str | None
+    inbound: bool
+    connected: bool | None
+    connect_url: str | None = Field(None, description="Given on registering and rotating alone.")
     signing_secret: str | None
     old_secret_until: datetime | None
     proof: str | None
@@ -136,19 +140,25 @@ def own_agents(request: HttpRequest) -> OwnAgents:
 
 @router.post("/agents", response={201: OwnAgent})
 def new_agent(request: HttpRequest, wanted: NewAgent) -> Status[OwnAgent]:
-    """Registers an endpoint or a model. It is `checking` until a worker has tried it."""
-    if bool(wanted.url) == bool(wanted.model):
-        raise UserError("Give either url, for an endpoint, or model.")
+    """Registers an agent. An endpoint or a model is `checking` until a worker has tried it."""
+    if bool(wanted.url) + bool(wanted.model) + wanted.inbound != 1:
+        raise UserError("Give either url, for an endpoint, or model, or inbound.")
     chosen, model = _ladders(wanted.ladders), None
     if wanted.url:
         Guard.from_environment().check_url(wanted.url)
-    else:
+    elif wanted.model:
         spec = wanted.spec()
         model = spec, choose_key(None, spec, wanted.api_key)
     fields = {name: getattr(wanted, name) for name in ("url", *LIMITS)}
     fields |= {"talk": wanted.talk or "", "partner": wanted.partner} | wanted.about()
+    if wanted.inbound:
+        fields["is_inbound"] = True
+        if "games_at_once" not in wanted.model_fields_set:
+            fields["games_at_once"] = inbound.GAMES_AT_ONCE
     agent = registration.register(wanted.name, chosen, owner=_owner(request), model=model, **fields)
-    return Status(201, _described(agent))
+    return Status(
+        201, _with_its_connect_url(request, agent) if wanted.inbound else _described(agent)
+    )
 
 
 @router.get("/agents/{int:id}", response=OwnAgent, url_name="own_agent")
@@ -161,7 +171,7 @@ def change_agent(request: HttpRequest, id: int, wanted: AgentChanges) -> OwnAgen
     """Changes the fields given. A new URL, model, key or ladder is checked before it plays."""
     agent, given = _owned(request, id), wanted.model_fields_set
     allowed = {*LIMITS, "open_to_visitors", "name", "description", "link", "ladders"}
-    allowed |= {"model", "api_key"} if agent.backend else {"url"}
+    allowed |= {"model", "api_key"} if agent.backend else {"url"} if agent.url else set()
     if agent.backend and "model" in given:
         allowed |= set(wanted.model_extra or ())
     if refused := sorted(given - allowed):
@@ -216,8 +226,13 @@ def check_agent(request: HttpRequest, id: int) -> OwnAgent:
 
 @router.post("/agents/{int:id}/secret", response=OwnAgent)
 def rotate_secret(request: HttpRequest, id: int) -> OwnAgent:
-    """Makes a new signing secret. The old one signs too, up to `old_secret_until`."""
-    signing.rotate_secret(_owned(request, id))
+    """Makes a new signing secret. The old one signs too, up to `old_secret_until`.
+
+    An inbound agent gets a new `connect_url`, and its old one ends at once.
+    """
+    if (agent := _owned(request, id)).is_inbound:
+        return _with_its_connect_url(request, agent, rotate=True)
+    signing.rotate_secret(agent)
     return own_agent(request, id)
 
 
@@ -258,7 +273,13 @@ def _ladders(slugs: list[str]) -> list[Ladder]:
     return [ladders[slug] for slug in slugs]
 
 
-def _described(agent: Agent) -> OwnAgent:
+def _with_its_connect_url(request: HttpRequest, agent: Agent, rotate: bool = False) -> OwnAgent:
+    return _described(
+        agent, inbound.issue_url(agent, request.build_absolute_uri("/"), rotate=rotate)
+    )
+
+
+def _described(agent: Agent, connect_url: str | None = None) -> OwnAgent:
     entrants = agent.entrants.select_related("ladder").defer("ladder__teams").order_by("pk")
     return OwnAgent(
         id=agent.pk,
@@ -274,6 +295,9 @@ def _described(agent: Agent) -> OwnAgent:
         entrant_states=list(map(_state, entrants)),
         spent_usd=spent(agent),
         url=agent.url or None,
+        inbound=agent.is_inbound,
+        connected=agent.presences.exists() if agent.is_inbound else None,
+        connect_url=connect_url,
         signing_secret=agent.signing_secret if agent.url else None,
         old_secret_until=agent.old_secret_until if agent.is_rotating else None,
         proof=required_proof(agent) if agent.url else None,

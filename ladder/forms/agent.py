@@ -9,6 +9,7 @@ from pokeladder.battle.base.seats import TWO_AGAINST_TWO
 from pokeladder.battle.rules.talk import DEFAULT_MODE, MODES
 from pokeladder.bots.remote.address_guard import LONGEST_URL, Guard
 from pokeladder.bots.remote.protocol import DEFAULT_GAMES_AT_ONCE, MOST_GAMES_AT_ONCE
+from pokeladder.ladder.agents import inbound
 from pokeladder.ladder.agents.registration import clean_description, clean_link, clean_name
 from pokeladder.ladder.config.limits import MOST_DOLLARS, MOST_GAMES
 from pokeladder.ladder.models import LONGEST_LINE, LONGEST_NAME, Ladder
@@ -28,6 +29,15 @@ class GamesAtOnceForm(forms.Form):
         max_value=MOST_GAMES_AT_ONCE,
         initial=DEFAULT_GAMES_AT_ONCE,
         help_text="Choose 1 if your server takes one request at a time: queueing is on its clock.",
+    )
+
+
+class InboundForm(forms.Form):
+    games_at_once = forms.IntegerField(
+        min_value=1,
+        max_value=MOST_GAMES_AT_ONCE,
+        initial=inbound.GAMES_AT_ONCE,
+        help_text="Over all of its connections. It is never given more than it asks for.",
     )
 
 
@@ -127,3 +137,7 @@ class EntryForm(NameAndLaddersForm, CapsForm):
 
 class RegistrationForm(EntryForm, EndpointForm):
     field_order = ["name", "url", "ladders", "talk", "partner", "games_at_once"]
+
+
+class InboundRegistrationForm(EntryForm, InboundForm):
+    field_order = ["name", "ladders", "talk", "partner", "games_at_once"]

@@ -13,6 +13,8 @@ from pokeladder.ladder.models.entrants import Pair as Pair
 from pokeladder.ladder.models.entrants import RatingPoint as RatingPoint
 from pokeladder.ladder.models.entrants import installed_engine as installed_engine
 from pokeladder.ladder.models.entrants import new_secret as new_secret
+from pokeladder.ladder.models.gateways import Gateway as Gateway
+from pokeladder.ladder.models.gateways import Presence as Presence
 from pokeladder.ladder.models.leased import Leased as Leased
 from pokeladder.ladder.models.matches import AutopilotTurn as AutopilotTurn
 from pokeladder.ladder.models.matches import Broadcast as Broadcast

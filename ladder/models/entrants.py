@@ -138,7 +138,7 @@ class AgentManager(models.Manager["Agent"]):
 
 
 class Agent(Leased):
-    """An endpoint, a language model or a built-in bot."""
+    """An endpoint, a language model, a built-in bot, or one that connects to us."""
 
     class Status(models.TextChoices):
         CHECKING = "checking"
@@ -168,6 +168,9 @@ class Agent(Leased):
     bot = models.CharField(max_length=LONGEST_NAME, blank=True)
     is_reference = models.BooleanField(default=False)
     url = models.CharField("URL", max_length=LONGEST_URL, blank=True)
+    is_inbound = models.BooleanField("connects to us", default=False, editable=False)
+    # A hash of the secret in its connect URL.
+    connect_digest = models.CharField(max_length=64, blank=True, editable=False)
     # The model that its owner last chose. It plays once it has passed its check.
     backend = models.ForeignKey("Backend", models.PROTECT, null=True, blank=True, related_name="+")
     # In 2v2 it is a team. These never change; with no partner, it takes both seats.

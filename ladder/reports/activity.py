@@ -47,6 +47,9 @@ AGENT_ACTIVITIES: dict[str, Activity] = {
 }
 
 
+CONNECTED = Activity("good", "Connected", "It is given matches as it asks for them.")
+NOT_CONNECTED = Activity("quiet", "Not connected", "It plays once it connects and asks for a game.")
+
 STOP_LABELS: dict[Stop, str] = {
     "precision": "Rated",
     "game_cap": "Game cap",
@@ -69,6 +72,8 @@ def agent_activity(agent: Agent) -> Activity:
     if agent.status == Agent.Status.UNREACHABLE and agent.backend and agent.backend.spec.is_hosted:
         detail = "Its provider is down, or limits its rate. Its games wait, and none is forfeited."
         return Activity("busy", "Paused", detail)
+    if agent.is_inbound and agent.status == Agent.Status.READY:
+        return CONNECTED if agent.presences.exists() else NOT_CONNECTED
     return AGENT_ACTIVITIES[agent.status]
 
 
@@ -113,7 +118,11 @@ def entrant_activity(progress: Progress, due: list[Due]) -> Activity:
     if (partner := entrant.agent.partner) and partner.status != Agent.Status.READY:
         why = agent_activity(partner).label.lower()
         return Activity("bad", "Waiting", f"It begins no match until {partner} is ready ({why}).")
-    if not progress.is_fit_to_start:
+    presences = entrant.agent.presences.filter(format=entrant.ladder.format)
+    is_absent = entrant.agent.is_inbound and not progress.is_fit_to_start and not presences.exists()
+    if is_absent and not stopped:
+        return NOT_CONNECTED
+    if not progress.is_fit_to_start and not is_absent:
         return Activity("busy", "Resuming", "It begins no match until its held ones move again.")
     if progress.voids and not progress.unplayed and stopped not in (None, "precision"):
         detail = f"Through our failure, {progress.voids} of its matches went void and unrated."

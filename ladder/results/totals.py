@@ -9,9 +9,10 @@ from django.db.models import F
 
 from pokeladder.battle.base.seats import SIDES
 from pokeladder.battle.base.usage import UsageTotal
+from pokeladder.battle.play.agent import RESIGNED
 from pokeladder.battle.play.asking import Decision
 from pokeladder.battle.play.game import GAMES_IN_A_MATCH, game_id
-from pokeladder.battle.play.log import GameLog, dump_log, parse_log
+from pokeladder.battle.play.log import Forfeit, GameLog, dump_log, parse_log
 from pokeladder.battle.rules.rules import CLOCKS, Clock
 from pokeladder.ladder.models import AutopilotTurn, Broadcast, Entrant, Game, Ladder, Match, Pair
 from pokeladder.ladder.models.entrants import FORFEITS_TO_PAUSE
@@ -155,7 +156,8 @@ def _would_fit(clock: Clock, decisions: list[Decision]) -> int:
 
 
 def _count_forfeit(entrant: Entrant, log: GameLog, side: str) -> None:
-    forfeited = log.has_forfeited(side)
+    # To resign is a choice, and no sign that the agent is broken.
+    forfeited = log.has_forfeited(side) and Forfeit(side, RESIGNED) not in log.forfeits
     # Once the count has paused it, it stays, to say why.
     if entrant.forfeits_in_a_row < FORFEITS_TO_PAUSE:
         entrant.forfeits_in_a_row = entrant.forfeits_in_a_row + 1 if forfeited else 0

@@ -4,7 +4,7 @@ from django.conf import settings
 from django.db.models import F, Q, QuerySet
 
 from pokeladder.battle.showdown.install import ENGINE_VERSION
-from pokeladder.ladder.models import Agent, Entrant, Wait
+from pokeladder.ladder.models import Agent, Entrant, Presence, Wait
 
 
 def fit_to_start(path: str = "") -> Q:
@@ -25,6 +25,15 @@ def fit_to_start(path: str = "") -> Q:
         Q(**{path + name: value for name, value in conditions.items()})
         & has_its_partner
         & ~is_holding
+        & at_hand(path)
+    )
+
+
+def at_hand(path: str = "", **presence: bool) -> Q:
+    """The entrants that we can call, and the inbound ones that are connected."""
+    connected = Presence.objects.filter(format=F("agent__entrants__ladder__format"), **presence)
+    return Q(**{f"{path}agent__is_inbound": False}) | Q(
+        **{f"{path}pk__in": connected.values("agent__entrants")}
     )
 
 

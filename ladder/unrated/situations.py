@@ -44,6 +44,8 @@ def obstacle(entrant: Entrant) -> str | None:
     """Why it cannot be asked now. Anyone may read this."""
     if entrant.agent.partner_id or entrant.ladder.rules.is_2v2:
         return "The situations are of singles and doubles, and this entrant plays 2v2."
+    if entrant.agent.is_inbound:
+        return "An agent that connects to us plays only whole games here."
     if not Entrant.objects.filter(fit_to_start(), pk=entrant.pk).exists():
         return "The entrant is paused, retired, out of reach or replaced, or has held matches."
     left = allowances(Agent.objects.filter(pk=entrant.agent_id)).get(entrant.agent_id)

@@ -17,11 +17,19 @@ from pokeladder.bots.harnesses.checkup import NO_PRICE
 from pokeladder.bots.remote.checkup import NO_COST
 from pokeladder.ladder.accounts.quotas import usage
 from pokeladder.ladder.accounts.tokens import issue_token
-from pokeladder.ladder.agents import closing, pausing, registration, signing
+from pokeladder.ladder.agents import closing, inbound, pausing, registration, signing
 from pokeladder.ladder.agents.backends import remove_keys
 from pokeladder.ladder.agents.keys import seal, unseal
 from pokeladder.ladder.agents.proof import required_proof, shown_proof
-from pokeladder.ladder.forms.agent import AboutForm, EndpointForm, LimitsForm, RegistrationForm
+from pokeladder.ladder.forms.agent import (
+    AboutForm,
+    CapsForm,
+    EndpointForm,
+    InboundForm,
+    InboundRegistrationForm,
+    LimitsForm,
+    RegistrationForm,
+)
 from pokeladder.ladder.forms.model import ModelForm, ModelRegistrationForm
 from pokeladder.ladder.models import Agent, Exhibition, Ladder
 from pokeladder.ladder.reports.activity import agent_activity
@@ -31,7 +39,11 @@ from pokeladder.ladder.scheduling.budget import spent, visitors_games
 from pokeladder.ladder.views.summary import summarise
 from pokeladder.ladder.web.refusals import button, refusals_shown_on, render_form, with_status_of
 
-ENTRY_FORMS = {"agent": RegistrationForm, "model": ModelRegistrationForm}
+ENTRY_FORMS = {
+    "agent": RegistrationForm,
+    "model": ModelRegistrationForm,
+    "inbound": InboundRegistrationForm,
+}
 # A model's form has its settings beside these.
 AGENT_FIELDS = RegistrationForm.base_fields.keys()
 # Warnings of a check that are mended once a game has come with its cost.
@@ -81,12 +93,22 @@ def new_agent(request: HttpRequest, kind: str = "agent") -> HttpResponse:
         wanted = {"owner": owner, "model": _model(form), **_fields(form)}
         with refusals_shown_on(form):
             try:
-                return redirect(registration.register(**wanted))
+                made = registration.register(**wanted, is_inbound=kind == "inbound")
             except UserError:
-                if made := registration.already_registered(**wanted):
-                    return redirect(made)
-                raise
+                if not (
+                    same := registration.already_registered(**wanted, is_inbound=kind == "inbound")
+                ):
+                    raise
+                made = same
+            return _with_its_connect_url(request, made) if made.is_inbound else redirect(made)
     return render_form(request, f"ladder/new_{kind}.html", form, proof=shown_proof(owner))
+
+
+def _with_its_connect_url(request: HttpRequest, owned: Agent, rotate: bool = False) -> HttpResponse:
+    url = inbound.issue_url(owned, request.build_absolute_uri("/"), rotate=rotate)
+    # Sealed, since sessions are stored.
+    request.session[f"connect_url {owned.pk}"] = seal(url, "connect URL")
+    return redirect(owned)
 
 
 def _fields(form: Form) -> dict[str, Any]:
@@ -98,7 +120,13 @@ def _model(form: Form) -> registration.KeyedModel | None:
 
 
 def _settings_form(owned: Agent, posted: QueryDict | None = None) -> Form:
-    return ModelForm(posted, owned) if owned.backend else EndpointForm(posted, initial=vars(owned))
+    if owned.backend:
+        return ModelForm(posted, owned)
+    return (InboundForm if owned.is_inbound else EndpointForm)(posted, initial=vars(owned))
+
+
+def _caps_form(owned: Agent, posted: QueryDict | None = None) -> Form:
+    return (CapsForm if owned.is_inbound else LimitsForm)(posted, initial=vars(owned))
 
 
 @login_required
@@ -108,7 +136,7 @@ def agent(request: HttpRequest, pk: int) -> HttpResponse:
     form = _settings_form(owned, request.POST if request.method == "POST" else None)
     if form.is_valid():
         # A model's check costs money, so one that works and has not changed is spared it.
-        check = not owned.backend or owned.status != Agent.Status.READY
+        check = bool(owned.url) or (not owned.is_inbound and owned.status != Agent.Status.READY)
         with refusals_shown_on(form):
             registration.change(owned, _fields(form), model=_model(form), check=check)
             return redirect(owned)
@@ -121,7 +149,7 @@ def set_caps(request: HttpRequest, pk: int) -> HttpResponse:
     owned = _owned(request, pk)
     if request.method != "POST":
         return redirect(owned)
-    form = LimitsForm(request.POST)
+    form = _caps_form(owned, request.POST)
     if form.is_valid():
         with refusals_shown_on(form):
             registration.change(owned, form.cleaned_data)
@@ -150,6 +178,8 @@ def set_about(request: HttpRequest, pk: int) -> HttpResponse:
 @never_cache
 def change_secret(request: HttpRequest, pk: int) -> HttpResponse:
     owned = _owned(request, pk)
+    if owned.is_inbound:
+        return _with_its_connect_url(request, owned, rotate=True)
     form = Form(request.POST)
     with refusals_shown_on(form):
         (signing.end_old_secret if "end" in request.POST else signing.rotate_secret)(owned)
@@ -171,7 +201,8 @@ def _agent_page(request: HttpRequest, owned: Agent, posted: Form, **forms: Form)
         "about_form": AboutForm(initial=vars(owned) | {"ladders": owned.ladders.all()}),
         "has_key": owned.backends.exclude(sealed_key="").exists(),
         "findings": [f for f in owned.findings if not (has_cost and f["message"] in NO_COSTS)],
-        "caps_form": LimitsForm(initial=vars(owned)),
+        "caps_form": _caps_form(owned),
+        "connect_url": unseal(request.session.pop(f"connect_url {owned.pk}", ""), "connect URL"),
         "proof": required_proof(owned),
         "overlap_hours": signing.OVERLAP_HOURS,
     }

@@ -1,5 +1,6 @@
 """Checks new agents, and knocks on those that were out of reach."""
 
+from contextlib import aclosing
 from dataclasses import replace
 
 from django.db import transaction
@@ -7,10 +8,12 @@ from django.db import transaction
 from pokeladder.battle.base.errors import Shortage
 from pokeladder.battle.play.agent import Refused, Unreachable
 from pokeladder.battle.timing.stopwatch import Stopwatch
+from pokeladder.bots.inbound.seat import GatewayLost
 from pokeladder.bots.remote.checkup import Checkup, Finding
 from pokeladder.ladder.agents import lifecycle
-from pokeladder.ladder.models import Agent, Ladder
+from pokeladder.ladder.models import Agent, Ladder, Match
 from pokeladder.ladder.scheduling.budget import record_unrated
+from pokeladder.ladder.scheduling.eligibility import open_waits
 from pokeladder.worker.jobs.context import Context
 from pokeladder.worker.jobs.players import blamed_on, kind_of
 from pokeladder.worker.queue.leases import CHECKUPS
@@ -34,7 +37,9 @@ async def contact(context: Context, agent: Agent) -> None:
             await database(_record, agent, ladders, replace(checkup, cost_usd=0))
     else:
         try:
-            await _knock(context, agent, ladders[0].format)
+            await _knock(context, agent, await database(_format_awaited, agent, ladders))
+        except GatewayLost:
+            pass
         except Unreachable as error:
             if not clock.stalled:
                 await database(lifecycle.record_unreachable, agent.pk, error)
@@ -70,13 +75,23 @@ def _joined(checkups: dict[Ladder, Checkup]) -> Checkup:
     return replace([*checkups.values()][-1], findings=list(dict.fromkeys(findings)))
 
 
+def _format_awaited(agent: Agent, ladders: list[Ladder]) -> str:
+    """A client may have come for one format, while its held match is in another."""
+    held = open_waits().filter(entrant__agent=agent, match__state=Match.State.WAITING)
+    awaited = list(held.values_list("match__ladder__format", flat=True))
+    offered = list(agent.presences.values_list("format", flat=True))
+    return [*(each for each in awaited if each in offered), *awaited, *offered, ladders[0].format][
+        0
+    ]
+
+
 async def _knock(context: Context, agent: Agent, format_id: str) -> None:
     if partner := agent.partner:
         with blamed_on(partner):
             kind = kind_of(context, partner, partner.backend)
             await (await kind.connect(context.session, format_id)).hello()
-    kind = kind_of(context, agent, agent.backend)
-    hello = await (await kind.connect(context.session, format_id)).hello()
+    async with aclosing(kind_of(context, agent, agent.backend)) as kind:
+        hello = await (await kind.connect(context.session, format_id)).hello()
     if kind.hello_is_enough:
         await context.database(lifecycle.record_hello, agent.pk, hello.version)
     else:

@@ -22,6 +22,8 @@ class Stopping(Exception):
 class Context:
     simulator: Simulator
     session: aiohttp.ClientSession
+    # For our own web processes alone. It has no guard.
+    gateways: aiohttp.ClientSession
     database: Database
     answers: Batches[Answered[Any]]
     games: Batches[Ended]

@@ -1,10 +1,13 @@
 """Plays one claimed match from wherever it stands, and stores it."""
 
+from contextlib import AsyncExitStack
+
 from pokeladder.battle.play.agent import Player, Unreachable
 from pokeladder.battle.play.game import Fixture, game_id, match_fixtures, play_game
 from pokeladder.battle.play.journal import Journal
 from pokeladder.battle.rules.deal import derive, match_deals
 from pokeladder.battle.timing.stopwatch import Stopwatch
+from pokeladder.bots.inbound.seat import GatewayLost, NotAtHand
 from pokeladder.bots.reference import COSTLY_BOT, QUICK_BOTS
 from pokeladder.bots.remote.protocol import clean_text
 from pokeladder.ladder.agents.lifecycle import record_hello
@@ -27,10 +30,13 @@ SECONDS_AFTER_A_FALSE_START = 1
 
 async def play_match(context: Context, match: Match) -> None:
     try:
-        if match.lane == Match.Lane.WAITING:
-            await _play_outsiders(context, match)
-        else:
-            await context.games.add(*await _play_bots(context, match))
+        async with AsyncExitStack() as stack:
+            if match.lane == Match.Lane.WAITING:
+                await _play_outsiders(context, match, stack)
+            else:
+                await context.games.add(*await _play_bots(context, match, stack))
+    except GatewayLost:
+        await context.database(MATCHES.release, match, seconds=SECONDS_AFTER_A_FALSE_START)
     except (LeaseLost, Stopping):
         raise
     except Exception as error:
@@ -39,11 +45,11 @@ async def play_match(context: Context, match: Match) -> None:
         raise
 
 
-async def _play_bots(context: Context, match: Match) -> list[Ended]:
+async def _play_bots(context: Context, match: Match, stack: AsyncExitStack) -> list[Ended]:
     """The games still to be stored. If it is interrupted, it just starts again."""
     # An earlier release stored each game as it ended.
     played = await context.database(match.games.count) if match.attempt > 1 else 0
-    players = [(await greet(context, match, entrant))[0] for entrant in match.entrants]
+    players = [(await greet(context, match, entrant, stack))[0] for entrant in match.entrants]
     thinks = any(e.agent.bot in QUICK_BOTS and e.agent.bot != "random" for e in match.entrants)
     # The costly one thinks in another process, and would only keep the others waiting.
     thinks &= not any(e.agent.bot == COSTLY_BOT for e in match.entrants)
@@ -55,18 +61,20 @@ async def _play_bots(context: Context, match: Match) -> list[Ended]:
         ]
 
 
-async def _play_outsiders(context: Context, match: Match) -> None:
+async def _play_outsiders(context: Context, match: Match, stack: AsyncExitStack) -> None:
     database = context.database
     played = await database(match.games.count)
     players, versions, greetings = [], {}, {}
     for entrant in match.entrants:
         clock = Stopwatch()
         try:
-            player, versions[entrant] = await greet(context, match, entrant)
+            player, versions[entrant] = await greet(context, match, entrant, stack)
         except Unreachable as error:
             error.seconds = clock.seconds
             if clock.stalled:
                 await database(MATCHES.release, match)
+            elif isinstance(error, NotAtHand) and not match.begun:
+                await database(MATCHES.release, match, seconds=SECONDS_AFTER_A_FALSE_START)
             else:
                 await database(wait_for, match, entrant, game_id(match.key, played + 1), error)
             return

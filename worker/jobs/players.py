@@ -1,7 +1,7 @@
 """Makes a player of an entrant, whatever kind of agent it is."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AsyncExitStack, contextmanager
 from dataclasses import replace
 from functools import partial
 
@@ -14,6 +14,7 @@ from pokeladder.ladder.agents.signing import current_secrets
 from pokeladder.ladder.models import Agent, Backend, Entrant, Match
 from pokeladder.ladder.scheduling.reserving import CLOSED, NO_KEY
 from pokeladder.worker.jobs.context import Context, Stopping
+from pokeladder.worker.jobs.inbound import InboundKind
 
 # By agent: the version that its endpoint says that it runs now, if it says.
 Versions = dict[Agent, str | None]
@@ -28,12 +29,16 @@ def until_stopping(context: Context, player: Player) -> Player:
     return player if player.is_instant else replace(player, agent=decide)
 
 
-def kind_of(context: Context, agent: Agent, backend: Backend | None) -> Kind:
+def kind_of(
+    context: Context, agent: Agent, backend: Backend | None, match: Match | None = None
+) -> Kind:
     """`backend` is the model of the version that is to play. Raises Refused if its key is lost."""
     if agent.bot:
         return BotKind(agent.bot)
     if agent.closed:
         raise Refused(CLOSED)
+    if agent.is_inbound:
+        return InboundKind(context, agent.pk, match)
     proof = required_proof(agent)
     if backend:
         spec = backend.spec
@@ -44,15 +49,18 @@ def kind_of(context: Context, agent: Agent, backend: Backend | None) -> Kind:
     return EndpointKind(agent.url, agent.signing_secrets, proof, reload_secrets)
 
 
-async def greet(context: Context, match: Match, entrant: Entrant) -> tuple[Player, Versions]:
-    """The entrant's player, with its partner if it has one."""
+async def greet(
+    context: Context, match: Match, entrant: Entrant, stack: AsyncExitStack
+) -> tuple[Player, Versions]:
+    """The entrant's player, with its partner if it has one. They are let go with `stack`."""
     versions: Versions = {}
 
     async def seat(agent: Agent, backend: Backend | None, version: str) -> Player:
         is_gone = match.given_up_by_id == entrant.pk or agent.closed == Agent.Closed.DELETED
         if is_gone and not agent.bot:
             return replace(absent_player(entrant), name=agent.name, version=version or None)
-        kind = kind_of(context, agent, backend)
+        kind = kind_of(context, agent, backend, match)
+        stack.push_async_callback(kind.aclose)
         connection = await kind.connect(context.session, match.ladder.format)
         hello = await connection.hello()
         versions[agent] = hello.version if kind.names_its_version else None

@@ -22,6 +22,7 @@ from pokeladder.ladder.models import (
     Exhibition,
     Ladder,
     Match,
+    Presence,
     SituationRun,
 )
 
@@ -96,7 +97,7 @@ def _version() -> object:
 def _watched() -> list[tuple[str, Any]]:
     unplayed = Match.objects.filter(state__in=Match.UNPLAYED).values("state").order_by("state")
     tables: list[QuerySet[Any, Any]] = [
-        *map(_whole, (Ladder, Agent, Entrant)),
+        *map(_whole, (Ladder, Agent, Entrant, Presence)),
         Backend.objects.order_by("pk").values("pk", "dearest_call_usd", "worst_call_usd"),
         unplayed.annotate(Count("id"), Max("id"), Sum("attempt")),
         Exhibition.objects.filter(ended=False).order_by("pk").values("pk", "asked", "answered"),

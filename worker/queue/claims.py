@@ -14,7 +14,7 @@ from django.utils import timezone
 from pokeladder.battle.showdown.install import ENGINE_VERSION
 from pokeladder.ladder.models import Agent, Entrant, Exhibition, Match
 from pokeladder.ladder.scheduling.budget import Allowance, allowances, lacks_a_cap
-from pokeladder.ladder.scheduling.eligibility import may_begin, open_waits
+from pokeladder.ladder.scheduling.eligibility import at_hand, may_begin, open_waits
 from pokeladder.ladder.unrated import situations
 from pokeladder.worker.queue.leases import FAILURES_TO_GIVE_UP, MATCHES
 
@@ -26,7 +26,8 @@ VISITOR_PLACE_KEPT = timedelta(minutes=2)
 
 def claimable(lane: str) -> QuerySet[Match]:
     queued = Match.objects.filter(
-        Q(begun=True) | may_begin(),
+        Q(begun=True)
+        | (may_begin() & at_hand("first__", is_free=True) & at_hand("second__", is_free=True)),
         state=Match.State.QUEUED,
         lane=lane,
         held_until__lte=timezone.now(),

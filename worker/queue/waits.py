@@ -10,7 +10,7 @@ from django.utils import timezone
 from pokeladder.battle.play.agent import Busy, Unreachable
 from pokeladder.bots.models.holds import OverCap
 from pokeladder.ladder.agents.lifecycle import record_unreachable
-from pokeladder.ladder.models import Agent, Entrant, Match, Wait
+from pokeladder.ladder.models import Agent, Entrant, Gateway, Match, Wait
 from pokeladder.ladder.scheduling.budget import dollars_left
 from pokeladder.ladder.scheduling.eligibility import open_waits
 from pokeladder.worker.queue.claims import matches_running, outsiders
@@ -101,7 +101,11 @@ def _count(wait: Wait, match: Match, gap: float, running: Counter[int]) -> None:
     }
     is_full = wait.entrant_id in full
     wait.rival_is_busy = bool(full) and not is_full
-    wait.seconds += gap if (is_away or is_full) and 0 < gap <= LONGEST_GAP_SECONDS else 0
+    # With no web process up, it has nowhere to come back to.
+    is_shut_out = agent.is_inbound and not Gateway.objects.exists()
+    wait.seconds += (
+        gap if (is_away or is_full) and not is_shut_out and 0 < gap <= LONGEST_GAP_SECONDS else 0
+    )
     earlier = match.waits.filter(entrant=wait.entrant_id, excused=False).exclude(pk=wait.pk)
     waited = earlier.aggregate(total=Sum("seconds", default=0))["total"] + wait.seconds
     out_of_time = (is_away or is_full) and not wait.excused and waited >= LONGEST_WAIT_SECONDS

@@ -118,7 +118,9 @@ class LocalAgent:
     async def _game(self, call: Call, booking: object) -> _Game:
         if (key := calls.key_of(call)) not in self._games:
             # A client that plays one game at a time must not wait in one that was put off.
-            for other in [k for k, game in self._games.items() if game.booking not in self.bookings]:
+            for other in [
+                k for k, game in self._games.items() if game.booking not in self.bookings
+            ]:
                 self._kind.abandon(self._games.pop(other).feed)
             feed = calls.load_feed(call["feed"])
             connection, dex = await self._open(feed.format), await self._simulator.dex(feed.format)

@@ -17,7 +17,15 @@ from pokeladder.battle.rules.talk import DEFAULT_MODE, Mode
 from pokeladder.battle.showdown.simulator import Simulator
 from pokeladder.bots.hosting.baselines import baseline_id
 from pokeladder.bots.hosting.host import is_code
-from pokeladder.bots.kinds import BotKind, CodeKind, CommandKind, Connection, EndpointKind, Kind, ModelKind
+from pokeladder.bots.kinds import (
+    BotKind,
+    CodeKind,
+    CommandKind,
+    Connection,
+    EndpointKind,
+    Kind,
+    ModelKind,
+)
 from pokeladder.bots.reference import REFERENCE_BOTS
 from pokeladder.bots.remote.address_guard import Guard
 from pokeladder.bots.remote.checkup import Checkup
@@ -155,6 +163,9 @@ def _name(agent: str) -> str:
 
 
 async def check(kind: Kind, setup: Setup) -> Checkup:
-    async with aclosing(await Simulator.start()) as simulator, local_guard().session() as session:
-        async with aclosing(kind):
-            return await kind.check(session, simulator, setup)
+    async with (
+        aclosing(await Simulator.start()) as simulator,
+        local_guard().session() as session,
+        aclosing(kind),
+    ):
+        return await kind.check(session, simulator, setup)

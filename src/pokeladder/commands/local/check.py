@@ -11,7 +11,9 @@ from pokeladder.terminal.rule_arguments import add_rule_arguments, set_up
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "url", metavar="AGENT", help="a URL, a model's FILE.toml, showdown:COMMAND or stream:COMMAND"
+        "url",
+        metavar="AGENT",
+        help="a URL, a model's FILE.toml, showdown:COMMAND or stream:COMMAND",
     )
     parser.add_argument(
         "--proof", metavar="TOKEN", help="require this proof token, as a public site would"

@@ -5,11 +5,14 @@ from dataclasses import replace
 from math import inf
 from typing import Any
 
+from django.conf import settings
+
 from pokeladder.battle.base.errors import UserError
 from pokeladder.battle.rules.rules import DEFAULT_FORMAT
 from pokeladder.battle.rules.talk import MODES
-from pokeladder.bots.kinds import BotKind, EndpointKind, ModelKind
+from pokeladder.bots.kinds import BotKind, CommandKind, EndpointKind, ModelKind
 from pokeladder.bots.models.holds import Hold
+from pokeladder.bots.remote.checkup import Checkup
 from pokeladder.ladder.config.limits import MOST_DOLLARS, MOST_GAMES
 from pokeladder.server.startup import open_site
 from pokeladder.terminal.agent_arguments import check, served_kind
@@ -17,6 +20,7 @@ from pokeladder.terminal.console import add_at_once_argument, describe_checkup, 
 
 LIMITS = ("games_at_once", "dollar_cap", "game_cap")
 NO_CAP = "none"
+INBOUND = "inbound"
 
 
 def _or_none(parse: Callable[[str], float]) -> Callable[[str], float | str]:
@@ -26,12 +30,14 @@ def _or_none(parse: Callable[[str], float]) -> Callable[[str], float | str]:
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("name", metavar="NAME", help="as shown on the leaderboard")
     parser.add_argument(
-        "agent", metavar="AGENT", help="an endpoint's URL, a model's FILE.toml, or a bot"
+        "agent",
+        metavar="AGENT",
+        help=f"an endpoint's URL, a model's FILE.toml, a bot, or `{INBOUND}` if it connects to us",
     )
     parser.add_argument(
         "--ladder", default=DEFAULT_FORMAT, metavar="SLUG", help="(default: %(default)s)"
     )
-    add_at_once_argument(parser)
+    add_at_once_argument(parser, remark="; 1 if it is inbound")
     # So that registering again keeps what it had.
     parser.set_defaults(games_at_once=None)
     parser.add_argument(
@@ -50,6 +56,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--partner", metavar="NAME", help="there, a bot or a registered agent for the second seat"
     )
+    parser.add_argument("--rotate", action="store_true", help="give an inbound agent a new URL")
     parser.epilog = (
         "Registering the same NAME and AGENT again resumes it on that ladder, changes a cap or "
         f"adds a ladder. A cap of `{NO_CAP}` removes it."
@@ -57,11 +64,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    kind = served_kind(arguments.agent)
+    kind = None if arguments.agent == INBOUND else served_kind(arguments.agent)
+    if isinstance(kind, CommandKind):
+        raise UserError(
+            f"The site runs no commands. Register NAME {INBOUND}, and use `pokeladder connect`."
+        )
+    if kind and arguments.rotate:
+        raise UserError(f"--rotate is for an {INBOUND} agent.")
     open_site()
     from django.db import transaction
 
-    from pokeladder.ladder.agents import lifecycle, pausing, registration
+    from pokeladder.ladder.agents import inbound, lifecycle, pausing, registration
     from pokeladder.ladder.agents.backends import check_cap
     from pokeladder.ladder.agents.partners import find_partner
     from pokeladder.ladder.models import Agent, Ladder
@@ -81,7 +94,9 @@ def run(arguments: argparse.Namespace) -> None:
     model = (kind.spec, kind.key) if isinstance(kind, ModelKind) else None
     agent = Agent.objects.filter(name_key=name.casefold()).first()
     if agent and (
-        agent.closed or (agent.bot, agent.url) != (bot, url) or (model and agent.owner_id)
+        agent.closed
+        or (agent.bot, agent.url, agent.is_inbound) != (bot, url, not kind)
+        or ((model or not kind) and agent.owner_id)
     ):
         raise UserError(f"Another agent is already registered as {agent.name!r}.")
     partner = find_partner(arguments.partner or "", None)
@@ -93,13 +108,15 @@ def run(arguments: argparse.Namespace) -> None:
     if isinstance(kind, EndpointKind):
         fields["signing_secret"] = agent.signing_secret if agent else kind.secrets[0]
         kind = replace(kind, secrets=[fields["signing_secret"]])
+    if not kind and not agent:
+        fields = {"is_inbound": True, "games_at_once": inbound.GAMES_AT_ONCE} | fields
     cap = fields.get("dollar_cap", agent and agent.dollar_cap)
     if model:
         # Before the check, which costs money.
         check_cap(model[0], cap)
     hold = Hold(inf if cap is None else cap - (spent(agent) + agent.reserved_usd if agent else 0))
     with hold.in_force():
-        checkup = asyncio.run(check(kind, ladder.setup))
+        checkup = asyncio.run(check(kind, ladder.setup)) if kind else Checkup([])
     if not checkup.passed:
         if agent:
             record_unrated(agent.pk, checkup.cost_usd)
@@ -129,11 +146,20 @@ def run(arguments: argparse.Namespace) -> None:
 
     secret = fields.get("signing_secret")
     text = f"{entrant} is entered on {ladder.slug}, and plays while `pokeladder up` runs."
-    document = {
+    document: dict[str, object] = {
         "name": agent.name,
         "version": agent.version or None,
         "ladder": ladder.slug,
         "entrant": entrant.pk,
         "signing_secret": secret,
     }
-    report(arguments, document, f"{text}\nSigning secret: {secret}" if url else text)
+    if url:
+        text += f"\nSigning secret: {secret}"
+    if not kind:
+        if not (site := inbound.running_site()) and not settings.PUBLIC_URL:
+            note(
+                "The site is not running, so this URL has the usual port. Change it to the site's."
+            )
+        document["connect_url"] = inbound.issue_url(agent, site, rotate=arguments.rotate)
+        text += f"\nIts connect URL, which is a secret: {document['connect_url']}"
+    report(arguments, document, text)

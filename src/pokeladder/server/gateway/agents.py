@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from functools import partial
 
 from aiohttp import web
 
@@ -23,7 +24,7 @@ LINGER_SECONDS = 120
 class ConnectedAgent:
     def __init__(self, admission: Admission, on_change: Callable[[int], None]) -> None:
         self.admission = admission
-        self._on_change = lambda: on_change(admission.agent)
+        self._on_change = partial(on_change, admission.agent)
         self._lobby = Lobby(admission.formats, self._on_change)
         self._relays: list[Relay] = []
         self._bookings: dict[str, Booking] = {}
@@ -49,14 +50,14 @@ class ConnectedAgent:
 
     def update(self, admission: Admission | None) -> None:
         if admission is None or admission.digest != self.admission.digest:
-            for peer in (*self._lobby.clients, *self._relays):
+            for peer in self._peers():
                 peer.dismiss("Its connect URL is no longer valid.")
         if admission and admission != self.admission:
             self.admission, self._lobby.formats = admission, admission.formats
             self._on_change()
 
     def publish(self, bulletins: list[Bulletin]) -> None:
-        for peer in (*self._lobby.clients, *self._relays):
+        for peer in self._peers():
             for bulletin in (each for each in bulletins if each not in self._connections[peer]):
                 if isinstance(peer, Relay):
                     peer.tell(0, type="news", text=str(bulletin), fault=bulletin.fault)
@@ -113,6 +114,9 @@ class ConnectedAgent:
             booking.lingering = loop.call_later(LINGER_SECONDS, self._release, match, booking)
         else:
             self._release(match, booking)
+
+    def _peers(self) -> list[Client | Relay]:
+        return [*self._lobby.clients, *self._relays]
 
     def _release(self, match: str, booking: Booking) -> None:
         if self._bookings.get(match) is booking:

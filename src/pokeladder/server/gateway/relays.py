@@ -40,7 +40,7 @@ class Relay:
 
     async def call(self, booking: int, raw: bytes) -> str:
         number = str(next(self.numbers))
-        reply = self._replies[number] = asyncio.get_running_loop().create_future()
+        reply = self._replies[number] = asyncio.Future[str | None]()
         self.socket.send(f"{number} {booking} {raw.decode()}", answers=1)
         try:
             body = None if self.socket.why_closed else await reply

@@ -64,7 +64,9 @@ class GatewayService:
     async def _keep_in_step(self) -> None:
         while True:
             with suppress(TimeoutError):
-                async with asyncio.timeout(LOOK_SECONDS if self._agents else presence.RENEW_SECONDS):
+                async with asyncio.timeout(
+                    LOOK_SECONDS if self._agents else presence.RENEW_SECONDS
+                ):
                     await self._wake.wait()
             self._wake.clear()
             knocking, self._knocking, admissions = self._knocking, [], None
