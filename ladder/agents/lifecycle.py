@@ -74,6 +74,9 @@ def record_hello(agent_id: int, version: str | None, *, checked: bool = False) -
     own = agent.version if version is None else version
     partner, has_changed = agent.partner, own != agent.version
     version = entrant_version(own, partner.version if partner else None)
+    if agent.is_inbound and has_changed and not agent.version and not _has_begun_a_match(agent):
+        # It was entered before it could say which version it runs.
+        agent.entrants.update(version=version)
     if _is_one_version_too_many(agent, version):
         _set_status(agent, Agent.Status.TOO_MANY_VERSIONS)
         return
@@ -157,6 +160,10 @@ def _lock(agent_id: int) -> Agent:
 
 def _has_passed_its_check(agent: Agent) -> bool:
     return agent.status not in (Agent.Status.CHECKING, Agent.Status.FAILED_CHECK)
+
+
+def _has_begun_a_match(agent: Agent) -> bool:
+    return Match.objects.filter(Q(first__agent=agent) | Q(second__agent=agent), begun=True).exists()
 
 
 def _is_long_gone(agent: Agent) -> bool:

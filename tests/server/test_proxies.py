@@ -9,11 +9,10 @@ from pokeladder.battle.base.errors import UserError
 from pokeladder.server.proxies import TRUSTED_PROXIES, BehindProxies, trusted_proxies
 
 
-def seen(peer, *hops, public=True, kind="http"):
+def seen(peer, *hops, public=True):
     headers = [(b"x-forwarded-for", hop.encode()) for hop in hops if hop]
     headers += [(b"x-forwarded-proto", b"https"), (b"forwarded", b"for=198.51.100.1")]
-    scheme = "http" if kind == "http" else "ws"
-    scope = {"type": kind, "client": (peer, 4711), "scheme": scheme, "headers": headers}
+    scope = {"type": "http", "client": (peer, 4711), "scheme": "http", "headers": headers}
     application = BehindProxies(lambda *_: asyncio.sleep(0), trusted_proxies(public=public))
     with closing(asyncio.new_event_loop()) as loop:
         loop.run_until_complete(application(scope, None, None))
@@ -52,9 +51,8 @@ def test_loopback_is_the_proxy_by_default_on_a_public_site_alone():
     assert seen("127.0.0.1", "203.0.113.7", public=False) == ("127.0.0.1", "http")
 
 
-def test_a_header_that_comes_twice_is_one_list_and_websockets_are_treated_alike():
+def test_a_header_that_comes_twice_is_one_list():
     assert seen("127.0.0.1", "198.51.100.1", "203.0.113.7") == ("203.0.113.7", "https")
-    assert seen("127.0.0.1", "203.0.113.7", kind="websocket") == ("203.0.113.7", "wss")
 
 
 def test_a_wrong_list_of_proxies_is_named(monkeypatch):

@@ -57,7 +57,7 @@ async def set_up(simulator, rules):
     return _setups[rules]
 
 
-async def fixture(simulator, p1, p2, teams=None, seed="test", **rules):
+async def fixture(simulator, p1, p2, teams=None, seed="test", match="test", **rules):
     players = [reference_player(p) if isinstance(p, str) else p for p in (p1, p2)]
     players = [p.player if isinstance(p, Script) else p for p in players]
     setup = await set_up(simulator, Rules(**rules))
@@ -66,7 +66,7 @@ async def fixture(simulator, p1, p2, teams=None, seed="test", **rules):
         deal = Deal(tuple(teams), f"sodium,{derive(str(seed), 'dice')}")
     else:
         deal = await make_deal(simulator, setup, f"teams {seed}", f"match {seed}")
-    return match_fixtures("test", f"match {seed}", rules, deal, *players)[0]
+    return match_fixtures(match, f"match {seed}", rules, deal, *players)[0]
 
 
 async def play(simulator, p1, p2, teams=None, journal=None, **options):
