@@ -31,19 +31,28 @@ SCOUTING_ROLLOUTS = 4
 KEPT_A_SLOT = 3
 # An action is dropped if it trails the best by this much, divided by the root of its rollouts.
 HOPELESS = 1.2
+ACTIONS_EXPLAINED = 4
 
 
 async def agent(observation: Observation) -> Answer:
-    return Answer((await in_a_thread(partial(choose, observation.detached()))).id)
+    action, thought = await in_a_thread(partial(_choose_and_explain, observation.detached()))
+    return Answer(action.id, thought)
 
 
 def choose(observation: Observation) -> Action:
     """Blocks while the rollouts are played."""
+    return _choose_and_explain(observation)[0]
+
+
+def _choose_and_explain(observation: Observation) -> tuple[Action, str]:
+    """Its values are too dear to work out again for a replay, so they go into the log."""
     try:
-        return _Search(observation).best()
+        search = _Search(observation)
+        best = search.best()
     except RolloutError:
         logger.exception("lookahead plays as minimax in turn %d", observation.turn)
-        return minimax.choose(observation)
+        return minimax.choose(observation), "The position could not be rebuilt, so minimax chose."
+    return best, search.account(best)
 
 
 class _Search:
@@ -71,6 +80,19 @@ class _Search:
             if len(actions) > 1:
                 actions = self._hopeful(self._ranked(actions[:kept], count), count)
         return actions[0]
+
+    def account(self, best: Action) -> str:
+        """Its choice first, and then those that stayed longest in the running."""
+        tried = {action: values for action, values in self._values.items() if values}
+        if not tried:
+            return "No other action was worth trying."
+        ranked = sorted(tried, key=lambda a: (a != best, -len(tried[a]), -fmean(tried[a])))
+        lines = [
+            f"{fmean(tried[action]):+.2f} in {len(tried[action])} rollouts: {action.label}"
+            for action in ranked[:ACTIONS_EXPLAINED]
+        ]
+        count = f"{len(tried)} of {len(self._observation.actions)}"
+        return "\n".join([f"Tried {count} actions. Its mean lead, in healthy Pokémon:", *lines])
 
     def _mean(self, action: Action, count: int) -> float:
         return fmean(self._values[action][:count])

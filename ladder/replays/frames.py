@@ -40,6 +40,8 @@ class Frame:
     # In the first frame, what happened before anyone chose.
     opening: list[str]
     said: list[Message]
+    # How much of the game's log had been written.
+    lines_so_far: int
 
 
 def scorer_of(entrant: Entrant | None, side: str) -> str:
@@ -61,9 +63,10 @@ def replay(compressed_log: bytes, scorers: tuple[str, ...]) -> tuple[GameLog, li
 
 async def _frames(simulator: Simulator, log: GameLog, scorers: tuple[str, ...]) -> list[Frame]:
     by_side = {player.side: scorer for player, scorer in zip(log.players, scorers, strict=True)}
-    frames, opening = list[Frame](), list[str]()
+    frames, opening, lines = list[Frame](), list[str](), 0
     async for now in rounds(simulator, log):
         (frames[-1].followed if frames else opening).extend(now.lines)
+        lines += len(now.lines)
         states = {side: seen.state for side, seen in now.observations.items()}
         choices = [
             _choice(
@@ -72,7 +75,8 @@ async def _frames(simulator: Simulator, log: GameLog, scorers: tuple[str, ...]) 
             for d in now.decisions
             if d.half != 2
         ]
-        frames.append(Frame(now.turn, states, choices, [], [] if frames else opening, now.said))
+        first = [] if frames else opening
+        frames.append(Frame(now.turn, states, choices, [], first, now.said, lines))
     # No request follows the last turn, so each player's own side is brought up to date by the log.
     public = spectator_state(await simulator.dex(log.format), log.log)
     for seat in public.seats if log.end in ("win", "tie") else ():

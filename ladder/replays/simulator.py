@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable
 from functools import cache
 from typing import TypeVar
 
+from pokeladder.battle.rules.formats import find_format
 from pokeladder.battle.showdown.dex import Dex
 from pokeladder.battle.showdown.simulator import Simulator
 
@@ -40,3 +41,9 @@ with_simulator = _SharedSimulator()
 @cache
 def dex_of(format_id: str) -> Dex:
     return with_simulator(lambda simulator: simulator.dex(format_id))
+
+
+def format_name(format_id: str) -> str:
+    """Showdown's, as a heading: `Gen 9 OU`."""
+    found = with_simulator(lambda simulator: find_format(simulator, format_id))
+    return found.name.replace("[", "").replace("]", "")

@@ -187,5 +187,7 @@ def forecast(entrant: Entrant, entrants: dict[int, Progress]) -> Forecast | None
     if matches is None:
         return None
     games = GAMES_IN_A_MATCH * matches
-    dollars = None if cost_kind(entrant) == "unknown" else games * entrant.cost_usd / entrant.games
+    # Calls that reported no cost count against a cap, and tell nothing of what a game costs.
+    is_unknown = cost_kind(entrant) == "unknown" or (entrant.spent_usd and not entrant.cost_usd)
+    dollars = None if is_unknown else games * entrant.cost_usd / entrant.games
     return Forecast(games, dollars, entrant.games + games > ladder.game_cap)

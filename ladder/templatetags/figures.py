@@ -5,8 +5,10 @@ from collections.abc import Callable
 from functools import wraps
 
 from django import template
+from django.db.models import F
 
 from pokeladder.battle.view.narration import PLAIN_NAMES
+from pokeladder.ladder.models import Agent
 
 register = template.Library()
 
@@ -91,6 +93,19 @@ def dollars(cost: float) -> str:
     if 0 < cost < 0.0001:
         return "<$0.0001"
     return f"${cost:,.4f}" if 0 < cost < 1 and round(cost, 4) != round(cost, 2) else f"${cost:,.2f}"
+
+
+@register.filter
+def spent_by(spent: float, agent: Agent) -> str:
+    """What an agent has spent, marked as a bound if some of its decisions reported no cost."""
+    unpriced = agent.entrants.filter(priced_decisions__lt=F("decisions"))
+    backends = [] if agent.bot else list(unpriced.values_list("backend", flat=True))
+    if not backends:
+        return dollars(spent)
+    if not spent and not agent.entrants.filter(priced_decisions__gt=0).exists():
+        return "an unknown amount"
+    # A call of our own that reports no cost is counted at the most that it can have cost.
+    return f"{'≤' if spent and all(backends) else '≥'} {dollars(spent)}"
 
 
 @figure

@@ -11,6 +11,7 @@ from pokeladder.ladder.reports.activity import STOP_LABELS
 from pokeladder.ladder.reports.matchups import matchups
 from pokeladder.ladder.reports.standings import Standing, standings
 from pokeladder.ladder.scheduling.placement import scheduled_matches
+from pokeladder.ladder.scheduling.progress import progress
 from pokeladder.ladder.web import charts
 
 ENTRANTS_IN_A_GRID = 16
@@ -59,7 +60,8 @@ def home(request: HttpRequest) -> HttpResponse:
 
 def leaderboard(request: HttpRequest, slug: str) -> HttpResponse:
     ladder = get_object_or_404(Ladder, slug=slug)
-    everyone = standings(ladder)
+    entrants = progress(ladder)
+    everyone = standings(ladder, entrants)
     rows = _placed(everyone)
     bars = interval_bars(rows)
     in_order, headings = _sorted(rows, request.GET.get("sort", ""))
@@ -67,10 +69,7 @@ def leaderboard(request: HttpRequest, slug: str) -> HttpResponse:
         "ladder": ladder,
         "ladders": Ladder.objects.only("slug", "name"),
         "headings": headings,
-        "rows": [
-            (r, bars.get(r.id), r.stopped and STOPS.get(r.stopped, STOP_LABELS[r.stopped].lower()))
-            for r in in_order
-        ],
+        "rows": [(r, bars.get(r.id), _stop(r), entrants[r.id].entrant.draws) for r in in_order],
         "reference_bars": [bars[row.id] for row in rows if row.reference and row.id in bars],
         "excluded": [row for row in everyone if row.excluded],
         "has_models": any(row.model for row in rows),
@@ -81,6 +80,10 @@ def leaderboard(request: HttpRequest, slug: str) -> HttpResponse:
         **_grid(ladder, rows, "1"),
     }
     return render(request, "ladder/leaderboard.html", context)
+
+
+def _stop(row: Standing) -> str | None:
+    return row.stopped and STOPS.get(row.stopped, STOP_LABELS[row.stopped].lower())
 
 
 def _placed(rows: list[Standing]) -> list[Standing]:

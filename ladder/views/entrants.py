@@ -14,7 +14,7 @@ from pokeladder.ladder.agents import lifecycle
 from pokeladder.ladder.models import Entrant, Game
 from pokeladder.ladder.reports.bundle import LOGS_A_QUERY, log_lines
 from pokeladder.ladder.reports.game_lists import newest_games, numbers_among, seats_of
-from pokeladder.ladder.reports.matchups import Matchup
+from pokeladder.ladder.reports.matchups import Matchup, matchups
 from pokeladder.ladder.reports.profile import profile_of
 from pokeladder.ladder.scheduling.budget import spent
 from pokeladder.ladder.views.boards import interval_bars
@@ -35,6 +35,9 @@ def entrant(request: HttpRequest, pk: int) -> HttpResponse:
     first = (page.number - 1) * ROWS_A_PAGE
     games = newest_games(shown.ladder, seats, first, ROWS_A_PAGE)
     versions, bars = [row for row in rows if row.name == shown.agent.name], interval_bars(rows)
+    # A row's figures are all of its own version, so this one is the opponent.
+    others = [row.id for row in versions if row.id != pk]
+    over_this = matchups(shown.ladder, others, [pk]) if others else {}
     context = {
         **summarise(profile),
         **chosen,
@@ -42,7 +45,7 @@ def entrant(request: HttpRequest, pk: int) -> HttpResponse:
         "results": RESULTS,
         "count": count,
         "games": [_from_the_side_of(shown, game) for game in games],
-        "versions": [(row, bars.get(row.id), against.get(row.id)) for row in versions],
+        "versions": [(row, bars.get(row.id), over_this.get((row.id, pk))) for row in versions],
         "reference_bars": [bars[row.id] for row in rows if row.reference and row.id in bars],
         "history": charts.history(shown, rows),
         "latencies": charts.latencies(shown),

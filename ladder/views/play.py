@@ -15,11 +15,13 @@ from pokeladder.battle.view.narration import narrate, recent_lines
 from pokeladder.bots.remote.protocol import STATE
 from pokeladder.ladder.accounts.rate_limits import client_of
 from pokeladder.ladder.models import Entrant, Exhibition, Ladder
+from pokeladder.ladder.replays.durations import with_turns_left
+from pokeladder.ladder.replays.options import options_of
+from pokeladder.ladder.replays.story import turn_by_turn
 from pokeladder.ladder.unrated import exhibitions
 from pokeladder.ladder.views.replays import replay_context, showdown_response
 
 GAMES_REMEMBERED = 8
-POWERS = ("Terastallize", "Mega Evolve", "Ultra Burst", "Dynamax", "Use the Z-Move")
 
 
 def choose_opponent(request: HttpRequest) -> HttpResponse:
@@ -55,41 +57,56 @@ def table(request: HttpRequest, key: str) -> HttpResponse:
         context = replay_context(request, bytes(game.compressed_log), None, game.entrant)
         context |= {"exhibition": game, "ladder": game.entrant.ladder}
         return render(request, "ladder/replay.html", context)
-    question, problem = exhibitions.open_question(game), None
+    question, problem, posted = exhibitions.open_question(game), "", {}
+    your_turn = game.asked > game.answered
     if request.method == "POST" and question:
-        is_current = request.POST.get("number") == str(game.asked)
-        labels = " ".join(request.POST.get(asked["key"], "") for asked in question["questions"])
-        action = exhibitions.RESIGNED if "resign" in request.POST else question["legal"].get(labels)
-        if is_current and action:
-            exhibitions.answer(game, action)
-        if action or not is_current:
-            return redirect(game)
-        unanswered = len(labels.split()) < len(question["questions"])
-        problem = "Make a choice for each Pokémon." if unanswered else question["rule"]
-    context = {"game": game, "problem": problem, "your_turn": game.asked > game.answered}
+        if your_turn and request.POST.get("number") == str(game.asked):
+            posted = request.POST.dict()
+            if not (problem := _play(game, question, posted)):
+                return redirect(game)
+        else:
+            problem = "A choice had already been made there. This is the game as it stands now."
+    context = {"game": game, "notice": problem, "your_turn": your_turn}
     if question:
-        context |= _position(game, question, request.POST)
+        context |= _position(game, question, posted)
     return render(request, "ladder/table.html", context)
 
 
-def _position(game: Exhibition, question: dict[str, Any], posted: Any) -> dict[str, object]:
-    state = STATE.validate_python(question["state"])
+def _play(game: Exhibition, question: dict[str, Any], posted: dict[str, Any]) -> str:
+    """Gives what is wrong with the answer, if it cannot be played."""
+    labels = [posted.get(asked["key"], "") for asked in question["questions"]]
+    action = exhibitions.RESIGNED if "resign" in posted else question["legal"].get(" ".join(labels))
+    if action:
+        exhibitions.answer(game, action)
+        return ""
+    if not all(labels):
+        return "Make a choice for each Pokémon."
+    return question["rule"] or "That is not one of the choices."
+
+
+def _position(
+    game: Exhibition, question: dict[str, Any], posted: dict[str, Any]
+) -> dict[str, object]:
+    log, format_id = question["log"], game.entrant.ladder.format
+    state = with_turns_left(STATE.validate_python(question["state"]), format_id, log)
     opponent = {"name": game.entrant.agent.name, "entrant": game.entrant}
-    for place, asked in enumerate(question["questions"]):
-        in_order = list(asked["options"])[place] if question["phase"] == "preview" else None
+    for number, asked in enumerate(question["questions"]):
+        in_order = list(asked["options"])[number] if question["phase"] == "preview" else None
         asked["chosen"] = posted.get(asked["key"], in_order)
         # Tera and its like double the list, so they are folded away.
-        powers = {a: p for a, b in asked["options"].items() for p in POWERS if b.startswith(p)}
-        asked["special"] = {a: b for a, b in asked["options"].items() if a in powers}
-        asked["usual"] = {a: b for a, b in asked["options"].items() if a not in powers}
-        asked["power"] = " or ".join(dict.fromkeys(powers.values()))
+        options = options_of(question, number, state)
+        asked["usual"] = [option for option in options if not option.power]
+        asked["special"] = [option for option in options if option.power]
+        asked["power"] = " or ".join(dict.fromkeys(o.power for o in options if o.power))
+        asked["is_unfolded"] = any(o.label == asked["chosen"] for o in asked["special"])
     return {
         "state": state,
         "seats": [(opponent, state.foe), ({"name": "You"}, state.own)],
         "questions": question["questions"],
         "phase": question["phase"],
-        "doubles": "|gametype|doubles" in question["log"],
-        "events": narrate(recent_lines(question["log"]), "p1"),
+        "doubles": "|gametype|doubles" in log,
+        "events": narrate(recent_lines(log), "p1"),
+        "story": turn_by_turn(log, "p1"),
     }
 
 
@@ -100,5 +117,6 @@ def download(request: HttpRequest, key: str, kind: str) -> HttpResponse:
         return showdown_response(request, parse_log(log))
     if kind != "json":
         raise Http404
-    headers = {"Content-Disposition": content_disposition_header(True, f"visitor{game.pk}.json")}
+    name = f"{parse_log(log).game_id}.json"
+    headers = {"Content-Disposition": content_disposition_header(True, name)}
     return HttpResponse(log, content_type="application/json", headers=headers)

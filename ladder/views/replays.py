@@ -1,25 +1,23 @@
-"""Games to watch: recorded ones, and those in progress."""
+"""Recorded games, to step through."""
 
 import re
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 
-from django.http import Http404, HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, render
 from django.utils.http import content_disposition_header
 
 from pokeladder.battle.base.seats import SIDES, first_position, partner_of, team_of
 from pokeladder.battle.play.game import game_id
 from pokeladder.battle.play.log import GameLog, parse_log
 from pokeladder.battle.showdown.install import ENGINE_VERSION
-from pokeladder.battle.view.narration import narrate, recent_lines
-from pokeladder.battle.view.position import spectator_state
+from pokeladder.battle.view.narration import narrate
 from pokeladder.battle.view.state import Seat
-from pokeladder.ladder.models import Broadcast, Entrant, Game, Match
+from pokeladder.ladder.models import Entrant, Game
+from pokeladder.ladder.replays.durations import with_turns_left
 from pokeladder.ladder.replays.frames import Frame, replay, scorer_of
-from pokeladder.ladder.replays.simulator import dex_of
-from pokeladder.ladder.results.totals import seating
-
-MOST_LIVE_GAMES = 60
+from pokeladder.ladder.replays.story import last_turn
 
 
 def _published(id: str) -> Game:
@@ -44,10 +42,12 @@ def replay_context(
     step, view = _step(request.GET, frames), request.GET.get("view", "")
     view, frame = view if view in seats else "", frames[step]
     names = {player.side: player.name for player in log.players}
-    players = _players(names, entrants)
+    players = players_by_seat(names, entrants)
     state, near = frame.states[view or "p1"], team_of(view or "p1")
-    shown = state.seats if view else [frame.states[side].own for side in seats]
-    far_side_first = sorted(frame.choices, key=lambda c: team_of(c.decision.side) == near)
+    if not view:
+        state = replace(state, seats=tuple(frame.states[side].own for side in seats))
+    state = with_turns_left(state, log.format, log.log[: frame.lines_so_far])
+    in_order = sorted(frame.choices, key=lambda c: team_of(c.decision.side) == near)
     owners = {side: f"{names[side]}'s" if players[side]["entrant"] else "your" for side in seats}
     teams = {side: players[side] | {"mode": log.modes.get(side)} for side in SIDES}
     chats = [
@@ -60,7 +60,7 @@ def replay_context(
         "players": players.values(),
         "teams": teams.values(),
         "chats": [(team, messages) for team, messages in chats if messages],
-        "outcome": _outcome(log),
+        "outcome": outcome_of(log),
         "view": view,
         "step": step,
         "previous_step": max(step - 1, 0),
@@ -68,19 +68,26 @@ def replay_context(
         "last_step": len(frames) - 1,
         "frame": frame,
         "state": state,
-        "seats": [(players[seat.side], seat) for seat in _far_side_first(shown, near)],
+        "seats": [(players[seat.side], seat) for seat in far_side_first(state.seats, near)],
         "choices": [
             (players[choice.decision.side], choice)
-            for choice in far_side_first
+            for choice in in_order
             if view in ("", choice.decision.side)
             or (choice.decision.half and team_of(choice.decision.side) == near)
         ],
         "opening": narrate(frame.opening, owners),
         "events": narrate(frame.followed, owners),
+        "last_turn": last_turn(log.log, owners) if frame is frames[-1] else [],
+        # A seat that can be asked this turn again: the one viewed, or else an agent's.
+        "asked_side": min(
+            (c.decision.side for c in frame.choices if c.decision.was_asked),
+            key=lambda side: (side != view, not players[side]["entrant"]),
+            default=None,
+        ),
     }
 
 
-def _players(
+def players_by_seat(
     names: dict[str, str], entrants: Mapping[str, Entrant | None]
 ) -> dict[str, dict[str, object]]:
     """By seat, as the templates show them."""
@@ -96,7 +103,7 @@ def _players(
     }
 
 
-def _far_side_first(seats: Iterable[Seat], near: str) -> list[Seat]:
+def far_side_first(seats: Iterable[Seat], near: str) -> list[Seat]:
     return sorted(seats, key=lambda seat: (team_of(seat.side) == near, seat.side))
 
 
@@ -112,7 +119,7 @@ def _step(query: Mapping[str, object], frames: list[Frame]) -> int:
     return min(int(step[0]), len(frames) - 1) if step else 0
 
 
-def _outcome(log: GameLog) -> str:
+def outcome_of(log: GameLog) -> str:
     names = {player.side: player.name for player in log.players}
     causes = {
         "autopilots": "failed to answer three times in a row",
@@ -145,33 +152,3 @@ def showdown_response(request: HttpRequest, log: GameLog) -> HttpResponse:
     response = render(request, "ladder/showdown.html", context)
     response["Content-Disposition"] = str(content_disposition_header(True, f"{log.game_id}.html"))
     return response
-
-
-def live(request: HttpRequest) -> HttpResponse:
-    playing = Broadcast.objects.filter(match__state=Match.State.RUNNING)
-    playing = playing.select_related("match__first__agent", "match__second__agent", "match__ladder")
-    games = playing.defer("log", "match__ladder__teams").order_by("-match__lane", "match")
-    return render(request, "ladder/live.html", {"games": games[:MOST_LIVE_GAMES]})
-
-
-def watch(request: HttpRequest, key: str) -> HttpResponse:
-    match = get_object_or_404(Match, key=key)
-    if match.state == Match.State.FINISHED and not request.headers.get("HX-Request"):
-        return redirect("game", game_id(key, 1))
-    context: dict[str, object] = {"match": match, "finished": match.state == Match.State.FINISHED}
-    if broadcast := Broadcast.objects.filter(match=match).first():
-        lines = broadcast.log.split("\n")
-        state = spectator_state(dex_of(match.ladder.format), lines)
-        seated = seating(match, broadcast.number)
-        agents = {seat.side: seated[team_of(seat.side)].agent for seat in state.seats}
-        names = {s: (a if s in SIDES else a.partner or a).name for s, a in agents.items()}
-        players = _players(names, seated)
-        context |= {
-            "broadcast": broadcast,
-            "state": state,
-            "seats": [(players[seat.side], seat) for seat in _far_side_first(state.seats, "p1")],
-            "events": narrate(recent_lines(lines), {s: f"{name}'s" for s, name in names.items()}),
-        }
-    elif not match.begun:
-        raise Http404
-    return render(request, "ladder/watch.html", context)

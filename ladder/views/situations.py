@@ -3,6 +3,7 @@
 from datetime import datetime
 from functools import lru_cache
 from itertools import groupby
+from urllib.parse import urlencode
 
 from django.core.exceptions import PermissionDenied
 from django.core.paginator import Paginator
@@ -10,6 +11,7 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
 from pokeladder.battle.base.errors import UserError
+from pokeladder.battle.showdown.actions import Action
 from pokeladder.battle.situations.explaining import explain
 from pokeladder.battle.situations.posing import observe
 from pokeladder.battle.situations.scoring import Score, is_correct, score
@@ -22,11 +24,14 @@ from pokeladder.battle.situations.suite import (
     select,
     suite,
 )
-from pokeladder.battle.view.narration import narrate
 from pokeladder.battle.view.observation import Observation
+from pokeladder.battle.view.state import State
 from pokeladder.ladder.accounts import rate_limits
 from pokeladder.ladder.models import Entrant, SituationAnswer, SituationRun
+from pokeladder.ladder.replays.durations import with_turns_left
+from pokeladder.ladder.replays.options import target_of
 from pokeladder.ladder.replays.simulator import with_simulator
+from pokeladder.ladder.replays.story import turn_by_turn
 from pokeladder.ladder.unrated import situations
 
 MOST_RUNS_SHOWN = 30
@@ -49,12 +54,15 @@ def _title(situation: Situation) -> str:
     return " against ".join(names if situation.side == "p1" else reversed(names))
 
 
+def _filter(request: HttpRequest) -> dict[str, str]:
+    """The split and the category asked for, if there are such."""
+    known = {"split": SPLITS, "category": categories()}
+    return {name: request.GET[name] for name in known if request.GET.get(name) in known[name]}
+
+
 def index(request: HttpRequest) -> HttpResponse:
-    split, category = request.GET.get("split"), request.GET.get("category")
-    split, category = (
-        split if split in SPLITS else None,
-        category if category in categories() else None,
-    )
+    chosen = _filter(request)
+    split, category = chosen.get("split"), chosen.get("category")
     numbers = _numbered()
     rows = [(numbers[one.id], _title(one), one) for one in select(split, category)]
     finished = situations.runs().filter(state=SituationRun.State.FINISHED)
@@ -64,6 +72,7 @@ def index(request: HttpRequest) -> HttpResponse:
         "total": len(numbers),
         "categories": categories(),
         "splits": SPLITS,
+        "filter": urlencode(chosen),
         "split": split,
         "category": category,
         "page": Paginator(rows, ROWS_A_PAGE).get_page(request.GET.get("page")),
@@ -101,17 +110,23 @@ def situation(request: HttpRequest, number: int) -> HttpResponse:
         (answer.run.entrant, situations.DECISION.validate_json(answer.decision))
         for answer in stored.select_related("run__entrant__agent").order_by("-pk")[:MOST_RUNS_SHOWN]
     ]
+    chosen = _filter(request)
+    previous, following = _neighbours(shown, select(chosen.get("split"), chosen.get("category")))
+    state = with_turns_left(seen.state, shown.format, seen.log)
     context = {
         "situation": shown,
         "title": _title(shown),
         "number": number,
-        "next": number % len(everything) + 1,
-        "previous": (number - 2) % len(everything) + 1,
+        "next": following,
+        "previous": previous,
+        "chosen": chosen,
+        "filter": urlencode(chosen),
+        "query": urlencode({"sheets": sheets, **chosen}),
         "sheets": sheets,
-        "state": seen.state,
-        "seats": [({"name": "The foe"}, seen.state.foe), ({"name": "You"}, seen.state.own)],
-        "history": _history(seen),
-        "actions": seen.actions,
+        "state": state,
+        "seats": [({"name": "The foe"}, state.foe), ({"name": "You"}, state.own)],
+        "story": turn_by_turn(seen.log, seen.side),
+        "actions": [(action, _fainted_targets(action, state)) for action in seen.actions],
         "plays": plays,
         "tried": next((play for play in plays if play.id == request.GET.get("try")), None),
         "is_revealed": "try" in request.GET or "entrant" in request.GET,
@@ -120,13 +135,16 @@ def situation(request: HttpRequest, number: int) -> HttpResponse:
     return render(request, "ladder/situation.html", context)
 
 
-def _history(seen: Observation) -> list[tuple[int, list[str]]]:
-    turns: list[list[str]] = [[]]
-    for line in seen.log:
-        if line.startswith("|turn|"):
-            turns.append([])
-        turns[-1].append(line)
-    return [(turn, told) for turn, lines in enumerate(turns) if (told := narrate(lines, seen.side))]
+def _neighbours(shown: Situation, among: list[Situation]) -> tuple[int, int]:
+    """The numbers of the one before and the one after, in the order in which they are listed."""
+    listed, numbers = among if shown in among else select(), _numbered()
+    place = listed.index(shown)
+    return numbers[listed[place - 1].id], numbers[listed[(place + 1) % len(listed)].id]
+
+
+def _fainted_targets(action: Action, state: State) -> set[str]:
+    targets = (target_of(part, state) for part in action.parts)
+    return {target.species for target in targets if target and target.fainted}
 
 
 def results(request: HttpRequest, pk: int) -> HttpResponse:

@@ -10,6 +10,8 @@ from pokeladder.ladder.results.latency import GROWTH
 from pokeladder.ladder.templatetags.figures import duration
 
 BINS_A_DECADE = 5
+# A cost that is only a lower bound could make anyone look cheap.
+COVERAGE_FOR_THE_FRONTIER = 0.95
 
 
 def trade_off(rows: list[Standing], figure: str) -> dict[str, Any] | None:
@@ -20,18 +22,17 @@ def trade_off(rows: list[Standing], figure: str) -> dict[str, Any] | None:
     points: list[dict[str, Any]] = []
     best = float("-inf")
     for row in sorted(known, key=lambda row: (getattr(row, figure), -(row.rating or 0))):
-        # A cost that is only a lower bound could make anyone look cheap.
-        partial = figure == "cost_per_game_usd" and (row.cost_coverage or 0) < 0.95
-        on_frontier = not partial and (row.rating or 0) > best
+        is_cost = figure == "cost_per_game_usd"
+        coverage = (row.cost_coverage or 0) if is_cost else 1
+        on_frontier = coverage >= COVERAGE_FOR_THE_FRONTIER and (row.rating or 0) > best
         best = (row.rating or 0) if on_frontier else best
-        note = ", at least" * partial + (
-            f", {row.cost_source}" if figure == "cost_per_game_usd" else ""
-        )
         points.append(
             {"x": getattr(row, figure), "y": row.rating, "low": row.low, "high": row.high}
-            | {"name": _label(row, known), "note": note, "frontier": on_frontier}
+            | {"name": _label(row, known), "note": f", {row.cost_source}" * is_cost}
+            | {"frontier": on_frontier, "partial": coverage < 1}
         )
-    return {"points": points, "bots": _bots(rows)} if points else None
+    has_partial = any(point["partial"] for point in points)
+    return {"points": points, "bots": _bots(rows), "has_partial": has_partial} if points else None
 
 
 def _label(row: Standing, rows: list[Standing]) -> str:

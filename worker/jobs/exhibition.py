@@ -108,6 +108,11 @@ def _question(observation: Observation) -> str:
             "log": observation.log,
             "questions": [asdict(question) for question in problem.questions],
             "legal": {" ".join(labels): action for labels, action in problem.legal.items()},
+            "parts": {
+                action.id: [asdict(part) for part in action.parts]
+                for action in observation.actions
+                if observation.phase == "move"
+            },
             "rule": problem.rule,
         }
     )

@@ -8,46 +8,79 @@ const number = value => Number(value.toPrecision(2)).toLocaleString('en', { maxi
 const dollars = value => `$${number(value)}`;
 const time = ms => (ms < 1000 ? `${number(ms)} ms` : `${number(ms / 1000)} s`);
 const interval = point => `${Math.round(point.y)} (${Math.round(point.low)} to ${Math.round(point.high)})`;
+const amount = (point, format) => `${point.partial ? '≥ ' : ''}${format(point.x)}`;
+
+function line(ctx, from, to) {
+  ctx.beginPath(), ctx.moveTo(from.x, from.y), ctx.lineTo(to.x, to.y), ctx.stroke();
+}
+
+/** Cut in the middle, since names that are alike differ at an end. */
+function shortened(ctx, name, width) {
+  const letters = [...name];
+  let text = name;
+  for (let kept = letters.length >> 1; kept > 1 && ctx.measureText(text).width > width; kept--) {
+    text = `${letters.slice(0, kept).join('')}…${letters.slice(-kept).join('')}`;
+  }
+  return text;
+}
+
+/** Each name with its box, and with its dot if it is a point's. */
+function placeNames({ ctx, chartArea: area, scales: { x, y } }, bots, points) {
+  const dots = points.map(point => ({ x: x.getPixelForValue(point.at), y: y.getPixelForValue(point.y), point }));
+  const labels = new Labels(area, dots);
+  const fitted = name => shortened(ctx, name, Math.min(170, 0.45 * area.width));
+  const width = text => ctx.measureText(text).width + 4;
+  const levels = bots.map(bot => {
+    const text = fitted(bot.name);
+    return { text, box: labels.onLine(y.getPixelForValue(bot.y), width(text)) };
+  });
+  const named = dots.filter(({ point }) => point.frontier || points.length <= MOST_NAMES).map(dot => {
+    const text = fitted(dot.point.name) + (dot.point.partial ? ' ≥' : '');
+    return { text, dot, box: labels.besideDot(dot, width(text)) };
+  });
+  return [...levels, ...named];
+}
 
 /** The reference bots as lines, and for a scatter each point's interval and name. */
-const marks = (bots, points = []) => ({
-  id: 'marks',
-  beforeDatasetsDraw({ ctx, chartArea: area, scales: { x, y } }) {
-    const taken = [];
-    const write = (text, places) => {
-      const width = ctx.measureText(text).width;
-      const isFree = ([left, top]) =>
-        left >= area.left && left + width <= area.right &&
-        !taken.some(([l, t, w]) => left < l + w && l < left + width && Math.abs(top - t) < 13);
-      const place = places(width).find(isFree);
-      if (place) taken.push([...place, width]) && ctx.fillText(text, ...place);
-    };
-    const line = (...ends) => {
-      ctx.beginPath(), ctx.moveTo(ends[0], ends[1]), ctx.lineTo(ends[2], ends[3]), ctx.stroke();
-    };
-    ctx.save();
-    ctx.font = `12px ${Chart.defaults.font.family}`;
-    for (const point of points) {
-      const [left, top] = [x.getPixelForValue(point.at), y.getPixelForValue(point.y)];
-      const [low, high] = [point.low, point.high].map(value =>
-        Math.min(area.bottom, Math.max(area.top, y.getPixelForValue(value)))
-      );
-      Object.assign(ctx, { strokeStyle: `${colour('muted')}55`, lineWidth: 2, fillStyle: colour('ink') });
-      line(left, low, left, high);
-      if (point.frontier || points.length <= MOST_NAMES) {
-        write(point.name, width => [[left + 9, top - 6], [left - 9 - width, top - 6], [left + 9, top + 15]]);
+function marks(bots, points = []) {
+  const inRange = ({ scales: { y } }) => bots.filter(bot => y.min <= bot.y && bot.y <= y.max);
+  return {
+    id: 'marks',
+    afterLayout(chart) {
+      chart.names = null;
+    },
+    beforeDatasetsDraw(chart) {
+      const { ctx, chartArea: area, scales: { x, y } } = chart;
+      ctx.save();
+      Object.assign(ctx, { strokeStyle: `${colour('muted')}55`, lineWidth: 2 });
+      for (const { at, low, high } of points) {
+        const end = rating => ({ x: x.getPixelForValue(at), y: clamp(y.getPixelForValue(rating), area.top, area.bottom) });
+        line(ctx, end(low), end(high));
       }
-    }
-    Object.assign(ctx, { strokeStyle: colour('muted'), lineWidth: 1, fillStyle: colour('muted') });
-    ctx.setLineDash([2, 4]);
-    for (const bot of bots.filter(({ y: rating }) => y.min <= rating && rating <= y.max)) {
-      const top = y.getPixelForValue(bot.y);
-      line(area.left, top, area.right, top);
-      write(bot.name, width => [area.left + 4, area.right - width].flatMap(l => [[l, top - 4], [l, top + 13]]));
-    }
-    ctx.restore();
-  },
-});
+      Object.assign(ctx, { strokeStyle: colour('muted'), lineWidth: 1 });
+      ctx.setLineDash([2, 4]);
+      for (const bot of inRange(chart)) {
+        line(ctx, { x: area.left, y: y.getPixelForValue(bot.y) }, { x: area.right, y: y.getPixelForValue(bot.y) });
+      }
+      ctx.restore();
+    },
+    afterDatasetsDraw(chart) {
+      const { ctx } = chart;
+      ctx.save();
+      Object.assign(ctx, { font: `12px ${Chart.defaults.font.family}`, textBaseline: 'middle' });
+      Object.assign(ctx, { strokeStyle: colour('ink'), lineWidth: 0.75 });
+      chart.names ??= placeNames(chart, inRange(chart), points);
+      for (const { dot, box } of chart.names) if (dot) line(ctx, dot, nearestIn(box, dot));
+      for (const { text, dot, box } of chart.names) {
+        ctx.fillStyle = `${colour('card')}dd`;
+        ctx.fillRect(box.left, box.top + 1, box.right - box.left, LABEL_HEIGHT - 2);
+        ctx.fillStyle = colour(dot ? 'ink' : 'muted');
+        ctx.fillText(text, box.left + 2, box.top + LABEL_HEIGHT / 2);
+      }
+      ctx.restore();
+    },
+  };
+}
 
 function tradeOff({ points, bots }, format) {
   // Zero has no place on a logarithmic axis, so it stands a decade below the rest.
@@ -59,7 +92,7 @@ function tradeOff({ points, bots }, format) {
   const frontier = placed.filter(point => point.frontier);
   const digits = max / min > 300 || above.length < points.length ? '1' : '125';
   const isRound = value => new RegExp(`^[${digits}]\\.0e`).test(value.toExponential(1));
-  const label = value => (above.length < points.length && value < zero * 1.01 ? 'free' : format(value));
+  const label = value => (above.length < points.length && value < zero * 1.01 ? format(0) : format(value));
   const ratings = [...points, ...bots].map(({ y }) => y);
   return {
     type: 'scatter',
@@ -67,7 +100,9 @@ function tradeOff({ points, bots }, format) {
       datasets: [
         {
           data: placed,
-          pointRadius: 5,
+          pointStyle: placed.map(p => (p.partial ? 'triangle' : 'circle')),
+          pointRotation: 90,
+          pointRadius: placed.map(p => (p.partial ? 7 : 5)),
           pointHoverRadius: 7,
           backgroundColor: placed.map(p => colour(p.frontier ? 'accent' : 'muted')),
         },
@@ -106,7 +141,7 @@ function tradeOff({ points, bots }, format) {
           filter: item => item.datasetIndex === 0,
           callbacks: {
             title: () => '',
-            label: ({ raw }) => `${raw.name}: ${interval(raw)}, ${format(raw.x)}${raw.note}`,
+            label: ({ raw }) => `${raw.name}: ${interval(raw)}, ${amount(raw, format)}${raw.note}`,
           },
         },
       },

@@ -27,5 +27,10 @@ document.addEventListener('keydown', event => {
   if (id && !modified && !event.target.matches('input')) control(id).click();
 });
 
+document.addEventListener('htmx:error', () => {
+  playing = false;
+  show();
+});
+
 document.addEventListener('htmx:afterSettle', show);
 show();

@@ -9,10 +9,11 @@ from django.conf import settings
 from django.core.management import call_command
 from django.db import DatabaseError, connection
 from django.db.migrations.executor import MigrationExecutor
+from django.db.models import F
 from filelock import FileLock
 
 from pokeladder.battle.base.errors import UserError
-from pokeladder.battle.showdown.install import install_engine
+from pokeladder.battle.showdown.install import ENGINE_VERSION, install_engine
 from pokeladder.ladder.web.scripts import ASSETS
 
 
@@ -53,6 +54,7 @@ def open_site() -> None:
     set_up_django()
     from pokeladder.ladder.agents.backends import adopt_new_harnesses
     from pokeladder.ladder.models import Ladder
+    from pokeladder.ladder.replays.simulator import format_name
     from pokeladder.ladder.scheduling.placement import open_default_ladder, open_ladder
 
     with FileLock(settings.HOME / "migrate.lock"):
@@ -61,3 +63,6 @@ def open_site() -> None:
         for ladder in Ladder.objects.exclude(pk=default.pk):
             open_ladder(ladder)
         adopt_new_harnesses()
+        # An earlier release named a ladder by its format's id.
+        for ladder in Ladder.objects.filter(name=F("format"), engine=ENGINE_VERSION):
+            Ladder.objects.filter(pk=ladder.pk).update(name=format_name(ladder.format))

@@ -15,7 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     actions.add_parser("list", help="list the ladders and their rules")
     create = actions.add_parser("create", help="open a ladder; its rules can never be changed")
     create.add_argument("slug", metavar="SLUG", help="its name in URLs; also the default --format")
-    create.add_argument("--name", help="as shown on the site (default: SLUG)")
+    create.add_argument("--name", help="as shown on the site (default: the format's name)")
     create.add_argument(
         "--target",
         type=number(float, 1, 1000),
@@ -60,9 +60,10 @@ def run(arguments: argparse.Namespace) -> None:
 
 def _create(arguments: argparse.Namespace) -> None:
     from pokeladder.ladder.models import Ladder
+    from pokeladder.ladder.replays.simulator import format_name
     from pokeladder.ladder.scheduling.placement import create_ladder
 
-    slug, name = arguments.slug, arguments.name or arguments.slug
+    slug, name = arguments.slug, arguments.name or ""
     if not re.fullmatch(r"[A-Za-z0-9_-]{1,50}", slug):
         raise UserError(f"{slug!r} is not a slug: use up to 50 ASCII letters, digits, - and _.")
     if len(name) > 100 or not name.isprintable():
@@ -71,5 +72,10 @@ def _create(arguments: argparse.Namespace) -> None:
         raise UserError(f"The ladder {slug} exists, and its rules are frozen. Choose another slug.")
     arguments.format = arguments.format or slug
     limits = {"target_margin": arguments.target, "game_cap": arguments.game_cap}
-    ladder = Ladder(slug=slug, name=name, **{k: v for k, v in limits.items() if v is not None})
-    create_ladder(ladder, asyncio.run(set_up(arguments)))
+    setup = asyncio.run(set_up(arguments))
+    # Two ladders may share a format, and then the slug tells them apart.
+    name = name or format_name(setup.rules.format) + f" ({slug})" * (slug != setup.rules.format)
+    ladder = Ladder(
+        slug=slug, name=name[:100], **{k: v for k, v in limits.items() if v is not None}
+    )
+    create_ladder(ladder, setup)

@@ -64,6 +64,17 @@ module.exports = ({ Dex }) => ({
     };
   },
 
+  /** The turns that an effect on the field can last: as a rule, and then with an item that lengthens it. */
+  describeDurations(format, name) {
+    const dex = Dex.forFormat(format);
+    const { duration, durationCallback } = dex.conditions.get(name);
+    const turns = holds => {
+      const user = { hasAbility: () => false, hasItem: item => holds && dex.items.get(item).gen <= dex.gen };
+      return durationCallback ? durationCallback(user, user) : duration;
+    };
+    return [...new Set([turns(false), turns(true)])].filter(Boolean);
+  },
+
   describeFormat(id) {
     const format = Dex.formats.get(id);
     if (!format.exists || format.effectType !== 'Format') return null;

@@ -7,7 +7,7 @@ const path = require('node:path');
 
 const showdown = path.join(process.argv[2], 'node_modules', 'pokemon-showdown', 'dist', 'sim');
 const sim = require(showdown);
-const { describeDex, describeFormat } = require('./data.js')(sim);
+const { describeDex, describeDurations, describeFormat } = require('./data.js')(sim);
 const validateTeam = require('./teams.js')(sim);
 const { overlay } = require('./overlay.js');
 const shortened = require('./requests.js');
@@ -101,6 +101,7 @@ const operations = {
   },
   fast: () => fastFormats.size > 0,
   dex: ({ format }) => describeDex(format),
+  durations: ({ format, name }) => describeDurations(format, name),
   format: ({ format }) => describeFormat(format),
   formats: () => sim.Dex.formats.all().map(({ id }) => id),
   validate: ({ format, text }) => validateTeam(format, text),
