@@ -53,9 +53,8 @@ def _ages(log: Iterable[str]) -> Ages:
                 ages = {effect: age + 1 for effect, age in ages.items()}
             case "-weather", [name] if "upkeep" not in event.tags:
                 ages["", name] = 0
-                if generation <= LAST_WITH_ENDLESS_WEATHER and "ability" in event.tags.get(
-                    "from", ""
-                ):
+                by_ability = event.tags.get("from", "").startswith("ability")
+                if by_ability and generation <= LAST_WITH_ENDLESS_WEATHER:
                     del ages["", name]
             case "-fieldstart", [name, *_]:
                 ages["", effect_name(name)] = 0

@@ -59,18 +59,14 @@ def watch(request: HttpRequest, key: str) -> HttpResponse:
     number = int(asked) if asked in ("1", "2") else broadcast.number if broadcast else 1
     context: dict[str, object] = {"match": match, "number": number, "is_finished": is_finished}
     context["url"] = f"{request.path}?game={number}"
-    if (
-        match.ladder.engine == ENGINE_VERSION
-        and match.games.filter(pk=game_id(key, number)).exists()
-    ):
+    has_ended = match.games.filter(pk=game_id(key, number)).exists()
+    if has_ended and match.ladder.engine == ENGINE_VERSION:
         lines, outcome = _ending(game_id(key, number))
         context |= _position(match, number, lines, has_ended=True) | {"outcome": outcome}
     elif broadcast and broadcast.number == number:
         context |= _position(match, number, broadcast.log.split("\n"), has_ended=False)
-    is_last_poll = is_finished and "HX-Request" in request.headers
-    return render(
-        request, "ladder/watch.html", context, status=STOP_POLLING if is_last_poll else 200
-    )
+    status = STOP_POLLING if is_finished and "HX-Request" in request.headers else 200
+    return render(request, "ladder/watch.html", context, status=status)
 
 
 @lru_cache(MOST_LIVE_GAMES)

@@ -10,6 +10,8 @@ from pokeladder.ladder.results.latency import GROWTH
 from pokeladder.ladder.templatetags.figures import duration
 
 BINS_A_DECADE = 5
+# With more entrants than this, only those on the frontier are named.
+MOST_NAMES = 14
 # A cost that is only a lower bound could make anyone look cheap.
 COVERAGE_FOR_THE_FRONTIER = 0.95
 
@@ -30,9 +32,16 @@ def trade_off(rows: list[Standing], figure: str) -> dict[str, Any] | None:
             {"x": getattr(row, figure), "y": row.rating, "low": row.low, "high": row.high}
             | {"name": _label(row, known), "note": f", {row.cost_source}" * is_cost}
             | {"frontier": on_frontier, "partial": coverage < 1}
+            | {"named": on_frontier or len(known) <= MOST_NAMES}
         )
-    has_partial = any(point["partial"] for point in points)
-    return {"points": points, "bots": _bots(rows), "has_partial": has_partial} if points else None
+    if not points:
+        return None
+    return {
+        "points": points,
+        "bots": _bots(rows),
+        "has_partial": any(point["partial"] for point in points),
+        "has_unnamed": not all(point["named"] for point in points),
+    }
 
 
 def _label(row: Standing, rows: list[Standing]) -> str:

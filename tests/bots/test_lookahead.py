@@ -38,6 +38,9 @@ async def test_it_sees_an_ability_and_the_switch_that_wins(simulator):
     foe = pokemon("Rotom-Heat", "splash", "levitate")
     log = await play(simulator, "lookahead", Script(), (ours, foe), turn_cap=2)
     assert asked(log)[0].action.startswith("move 2")
+    heading, best, *others = asked(log)[0].thought.splitlines()
+    assert heading.startswith("Tried 4 of 4") and "Ice Shard" in best
+    assert all(float(best.split()[0]) > float(o.split()[0]) for o in others if "Earthquake" in o)
 
     ours = team(pokemon("Pikachu", "thunderbolt", level=50), pokemon("Tyranitar", "crunch"))
     foe = pokemon("Mewtwo", "psychic")

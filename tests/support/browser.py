@@ -1,5 +1,6 @@
 """Real Chromium."""
 
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 from playwright.sync_api import expect, sync_playwright
@@ -9,10 +10,14 @@ from tests.support.processes import require
 FLAGS = ["--disable-background-networking", "--disable-component-update"]
 # Only keeps a failure from hanging.
 PATIENCE_MS = 120_000
+PHONE = {"width": 390, "height": 800}
 
 
-def in_a_browser(visit):
-    """Runs visit(page), and fails on anything that the page writes to its console."""
+def in_a_browser(visit, allowed=None):
+    """Runs visit(page), and fails on anything that the page writes to its console.
+
+    `allowed` is a pattern for what a failure that the test brings about will write there.
+    """
     chromium = require("chromium", "chromium-browser", "google-chrome")
 
     def browse():
@@ -31,4 +36,5 @@ def in_a_browser(visit):
     # Playwright runs an event loop of its own, so it gets a thread of its own.
     with ThreadPoolExecutor(1) as thread:
         errors = thread.submit(browse).result()
+    errors = [error for error in errors if not (allowed and re.search(allowed, str(error)))]
     assert not errors, errors

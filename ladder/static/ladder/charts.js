@@ -1,7 +1,6 @@
 // Draws each [data-chart] from its data-values, again whenever those or the colours change.
 const dark = matchMedia('(prefers-color-scheme: dark)');
 const drawn = new WeakMap();
-const MOST_NAMES = 14;
 
 const colour = name => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
 const number = value => Number(value.toPrecision(2)).toLocaleString('en', { maximumFractionDigits: 8 });
@@ -34,7 +33,7 @@ function placeNames({ ctx, chartArea: area, scales: { x, y } }, bots, points) {
     const text = fitted(bot.name);
     return { text, box: labels.onLine(y.getPixelForValue(bot.y), width(text)) };
   });
-  const named = dots.filter(({ point }) => point.frontier || points.length <= MOST_NAMES).map(dot => {
+  const named = dots.filter(({ point }) => point.named).map(dot => {
     const text = fitted(dot.point.name) + (dot.point.partial ? ' ≥' : '');
     return { text, dot, box: labels.besideDot(dot, width(text)) };
   });

@@ -132,11 +132,15 @@ def test_a_replay_opens_at_a_turn_from_either_side_and_keeps_text_as_text(game, 
     assert benches[0] == [5, 5] and benches[1][0] < 5 == benches[1][1] and benches[2][0] < 5
     assert "Both teams" in other.text and "&lt;script&gt;" not in other.text
     assert client.get(url, {"turn": 7}).context["frame"].turn == 7
+    frames = replay(bytes(game.compressed_log), ("", "random"))[1]
+    step = next(n for n in range(1, len(frames)) if frames[n].turn == frames[n - 1].turn)
+    link = re.search(r'class="now"\s+href="([^"]+)"', client.get(url, {"step": step}).text)[1]
+    assert client.get(link).context["step"] == step
     end = client.get(url, {"turn": 999, "step": "x"}).context
     (_, loser), (_, winner) = end["seats"]
     assert all(pokemon.fainted for pokemon in loser.active + loser.bench)
     assert (len(winner.active + winner.bench), end["outcome"]) == (6, "agent won.")
-    frames = replay(bytes(game.compressed_log), ("", "random"))[1]
+    assert "fainted" in " ".join(end["last_turn"])
     assert [choice.decision for frame in frames for choice in frame.choices] == log.decisions
 
 

@@ -17,8 +17,8 @@ from pokeladder.ladder.scheduling.budget import spent
 from pokeladder.ladder.scheduling.placement import create_ladder
 from pokeladder.ladder.unrated import exhibitions
 from pokeladder.worker.queue import claims
-from tests.support.browser import in_a_browser
-from tests.support.cast import HANG_UP, first_action, in_turn
+from tests.support.browser import PHONE, in_a_browser
+from tests.support.cast import HANG_UP, first_action
 from tests.support.games import set_up
 from tests.support.lanes import all_finished, enter, fresh, lane_running, set_rules
 
@@ -36,19 +36,24 @@ def test_a_whole_vgc_game_is_played_by_clicking(ladder, live_server, client, mon
     def choose(page):
         chosen = None
         for question in page.locator("fieldset.question").all():
-            texts = [text.strip() for text in question.locator(".option:visible").all_inner_texts()]
+            texts = [text.strip() for text in question.locator(".act:visible").all_inner_texts()]
             usable = [text for text in texts if text != chosen or text.startswith("Use")]
-            chosen = max(usable, key=lambda text: ("on foe 2" in text, text.startswith("Use")))
+            chosen = max(
+                usable,
+                key=lambda text: ("on foe" in text, "on foe 2" in text, text.startswith("Use")),
+            )
             question.get_by_text(chosen, exact=True).click()
         if page.locator("fieldset.question").count() > 1:
             page.get_by_role("button", name="Confirm").click()
 
     def visit(page):
+        page.set_viewport_size(PHONE)
         page.goto(f"{live_server}/play/")
         page.get_by_role("region", name="VGC").get_by_role("button", name="minimax").click()
         page.get_by_label("Pick 1").select_option("P2")
         page.get_by_role("button", name="Confirm").click()
         expect(page.get_by_role("alert")).to_have_text("No Pokémon can be picked twice.")
+        expect(page.get_by_role("alert")).to_be_in_viewport()
         page.get_by_label("Pick 2").select_option("P6")
         page.get_by_role("button", name="Confirm").click()
         for number in range(2, 300):
@@ -60,12 +65,15 @@ def test_a_whole_vgc_game_is_played_by_clicking(ladder, live_server, client, mon
                 page.reload()
             choose(page)
         expect(page.locator(".now")).to_have_text("The end")
+        expect(page.get_by_role("heading", name="The last turn")).to_be_in_viewport()
         page.get_by_role("link", name="Start").click()
         expect(page.locator(".now")).to_have_text("Preview")
         page.keyboard.press("ArrowRight")
         expect(page.get_by_text("legal actions were scored by")).to_be_visible()
         page.get_by_role("button", name="Play").click()
         expect(page.locator(".now")).to_have_text("Turn 2")
+        page.get_by_text("The arrow keys step").scroll_into_view_if_needed()
+        expect(page.get_by_role("link", name="Back")).to_be_in_viewport()
 
     with lane_running(Match.Lane.COMPUTING):
         in_a_browser(visit)
@@ -154,24 +162,82 @@ def test_an_agent_that_goes_away_forfeits_a_visitors_game(ladder, serve, client)
     assert "You won: gone could not be reached." in client.get(game.get_absolute_url()).text
 
 
-def test_a_live_game_shows_only_what_a_spectator_sees(ladder, serve, client):
+def test_the_table_shows_what_a_player_needs_and_says_why_a_click_did_nothing(ladder, client):
+    game = challenge(client, ladder.anchor)
+    url = game.get_absolute_url()
+    with lane_running(Match.Lane.COMPUTING) as until:
+        move(client, until, game)
+        until(lambda: fresh(game).asked == 2)
+        page = client.get(url)
+        stale = client.post(url, {"number": 1, "action": "A2"}).text
+        assert "not one of the choices" in client.post(url, {"number": 2, "action": "Z"}).text
+        client.post(url, {"number": 2, "resign": 1})
+        until(lambda: fresh(game).ended)
+    assert "already been made" in stale and len(fresh(game).answers) == 2
+    own = page.context["state"].own.bench[0]
+    assert f"Spe {own.stats['spe']}" in page.text and f"HP {own.hp}/{own.max_hp}" in page.text
+    assert f"{own.moves[0].type}, {own.moves[0].category.lower()}" in page.text
+    assert [turn for turn, _ in page.context["story"]] == [0, 1]
+    assert "The last turn" in client.get(url, {"step": 9999}).text
+    command = re.search(r"ask AGENT (\S+) --turn 1 --side p2", client.get(url).text)
+    assert f'filename="{command[1]}"' in client.get(f"{url}game.json")["Content-Disposition"]
+
+
+@pytest.mark.stack
+def test_a_click_that_fails_says_so_and_can_be_made_again(ladder, live_server):
+    def visit(page):
+        page.goto(f"{live_server}/play/")
+        page.get_by_role("button", name="random").click()
+        option, alert = page.locator("button.option:enabled").first, page.get_by_role("alert")
+        expect(option).to_contain_text("PP")
+        page.context.set_offline(True)
+        option.click()
+        expect(alert).to_contain_text("cannot be reached")
+        page.context.set_offline(False)
+        cookies = page.context.cookies()
+        page.context.clear_cookies()
+        option.click()
+        expect(alert).to_contain_text("out of date")
+        page.context.add_cookies(cookies)
+        option.click()
+        expect(alert).to_be_hidden()
+
+    with lane_running(Match.Lane.COMPUTING):
+        in_a_browser(visit, allowed="htmx:|Failed to load|Error Code 403")
+    assert Exhibition.objects.get().answered == 1
+
+
+def test_a_live_game_shows_only_what_a_spectator_sees_and_then_its_end(ladder, serve, client):
     set_rules(ladder, turn_cap=3)
-    released = threading.Event()
+    released = {"1": threading.Event(), "2": threading.Event()}
 
-    def stall(message):
-        return released.wait() and first_action(message)
+    def decide(message):
+        if message["turn"] == 2 or message["game_id"].endswith("2"):
+            released[message["game_id"][-1]].wait()
+        return first_action(message, thought="a private plan")
 
-    server = serve(decide=in_turn(lambda m: first_action(m, thought="a private plan"), stall))
+    server = serve(decide=decide)
     enter(ladder, "agent", server, matches=1)
     with lane_running() as until:
-        broadcast = until(lambda: len(server.received("decide")) == 2 and Broadcast.objects.first())
+        broadcast = until(lambda: len(server.received("decide")) >= 2 and Broadcast.objects.first())
         url = f"/live/{broadcast.match.key}/"
-        assert url in client.get("/live/").text
-        page, (own, _) = client.get(url).text, server.received("decide")[0]["state"]["seats"]
-        released.set()
+        listing, during = client.get("/live/").text, client.get(url).text
+        released["1"].set()
+        until(Game.objects.exists)
+        between = client.get(f"{url}?game=1")
+        released["2"].set()
         until(all_finished)
-    assert own["active"][0]["species"] in page and "a private plan" not in page
-    assert sum(pokemon["species"] in page for pokemon in own["bench"]) <= 1
+    own, _ = server.received("decide")[0]["state"]["seats"]
+    assert url in listing and own["active"][0]["species"] in during
+    assert f'hx-get="{url}?game=1"' in during
+    assert sum(pokemon["species"] in during for pokemon in own["bench"]) <= 1
     assert set(re.findall(r"\d+/(\d+)", broadcast.log)) == {"100"}
+    assert all(said in between.text for said in ("at the turn cap", "The last turn", "?game=2"))
+    standing = [p for seat in between.context["state"].seats for p in seat.active + seat.bench]
+    assert len(standing) < 12 and all(p.hp_percent % 1 == 0 for p in standing)
+    assert "a private plan" not in during + between.text
+    after = client.get(f"{url}?game=2", headers={"HX-Request": "true"})
+    assert after.status_code == 286 and "The last turn" in after.text
+    assert client.get("/live/").text.count(" drew with ") == 2
     assert client.get(url).url == f"/games/{broadcast.match.key}-1/"
     assert not Broadcast.objects.exists()

@@ -1,5 +1,9 @@
 """The situations on the site, and an entrant's run through the real worker."""
 
+import re
+from html import unescape
+from itertools import chain
+
 import pytest
 
 from pokeladder.battle.situations.suite import select
@@ -48,6 +52,25 @@ def test_a_position_is_browsed_and_its_answer_is_hidden_until_asked_for(client):
     assert text(client, f"{page}?entrant=²%00&try=%00") and text(
         client, "/situations/?split=x&page=y"
     )
+
+
+def test_next_keeps_to_the_list_that_was_chosen_and_an_answer_is_scrolled_to(client):
+    listed = select("development", "priority")
+    page = text(client, "/situations/?category=priority&split=development")
+    url = re.search(r'href="(/situations/\d+/[^"]*)"', page)[1]
+    for expected in listed[:3]:
+        response = client.get(unescape(url))
+        assert response.context["situation"] == expected
+        url = re.search(r'href="([^"]+)">Next', response.text)[1]
+    assert 'action="#answer"' in response.text and 'name="category"' in response.text
+
+
+def test_a_play_that_aims_at_a_fainted_foe_says_so(client):
+    def is_two_against_one(one):
+        return one.is_doubles and any("pass" in choices for choices in chain(*one.history))
+
+    number = next(n for n, one in enumerate(select(), 1) if is_two_against_one(one))
+    assert "has fainted</small>" in text(client, f"/situations/{number}/")
 
 
 def test_only_its_owner_runs_an_entrant_and_within_a_cap(client, ladder, serve, owner, outsider):
