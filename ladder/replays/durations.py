@@ -66,5 +66,5 @@ def _ages(log: Iterable[str]) -> Ages:
 
 
 @cache
-def _durations(format_id: str, name: str) -> list[int]:
-    return with_simulator(lambda sim: sim.call("durations", format=format_id, name=name))
+def _durations(format_id: str, name: str) -> tuple[int, ...]:
+    return tuple(with_simulator(lambda sim: sim.call("durations", format=format_id, name=name)))

@@ -6,7 +6,6 @@ from collections.abc import Awaitable, Callable
 from functools import cache
 from typing import TypeVar
 
-from pokeladder.battle.rules.formats import find_format
 from pokeladder.battle.showdown.dex import Dex
 from pokeladder.battle.showdown.simulator import Simulator
 
@@ -45,5 +44,5 @@ def dex_of(format_id: str) -> Dex:
 
 def format_name(format_id: str) -> str:
     """Showdown's, as a heading: `Gen 9 OU`."""
-    found = with_simulator(lambda simulator: find_format(simulator, format_id))
-    return found.name.replace("[", "").replace("]", "")
+    found = with_simulator(lambda simulator: simulator.lookup("format", format_id))
+    return str(found["name"]).replace("[", "").replace("]", "") if found else format_id

@@ -53,7 +53,10 @@ function marks(bots, points = []) {
       ctx.save();
       Object.assign(ctx, { strokeStyle: `${colour('muted')}55`, lineWidth: 2 });
       for (const { at, low, high } of points) {
-        const end = rating => ({ x: x.getPixelForValue(at), y: clamp(y.getPixelForValue(rating), area.top, area.bottom) });
+        const end = rating => ({
+          x: x.getPixelForValue(at),
+          y: clamp(y.getPixelForValue(rating), area.top, area.bottom),
+        });
         line(ctx, end(low), end(high));
       }
       Object.assign(ctx, { strokeStyle: colour('muted'), lineWidth: 1 });

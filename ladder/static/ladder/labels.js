@@ -46,7 +46,8 @@ class Labels {
   onLine(y, width) {
     const isByADot = box => this.dots.some(dot => gap(box, dot) < 3 * DOT_ROOM);
     const astride = y - LABEL_HEIGHT / 2;
-    const distance = box => Math.min(box.left - this.area.left, this.area.right - box.right) + 500 * (box.top !== astride);
+    const distance = box =>
+      Math.min(box.left - this.area.left, this.area.right - box.right) + 500 * (box.top !== astride);
     return this.take([astride, y - LABEL_HEIGHT, y], width, distance, box => 100 * isByADot(box));
   }
 
