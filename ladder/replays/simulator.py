@@ -40,3 +40,9 @@ with_simulator = _SharedSimulator()
 @cache
 def dex_of(format_id: str) -> Dex:
     return with_simulator(lambda simulator: simulator.dex(format_id))
+
+
+def format_name(format_id: str) -> str:
+    """Showdown's, as a heading: `Gen 9 OU`."""
+    found = with_simulator(lambda simulator: simulator.lookup("format", format_id))
+    return str(found["name"]).replace("[", "").replace("]", "") if found else format_id

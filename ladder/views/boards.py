@@ -67,10 +67,7 @@ def leaderboard(request: HttpRequest, slug: str) -> HttpResponse:
         "ladder": ladder,
         "ladders": Ladder.objects.only("slug", "name"),
         "headings": headings,
-        "rows": [
-            (r, bars.get(r.id), r.stopped and STOPS.get(r.stopped, STOP_LABELS[r.stopped].lower()))
-            for r in in_order
-        ],
+        "rows": [(r, bars.get(r.id), _stop(r), entrants[r.id].entrant.draws) for r in in_order],
         "reference_bars": [bars[row.id] for row in rows if row.reference and row.id in bars],
         "excluded": [row for row in everyone if row.excluded],
         "has_models": any(row.model for row in rows),
@@ -81,6 +78,10 @@ def leaderboard(request: HttpRequest, slug: str) -> HttpResponse:
         **_grid(ladder, rows, "1"),
     }
     return render(request, "ladder/leaderboard.html", context)
+
+
+def _stop(row: Standing) -> str | None:
+    return row.stopped and STOPS.get(row.stopped, STOP_LABELS[row.stopped].lower())
 
 
 def _placed(rows: list[Standing]) -> list[Standing]:

@@ -227,7 +227,7 @@ def test_a_client_is_told_why_it_gets_no_game(ladder, web):
 
 
 def test_a_web_process_that_was_killed_is_forgotten(ladder, web):
-    entrant, url = enter_inbound(ladder, web())
+    entrant, _ = enter_inbound(ladder, web())
     dead = Gateway.objects.create(
         address=Gateway.objects.get().address, until=timezone.now() + timedelta(1)
     )
