@@ -1,6 +1,7 @@
 """The reference bots. They see what any endpoint sees, and they keep no memory."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from pokeladder.battle.base.seats import TWO_AGAINST_TWO
 from pokeladder.battle.play.agent import Answer, Player
@@ -27,6 +28,9 @@ def can_play(bot: str, format_id: str) -> bool:
 
 
 def seen_by(bot: str, observation: Observation) -> Observation:
+    """The position as it was shown when the bots were frozen."""
+    if not observation.tracker.is_frozen:
+        observation = replace(observation, tracker=observation.tracker.frozen)
     # The others score each slot by itself, so a partner's choice would change nothing.
     return as_doubles(observation, heeds_partner=bot == "minimax")
 
@@ -37,5 +41,8 @@ def reference_player(bot: str, name: str | None = None) -> Player:
     async def agent(observation: Observation) -> Answer:
         return Answer(choose(observation if bot == "random" else seen_by(bot, observation)).id)
 
-    decide = lookahead.agent if bot == COSTLY_BOT else agent
+    async def costly_agent(observation: Observation) -> Answer:
+        return await lookahead.agent(seen_by(bot, observation))
+
+    decide = costly_agent if bot == COSTLY_BOT else agent
     return Player(name or bot, None, decide, builtin=True, talk="silent")

@@ -6,14 +6,24 @@ import re
 import subprocess
 from pathlib import Path
 
+from pokeladder.battle.base.seats import TWO_AGAINST_TWO
 from pokeladder.battle.play.agent import Answer, Player
 from pokeladder.battle.records.verify import verify_log
-from pokeladder.battle.showdown.dex import to_id
+from pokeladder.battle.rules.formats import MAIN_FORMATS
 from pokeladder.battle.showdown.install import find_node, install_engine
+from tests.support.claims import differences
 from tests.support.games import play
 
+EARLIER_GENERATIONS = tuple(f"gen{number}randombattle" for number in range(1, 9))
+# Challenge Cups deal any legal move, and so reach the odd ones.
+CUPS = ("gen1challengecup", "gen9challengecup6v6", "gen9challengecup2v2")
+CHECKED_FORMATS = (*EARLIER_GENERATIONS, *MAIN_FORMATS, TWO_AGAINST_TWO, *CUPS)
+RAW_IDS = re.compile(
+    r"\b(?:p[1-4][ab]?:|(?:perish|stockpile|fallen)\d|protosynthesis|quarkdrive|type(?:add|change)"
+    r"|partiallytrapped|lockedmove|nopp|zmove|brn|psn|tox|slp|frz|sp[ade]\b|[a-z]+: [A-Z]\w+\))"
+    r"|\(from (?!poison|its burn|draining|recoil|confusion|crashing|sandstorm|being|powering|\w+ (?:rain|sun))[a-z]+"
+)
 AIMED = ("normal", "any", "adjacentFoe", "adjacentAlly", "adjacentAllyOrSelf")
-VOLATILES = {"substitute", "confusion", "leechseed", "taunt", "encore", "saltcure", "mustrecharge"}
 
 
 async def watch_games(simulator, seeds, script, **rules):
@@ -54,7 +64,8 @@ async def wrong_claims(simulator, seeds, **rules):
     async for seed, observation, real in watch_games(simulator, seeds, "truth.js", **rules):
         checked += 1
         where = (seed, observation.side, observation.turn)
-        wrong += [(*where, *claim) for claim in _differences(observation.state, real)]
+        wrong += [(*where, *claim) for claim in differences(observation.state, real)]
+        wrong += [(*where, "raw id in text", word) for word in RAW_IDS.findall(observation.text)]
     return wrong, checked
 
 
@@ -91,40 +102,3 @@ def _is_distinct(choice, request):
             if (is_locked and slot != "move 1") or (is_dynamaxed and slot.endswith("dynamax")):
                 return False
     return True
-
-
-def _differences(state, real):
-    claims = [
-        ("weather", to_id(state.weather.name) if state.weather else "", real["weather"]),
-        ("terrain", to_id(state.terrain.name) if state.terrain else "", real["terrain"]),
-    ]
-    for seat in state.seats:
-        side = real[seat.side]
-        conditions = {to_id(c.name): c.layers for c in seat.conditions}
-        claims += [("conditions", conditions, side["conditions"])]
-        claims += [("remaining", seat.remaining, side["remaining"])]
-        # A foe is given as it appears, so a side with an Illusion has a test of its own.
-        if seat.relation == "self" or not side["has_illusion"]:
-            for shown, true in zip(seat.active, side["active"], strict=True):
-                found = _pokemon_claims(shown, true)
-                claims += [(f"{seat.relation} {shown.species} {c[0]}", *c[1:]) for c in found]
-    return [claim for claim in claims if claim[1] != claim[2]]
-
-
-def _pokemon_claims(shown, true):
-    yield "fainted", shown.fainted, true["hp"] == 0
-    if shown.fainted:
-        return
-    yield "species", shown.species, true["species"]
-    yield "status", shown.status, true["status"]
-    yield "boosts", shown.boosts, true["boosts"]
-    yield "hp", abs(shown.hp_percent - 100 * true["hp"] / true["max_hp"]) <= 1, True
-    yield "moves", [m.id for m in shown.moves if m.id not in true["moves"]], []
-    volatiles = {to_id(name) for name in shown.volatiles}
-    yield "volatiles", volatiles & VOLATILES, set(true["volatiles"]) & VOLATILES
-    # Roost takes away the Flying type until the end of the turn.
-    if "roost" not in true["volatiles"]:
-        yield "types", list(shown.types), true["types"]
-    for name in ("item", "ability", "stats"):
-        if getattr(shown, name) is not None:
-            yield name, getattr(shown, name), true[name]

@@ -7,7 +7,7 @@ from itertools import permutations, product
 from typing import Any, Literal
 
 from pokeladder.battle.base.seats import first_position
-from pokeladder.battle.showdown.dex import listed_move_id
+from pokeladder.battle.showdown.dex import Dex, listed_move_id
 
 Request = dict[str, Any]
 Phase = Literal["preview", "move", "switch"]
@@ -27,7 +27,7 @@ GIMMICK_LABELS = {
     "megay": "Mega Evolve (Y) and use",
     "ultra": "Ultra Burst and use",
     "dynamax": "Dynamax and use",
-    "zmove": "Use the Z-Move of",
+    "zmove": "Use the Z-Move",
 }
 
 
@@ -62,8 +62,11 @@ def phase_of(request: Request) -> Phase:
     return "switch" if "forceSwitch" in request else "move"
 
 
-def legal_actions(request: Request) -> list[Action]:
-    """In slot order: plain moves, their variants, then switches; foes before allies as targets."""
+def legal_actions(request: Request, dex: Dex | None = None) -> list[Action]:
+    """In slot order: plain moves, their variants, then switches; foes before allies as targets.
+
+    A request gives Max Moves by id. The labels have their names if there is a `dex`.
+    """
     team = request["side"]["pokemon"]
     match phase_of(request):
         case "preview":
@@ -73,7 +76,7 @@ def legal_actions(request: Request) -> list[Action]:
             options = [_replacements(team, i) if flag else [PASS] for i, flag in enumerate(flags)]
             rows = [row for row in product(*options) if _fills_the_gaps(row, flags, team)]
         case "move":
-            options = [_turn_options(request, index) for index in range(len(request["active"]))]
+            options = [_turn_options(request, i, dex) for i in range(len(request["active"]))]
             if len(options) == 1:
                 return options[0]
             rows = list(product(*options))
@@ -108,7 +111,7 @@ def _picks(team: list[dict[str, Any]], count: int) -> list[Action]:
     ]
 
 
-def _turn_options(request: Request, index: int) -> list[Action]:
+def _turn_options(request: Request, index: int, dex: Dex | None) -> list[Action]:
     team, active = request["side"]["pokemon"], request["active"][index]
     # A Tatsugiri inside Dondozo still has its moves listed.
     if _fainted(team[index]) or team[index].get("commanding"):
@@ -117,20 +120,22 @@ def _turn_options(request: Request, index: int) -> list[Action]:
     position, on_field = index + first_position(side), team[: len(request["active"])]
     if partner:
         on_field.insert(1 - position, partner["pokemon"][0])
-    usable = _usable_moves(active)
+    usable = _usable_moves(active, dex)
     if len(on_field) == 1:
-        moves = [_move(slot, move["move"], None, gimmick, "") for gimmick, slot, move, _ in usable]
+        moves = [_move(slot, names, None, gimmick, "") for gimmick, slot, names, _ in usable]
     else:
         moves = [
-            _move(slot, move["move"], target, gimmick, _ally(on_field, target))
-            for gimmick, slot, move, aim in usable
+            _move(slot, names, target, gimmick, _ally(on_field, target))
+            for gimmick, slot, names, aim in usable
             for target in _targets(aim, position)
         ]
     return moves if active.get("trapped") else moves + _switches(team)
 
 
-def _usable_moves(active: dict[str, Any]) -> Iterator[tuple[str | None, int, Any, str | None]]:
-    """Each as (gimmick, slot, the request's entry, its kind of target)."""
+def _usable_moves(
+    active: dict[str, Any], dex: Dex | None
+) -> Iterator[tuple[str | None, int, tuple[str, str], str | None]]:
+    """Each as (gimmick, slot, the move in that slot and the move used, its kind of target)."""
     moves = active["moves"]
     max_moves = active.get("maxMoves", {}).get("maxMoves", [])
     forms: dict[str | None, list[Any]] = {None: moves}
@@ -141,8 +146,11 @@ def _usable_moves(active: dict[str, Any]) -> Iterator[tuple[str | None, int, Any
     for gimmick, entries in forms.items():
         for slot, entry in enumerate(entries, 1):
             if entry and not entry.get("disabled"):
+                used = (
+                    dex.moves[entry["move"]].name if dex and entries is max_moves else entry["move"]
+                )
                 # A locked move has no `target`, and takes none.
-                yield gimmick, slot, moves[slot - 1], entry.get("target")
+                yield gimmick, slot, (moves[slot - 1]["move"], used), entry.get("target")
 
 
 def _targets(aim: str | None, index: int) -> list[int | None]:
@@ -163,8 +171,13 @@ def _ally(team: list[dict[str, Any]], target: int | None) -> str:
 
 # The same few come up turn after turn, and making one costs more than finding it.
 @lru_cache(8192)
-def _move(slot: int, name: str, target: int | None, gimmick: str | None, ally: str) -> Action:
-    label = f"{GIMMICK_LABELS[gimmick] if gimmick else 'Use'} {name}"
+def _move(
+    slot: int, names: tuple[str, str], target: int | None, gimmick: str | None, ally: str
+) -> Action:
+    name, used = names
+    label = f"{GIMMICK_LABELS[gimmick] if gimmick else 'Use'} {used}"
+    if used != name:
+        label += f" (from {name})"
     if target:
         label += f" on foe {target}" if target > 0 else f" on your {ally}"
     choice = " ".join(str(word) for word in ("move", slot, target, gimmick) if word)

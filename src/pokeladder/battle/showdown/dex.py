@@ -29,6 +29,9 @@ class MoveData:
     type_varies: bool
     category: str
     power: int
+    # What it lends to the Max Move and the Z-Move that are made from it.
+    max_power: int
+    z_power: int
     power_varies: bool
     fixed_damage: int | Literal["level"] | None
     hits: tuple[int, int]

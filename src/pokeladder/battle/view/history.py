@@ -40,6 +40,16 @@ class Stint:
     ability: str | None = None
     moves_used: tuple[str, ...] = ()
     last_move: str | None = None
+    # The frozen tracker leaves the rest as they are.
+    # Whom it has transformed into, as in `p1: Eevee`, and whether that one had its own ability.
+    model: str | None = None
+    has_models_ability: bool = False
+    mimicked: str | None = None
+    # After a move such as Guard Split, when the request still holds the stats that it had.
+    has_other_stats: bool = False
+    # In generation 1: the hits of a binding move that it has taken, and the turn of the last.
+    wraps: int = 0
+    wrapped_turn: int = 0
 
 
 @dataclass(slots=True)

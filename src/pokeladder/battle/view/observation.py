@@ -85,7 +85,7 @@ class Observation:
 
     def detached(self) -> "Observation":
         """A copy that can still be read after the game has moved on."""
-        return replace(self, tracker=Tracker(self.dex))
+        return replace(self, tracker=type(self.tracker)(self.dex))
 
     def random_action(self) -> Action:
         return self.actions[draw(self.random_seed, len(self.actions))]

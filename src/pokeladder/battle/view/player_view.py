@@ -12,7 +12,7 @@ from pokeladder.battle.showdown.channels import channel
 from pokeladder.battle.showdown.dex import Dex
 from pokeladder.battle.showdown.simulator import Update
 from pokeladder.battle.view.observation import Observation
-from pokeladder.battle.view.tracker import Tracker
+from pokeladder.battle.view.corrections import CorrectedTracker
 
 
 @dataclass(slots=True)
@@ -38,7 +38,7 @@ class PlayerView:
         self._secret = secret
         self._rules = rules
         self._clock = rules.clock
-        self._tracker = Tracker(dex)
+        self._tracker = CorrectedTracker(dex)
         self.request: Request = {}
         self.account = Account(rules.bank_seconds)
 
@@ -51,7 +51,8 @@ class PlayerView:
             self.chosen = next(action for action in self.actions if action.id == choice)
         if self.side in update.requests:
             self.request = update.requests[self.side]
-            self.actions = [] if self.request.get("wait") else legal_actions(self.request)
+            waits = self.request.get("wait")
+            self.actions = [] if waits else legal_actions(self.request, self._tracker.dex)
         elif self.side in update.refusals:
             # No new request follows an "Invalid choice". Asking again without it keeps an agent
             # from voiding a lost game through a gap in our list.

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import zip_longest
 from typing import Any
 
 from pokeladder.battle.base.seats import (
@@ -17,15 +18,19 @@ from pokeladder.battle.showdown.dex import (
     Dex,
     MoveData,
     SpeciesData,
-    listed_move_id,
     to_id,
     type_for_user,
 )
+from pokeladder.battle.view.corrections import CorrectedTracker
 from pokeladder.battle.view.history import SideHistory, Sighting, Stint, parse_details, parse_health
-from pokeladder.battle.view.state import Move, Pokemon, Seat, State
+from pokeladder.battle.view.state import Move, Pokemon, PoweredMove, Seat, State
 from pokeladder.battle.view.tracker import Tracker
 
 POSITIONS = "abc"
+# What a request tells of a move: its PP, its most PP, and what it can be turned into.
+Offer = tuple[int | None, int | None, PoweredMove | None]
+# The dex lists a token power, of no more than this, for a move that takes its power from another.
+TOKEN_POWER = 10
 
 
 def build_state(
@@ -35,20 +40,23 @@ def build_state(
     seats, foes = [_own_seat(tracker, request)], [other_team(side)]
     if tracker.is_2v2:
         # Showdown tells of the partner's team only with a request for a move.
-        told = partner_request or ({"side": request["ally"]} if "ally" in request else None)
-        ally = _own_seat(tracker, told) if told else _foe_seat(tracker, partner_of(side))
+        relayed = {"side": request["ally"], "is_allys": True} if "ally" in request else None
+        told = partner_request or relayed
+        ally = _own_seat(tracker, told) if told else _foe_seat(tracker, partner_of(side), {})
         seats.append(replace(ally, relation="ally"))
         foes.append(partner_of(foes[0]))
-    seats += [_foe_seat(tracker, foe) for foe in foes]
+    ours = {entry["ident"]: entry for entry in request["side"]["pokemon"]}
+    seats += [_foe_seat(tracker, foe, ours) for foe in foes]
     field = tuple(tracker.field.values())
     return State(tracker.turn, tracker.weather, tracker.terrain, field, tuple(seats))
 
 
 def spectator_state(dex: Dex, log: list[str]) -> State:
     """Every seat as the log has revealed them, in seat order."""
-    tracker = Tracker(dex)
+    tracker = CorrectedTracker(dex)
     tracker.catch_up(log)
-    seats = tuple(_foe_seat(tracker, side) for side in (FOUR_SEATS if tracker.is_2v2 else SIDES))
+    sides = FOUR_SEATS if tracker.is_2v2 else SIDES
+    seats = tuple(_foe_seat(tracker, side, {}) for side in sides)
     field = tuple(tracker.field.values())
     return State(tracker.turn, tracker.weather, tracker.terrain, field, seats)
 
@@ -62,7 +70,10 @@ def _own_seat(tracker: Tracker, request: Request) -> Seat:
         stint = (
             history.stints.get(POSITIONS[index + first_position(side)]) if entry["active"] else None
         )
-        offered = request["active"][index]["moves"] if stint and "active" in request else []
+        offered = request["active"][index] if stint and "active" in request else {}
+        if stint and stint.model and request.get("is_allys"):
+            # A partner is told the moves that it had before it transformed.
+            entry = entry | {"moves": stint.moves_used}
         pokemon = _own_pokemon(tracker, index + 1, entry, stint, offered)
         (active if stint else bench).append(pokemon)
     return Seat(
@@ -82,7 +93,7 @@ def _own_pokemon(
     slot: int,
     entry: dict[str, Any],
     stint: Stint | None,
-    offered: list[dict[str, Any]],
+    offered: dict[str, Any],
 ) -> Pokemon:
     dex = tracker.dex
     # Requests give a Tera type even where the rules ban its use.
@@ -91,6 +102,9 @@ def _own_pokemon(
     hp, max_hp, status = parse_health(entry["condition"])
     item = dex.items.get(entry["item"])
     ability = dex.abilities.get(entry.get("ability", entry["baseAbility"]))
+    if "ability" not in entry and stint and stint.ability is not None and not tracker.is_frozen:
+        # Before generation 7 a request gives only the ability that it came in with.
+        ability = dex.abilities.get(to_id(stint.ability))
     name = entry["ident"].partition(": ")[2]
     appeared = stint or any(seen.name == name for seen in tracker.sides[entry["ident"][:2]].team)
     facts = Sighting(
@@ -107,24 +121,42 @@ def _own_pokemon(
     if stint and facts.ability == "Illusion" and stint.pokemon.species != species:
         # The log tells the types of the disguise.
         stint = replace(stint, types=None)
-    pp = {listed_move_id(m["move"]): (m.get("pp"), m.get("maxpp")) for m in offered}
     # After Transform the request still holds the stats that it had before.
-    transformed = stint is not None and "Transform" in stint.volatiles
+    outdated = stint is not None and ("Transform" in stint.volatiles or stint.has_other_stats)
     return _pokemon(
         tracker,
         facts,
         stint,
         slot=slot,
-        stats=None if transformed else entry["stats"],
+        stats=None if outdated else entry["stats"],
         hp=hp,
         max_hp=max_hp,
         ability=facts.ability,
         moves=entry["moves"],
-        pp=pp,
+        offers=_offers(dex, offered),
     )
 
 
-def _foe_seat(tracker: Tracker, side: str) -> Seat:
+def _offers(dex: Dex, offered: dict[str, Any]) -> dict[str, Offer]:
+    powered = offered.get("maxMoves", {}).get("maxMoves") or offered.get("canZMove") or []
+    offers = {}
+    for entry, other in zip_longest(offered.get("moves", []), powered):
+        base, made = dex.move(entry["move"]), dex.move(other["move"]) if other else None
+        if base:
+            becomes = _powered(base, made, "maxMoves" in offered) if made else None
+            offers[base.id] = (entry.get("pp"), entry.get("maxpp"), becomes)
+    return offers
+
+
+def _powered(base: MoveData, made: MoveData, is_max: bool) -> PoweredMove:
+    power = made.power
+    if 0 < power <= TOKEN_POWER:
+        power = base.max_power if is_max else base.z_power
+    return PoweredMove("dynamax" if is_max else "zmove", made.id, made.name, made.type, power)
+
+
+def _foe_seat(tracker: Tracker, side: str, ours: dict[str, Any]) -> Seat:
+    """`ours` is the entries of the player's own request, by ident."""
     history = tracker.sides[side]
     stints = [stint for _, stint in sorted(history.stints.items())]
     on_field = [id(stint.pokemon) for stint in stints]
@@ -136,8 +168,8 @@ def _foe_seat(tracker: Tracker, side: str) -> Seat:
     return Seat(
         side=side,
         relation="foe",
-        active=tuple(_foe_pokemon(tracker, history, stint.pokemon, stint) for stint in stints),
-        bench=tuple(_foe_pokemon(tracker, history, pokemon, None) for pokemon in bench),
+        active=tuple(_foe_pokemon(tracker, history, s.pokemon, s, ours) for s in stints),
+        bench=tuple(_foe_pokemon(tracker, history, pokemon, None, ours) for pokemon in bench),
         team_size=history.team_size,
         remaining=history.team_size - history.fainted,
         conditions=tuple(tracker.sides[team_of(side)].conditions.values()),
@@ -146,20 +178,32 @@ def _foe_seat(tracker: Tracker, side: str) -> Seat:
 
 
 def _foe_pokemon(
-    tracker: Tracker, history: SideHistory, facts: Sighting, stint: Stint | None
+    tracker: Tracker,
+    history: SideHistory,
+    facts: Sighting,
+    stint: Stint | None,
+    ours: dict[str, Any],
 ) -> Pokemon:
     moves, ability = facts.moves, facts.ability
     if stint and "Transform" in stint.volatiles:
         moves = stint.moves_used
     if stint and stint.ability is not None:
         ability = stint.ability or None
+    if stint and (model := ours.get(stint.model or "")):
+        # It has transformed into one of ours. The type of a Hidden Power may be its own.
+        moves = tuple("hiddenpower" if m.startswith("hiddenpower") else m for m in model["moves"])
+        own = tracker.dex.abilities.get(model["baseAbility"])
+        if own and stint.has_models_ability and parse_details(model["details"])[0] == stint.forme:
+            ability = ability or own.name
+    if stint and stint.mimicked:
+        moves = tuple(dict.fromkeys(stint.mimicked if m == "mimic" else m for m in moves))
     return _pokemon(
         tracker,
         facts,
         stint,
         ability=ability,
         moves=moves,
-        pp={},
+        offers={},
         may_be_disguised=stint is not None and _has_spare_illusion(tracker.dex, history),
     )
 
@@ -181,7 +225,7 @@ def _pokemon(
     *,
     ability: str | None,
     moves: Iterable[str],
-    pp: dict[str, tuple[int | None, int | None]],
+    offers: dict[str, Offer],
     slot: int | None = None,
     stats: dict[str, int] | None = None,
     hp: int | None = None,
@@ -221,7 +265,7 @@ def _pokemon(
             _move(
                 move,
                 type_for_user(move, species.name, species.types, tera_type),
-                *pp.get(move.id, (None, None)),
+                offers.get(move.id, (None, None, None)),
             )
             for move in map(tracker.dex.move, moves)
             if move
@@ -238,8 +282,8 @@ def _species(dex: Dex, name: str) -> SpeciesData:
     return known or SpeciesData(name, name, (), {}, ())
 
 
-def _move(move: MoveData, move_type: str, pp: int | None, max_pp: int | None) -> Move:
+def _move(move: MoveData, move_type: str, offer: Offer) -> Move:
     return Move(
         *(move.id, move.name, move_type, move.type_varies, move.category, move.power),
-        *(move.accuracy, move.priority, move.target, pp, max_pp),
+        *(move.accuracy, move.priority, move.target, *offer),
     )

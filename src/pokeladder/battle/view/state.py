@@ -1,7 +1,19 @@
 """The position as one player knows it. These classes are the JSON Schema of `state`."""
 
 from dataclasses import dataclass
+from math import ceil
 from typing import Literal
+
+
+@dataclass(frozen=True, slots=True)
+class PoweredMove:
+    """The Max Move or Z-Move that a move is turned into. `power` is 0 if it does not apply."""
+
+    gimmick: Literal["dynamax", "zmove"]
+    id: str
+    name: str
+    type: str
+    power: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -9,6 +21,8 @@ class Move:
     """`power` is 0 when it varies or does not apply; `accuracy` is null if it cannot miss.
 
     `type` follows the user's forme, as for Ivy Cudgel, but not the field, an item or an ability.
+    `becomes` is set on a `move` decision, if the user is Dynamaxed or could Dynamax, or has a
+    Z-Move for this attack.
     """
 
     id: str
@@ -22,6 +36,7 @@ class Move:
     target: str
     pp: int | None
     max_pp: int | None
+    becomes: PoweredMove | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,6 +72,18 @@ class Pokemon:
     last_move: str | None
     may_be_disguised: bool
     has_appeared: bool
+
+    @property
+    def whole_percent(self) -> int:
+        if self.hp and self.max_hp:
+            return whole_percent(self.hp, self.max_hp)
+        return whole_percent(self.hp_percent, 100)
+
+
+def whole_percent(hp: float, max_hp: int) -> int:
+    """Rounded up, as Showdown shows it to others, so that both partners read the same figure.
+    One that is hurt is never at 100."""
+    return min(ceil(100 * hp / max_hp), 100 if hp == max_hp else 99)
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,17 +1,27 @@
 """The position in plain English, ready for a prompt."""
 
 import json
+import re
 
 from pokeladder.battle.base.seats import first_position
 from pokeladder.battle.rules.talk import MOST_MESSAGES, Talk
 from pokeladder.battle.showdown.actions import Request, phase_of
 from pokeladder.battle.showdown.dex import Dex, to_id
 from pokeladder.battle.view.narration import PLAIN_NAMES, narrate
-from pokeladder.battle.view.state import Condition, Move, Pokemon, Seat, State
+from pokeladder.battle.view.state import Condition, Move, Pokemon, PoweredMove, Seat, State
 
 SPREAD_NOTES = {
     "allAdjacent": "hits both foes and the partner",
     "allAdjacentFoes": "hits both foes",
+}
+# We give the power itself.
+POWER_NOTES = re.compile(r"(Base move affects|Power is equal to)[^.]*\. ?|No additional effect\.")
+GIMMICK_NAMES = {
+    "terastallize": "Terastallization",
+    "mega": "Mega Evolution",
+    "zmove": "its Z-Move",
+    "ultra": "Ultra Burst",
+    "dynamax": "Dynamax",
 }
 
 
@@ -20,10 +30,12 @@ def describe_position(
 ) -> str:
     doubles = "|gametype|doubles" in log
     both = doubles or bool(talk and talk.partner_request)
+    # What the early generations lack.
+    absent = ("Ability", "Item") if "|gen|1" in log else ("Ability",) * ("|gen|2" in log)
     sections = [
         [_question(state, request, both), f"Field: {_field(state)}."],
         [_the_team(talk)] if talk else [],
-        *(_seat(seat, dex, doubles or bool(talk), talk) for seat in state.seats),
+        *(_seat(seat, dex, doubles or bool(talk), talk, absent) for seat in state.seats),
         _recent_events(log, state.own.side),
         _chat(talk) if talk else [],
     ]
@@ -77,7 +89,9 @@ def _condition(condition: Condition) -> str:
     return f"{name} (since turn {max(1, condition.since_turn)})"
 
 
-def _seat(seat: Seat, dex: Dex, doubles: bool, talk: Talk | None) -> list[str]:
+def _seat(
+    seat: Seat, dex: Dex, doubles: bool, talk: Talk | None, absent: tuple[str, ...]
+) -> list[str]:
     ours, first = seat.relation != "foe", 1 + first_position(seat.side)
     heading = {"self": "Your side", "ally": "Your partner's side"}.get(
         seat.relation, f"Foe {first}'s side" if talk else "The foe's side"
@@ -90,15 +104,15 @@ def _seat(seat: Seat, dex: Dex, doubles: bool, talk: Talk | None) -> list[str]:
     if seat.conditions:
         lines.append(f"On this side: {', '.join(map(_condition, seat.conditions))}.")
     if seat.gimmicks_used:
-        lines.append(f"Already used: {', '.join(seat.gimmicks_used)}.")
+        lines.append(f"Already used: {', '.join(GIMMICK_NAMES[g] for g in seat.gimmicks_used)}.")
     for position, pokemon in enumerate(seat.active, first):
         place = f" ({'slot' if ours else 'foe'} {position})" if doubles else ""
-        lines.append(f"Active{place}: {_pokemon(pokemon, dex, in_full=True)}")
+        lines.append(f"Active{place}: {_pokemon(pokemon, dex, absent, in_full=True)}")
         if not pokemon.fainted:
             moves = [f"  - {_move(move, dex, doubles)}" for move in pokemon.moves]
             lines += moves or ["  No moves revealed."]
     for pokemon in seat.bench:
-        line = f"{_bench_label(seat, pokemon)}: {_pokemon(pokemon, dex, in_full=False)}"
+        line = f"{_bench_label(seat, pokemon)}: {_pokemon(pokemon, dex, absent, in_full=False)}"
         if pokemon.moves and not pokemon.fainted:
             line += f" Moves: {', '.join(move.name for move in pokemon.moves)}."
         lines.append(line)
@@ -114,10 +128,10 @@ def _bench_label(seat: Seat, pokemon: Pokemon) -> str:
     return "Previewed, perhaps not brought" if left_some_behind else "Previewed"
 
 
-def _pokemon(pokemon: Pokemon, dex: Dex, in_full: bool) -> str:
+def _pokemon(pokemon: Pokemon, dex: Dex, absent: tuple[str, ...], in_full: bool) -> str:
     if pokemon.fainted:
         return f"{pokemon.species}, fainted."
-    health = f"{max(1, round(pokemon.hp_percent))}% HP"
+    health = f"{pokemon.whole_percent}% HP"
     if pokemon.max_hp:
         health += f" ({pokemon.hp}/{pokemon.max_hp})"
     types = "/".join(pokemon.types) or "forme not shown"
@@ -125,7 +139,7 @@ def _pokemon(pokemon: Pokemon, dex: Dex, in_full: bool) -> str:
     if pokemon.status:
         facts.append(PLAIN_NAMES[pokemon.status])
     facts += [f"{n:+d} {PLAIN_NAMES.get(stat, stat)}" for stat, n in pokemon.boosts.items()]
-    facts += pokemon.volatiles
+    facts += [PLAIN_NAMES.get(name, name) for name in pokemon.volatiles]
     sentences = [", ".join(facts)]
     if pokemon.may_be_disguised:
         sentences.append("This may be an Illusion")
@@ -139,6 +153,8 @@ def _pokemon(pokemon: Pokemon, dex: Dex, in_full: bool) -> str:
         ("Ability", pokemon.ability, dex.abilities),
         ("Item", pokemon.item, dex.items),
     ):
+        if label in absent:
+            continue
         entry = known.get(to_id(name or ""))
         if entry and in_full:
             sentences.append(f"{label}: {name} ({entry.description.rstrip('.')})")
@@ -164,7 +180,15 @@ def _move(move: Move, dex: Dex, doubles: bool) -> str:
     if move.pp is not None:
         facts.append(f"{move.pp}/{move.max_pp} PP")
     effect = dex.moves[move.id].description.replace("No additional effect.", "")
-    return f"{move.name}: {', '.join(facts)}. {effect}".rstrip()
+    told = f"{move.name}: {', '.join(facts)}. {effect}".rstrip()
+    return f"{told} {_powered(move.becomes, dex)}" if move.becomes else told
+
+
+def _powered(move: PoweredMove, dex: Dex) -> str:
+    when = "While Dynamaxed" if move.gimmick == "dynamax" else "As a Z-Move"
+    power = f", power {move.power}" if move.power else ""
+    effect = POWER_NOTES.sub("", dex.moves[move.id].description)
+    return f"{when} it is {move.name} instead: {move.type}{power}. {effect}".rstrip()
 
 
 def _recent_events(log: list[str], side: str) -> list[str]:

@@ -1,4 +1,7 @@
-"""Follows one player's protocol lines, and records only what they state."""
+"""Follows one player's protocol lines, and records only what they state.
+
+The reference bots and the rollouts play by this, so it is frozen with them. Mend it in corrections.py.
+"""
 
 import logging
 from collections import defaultdict
@@ -43,6 +46,8 @@ UNTIL_NEXT_MOVE = ("must recharge", "preparing ", "Destiny Bond", "Glaive Rush",
 
 
 class Tracker:
+    is_frozen = True
+
     def __init__(self, dex: Dex) -> None:
         self.dex = dex
         self.turn = 0
@@ -53,6 +58,11 @@ class Tracker:
         self.rules: set[str] = set()
         self.is_2v2 = False
         self._lines_read = 0
+
+    @property
+    def frozen(self) -> "Tracker":
+        """The one that the reference bots play by, for the same game."""
+        return self
 
     def catch_up(self, log: list[str]) -> None:
         for line in log[self._lines_read :]:

@@ -17,6 +17,8 @@ function describeMove(move) {
     type_varies: !!move.onModifyType,
     category: move.category,
     power: move.basePower,
+    max_power: move.maxMove?.basePower ?? 0,
+    z_power: move.zMove?.basePower ?? 0,
     power_varies: !!move.basePowerCallback,
     fixed_damage: move.damage || null,
     hits: Array.isArray(hits) ? hits : [hits, hits],
