@@ -16,7 +16,7 @@ from pokeladder.battle.showdown.install import find_node, install_engine
 from pokeladder.battle.showdown.simulator import Simulator
 from pokeladder.battle.view.observation import Observation
 from pokeladder.bots.harnesses.gates import Ranking, rank
-from pokeladder.bots.reference import reference_player
+from pokeladder.bots.reference import reference_player, seen_by
 
 FORMATS = (
     *("gen9randombattle", "gen9randomdoublesbattle", "gen9ou"),
@@ -63,7 +63,7 @@ async def _sample(
     async def scorer(observation: Observation) -> Answer:
         if observation.phase == "preview":
             return Answer(observation.random_action().id)
-        rankings[observation.number] = rank(observation)
+        rankings[observation.number] = rank(seen_by("minimax", observation))
         return Answer(rankings[observation.number].shortlist[0].id)
 
     opponent = reference_player(OPPONENTS[draw(secret, len(OPPONENTS))])

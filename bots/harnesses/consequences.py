@@ -61,7 +61,7 @@ def _effects(rollout: Rollout, side: str) -> list[str]:
         if event.kind == "move":
             user = (event.args[0][:2], event.args[0].partition(": ")[2])
             move = f"the {event.args[1]} of {_named(user, side)}"
-        elif event.kind == "-fail" and move:
+        elif event.kind == "-fail" and move and "unboost" not in event.args:
             found.append(f"{move} failed")
         elif event.kind in EFFECTS:
             found += [sentence.removesuffix(".") for sentence in narrate([line], side)]

@@ -98,7 +98,8 @@ def _at_the_end(own: Seat, public: Seat) -> Seat:
     def merged(seen: Pokemon, full: Pokemon | None = None) -> Pokemon:
         if full and full.ability == "Illusion" and not seen.fainted:
             # The log still tells of its disguise.
-            return replace(full, hp_percent=seen.hp_percent, status=seen.status, boosts=seen.boosts)
+            hurt = replace(full, hp_percent=seen.hp_percent, hp=None)
+            return replace(hurt, status=seen.status, boosts=seen.boosts)
         full = known.get(seen.species, seen)
         item = full.item if seen.item is None else seen.item
         return replace(seen, moves=full.moves, ability=full.ability, item=item)

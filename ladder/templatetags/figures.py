@@ -56,12 +56,6 @@ def shade(win_rate: float | None) -> int:
 
 
 @register.filter
-def health(percent: float) -> int:
-    """A Pokémon that stands never shows as 0, nor one that is hurt as 100."""
-    return min(max(round(percent), 1), 99) if 0 < percent < 100 else round(percent)
-
-
-@register.filter
 def plain(name: str) -> str:
     return PLAIN_NAMES.get(name, name)
 

@@ -3,16 +3,33 @@ import json
 import jsonschema
 import pytest
 
+from pokeladder.battle.base.seats import TWO_AGAINST_TWO
 from pokeladder.battle.rules.formats import MAIN_FORMATS
 from pokeladder.bots.remote.protocol import STATE, decide_message
 from tests.support.games import Script, play, pokemon, team
 from tests.support.processes import ROOT
-from tests.support.truth import wrong_claims
+from tests.support.truth import CUPS, EARLIER_GENERATIONS, wrong_claims
 
 
 @pytest.mark.parametrize("format_id", MAIN_FORMATS)
 async def test_state_agrees_with_the_simulators_insides(simulator, format_id):
     wrong, checked = await wrong_claims(simulator, range(5), format=format_id, turn_cap=40)
+    assert wrong == []
+    assert checked > 60
+
+
+@pytest.mark.stack
+@pytest.mark.parametrize("format_id", [*EARLIER_GENERATIONS, *CUPS, TWO_AGAINST_TWO])
+async def test_state_agrees_in_every_generation_and_with_odd_moves(simulator, format_id):
+    wrong, checked = await wrong_claims(simulator, range(4), format=format_id, turn_cap=40)
+    assert wrong == []
+    assert checked > 40
+
+
+@pytest.mark.stack
+async def test_state_agrees_with_open_sheets(simulator):
+    rules = {"format": "gen9vgc2025regi", "open_sheets": True}
+    wrong, checked = await wrong_claims(simulator, range(5), **rules)
     assert wrong == []
     assert checked > 60
 

@@ -5,6 +5,7 @@ import json
 import re
 import subprocess
 from pathlib import Path
+from typing import Any
 
 from pokeladder.battle.base.seats import TWO_AGAINST_TWO
 from pokeladder.battle.play.agent import Answer, Player
@@ -19,9 +20,9 @@ EARLIER_GENERATIONS = tuple(f"gen{number}randombattle" for number in range(1, 9)
 CUPS = ("gen1challengecup", "gen9challengecup6v6", "gen9challengecup2v2")
 CHECKED_FORMATS = (*EARLIER_GENERATIONS, *MAIN_FORMATS, TWO_AGAINST_TWO, *CUPS)
 RAW_IDS = re.compile(
-    r"\b(?:p[1-4][ab]?:|(?:perish|stockpile|fallen)\d|protosynthesis|quarkdrive|type(?:add|change)"
-    r"|partiallytrapped|lockedmove|nopp|zmove|brn|psn|tox|slp|frz|sp[ade]\b|[a-z]+: [A-Z]\w+\))"
-    r"|\(from (?!poison|its burn|draining|recoil|confusion|crashing|sandstorm|being|powering|\w+ (?:rain|sun))[a-z]+"
+    r"\b(?:p[1-4][ab]?:|(?:perish|stockpile|fallen)\d|(?:[Pp]rotosynthesis|[Qq]uarkdrive)[a-z]+"
+    r"|[Tt]ype(?:add|change)|partiallytrapped|lockedmove|nopp|zmove|(?:brn|psn|tox|slp|frz|spa)\b"
+    r"|(?:move|ability|item|pokemon): |from (?:\w*jumpkick|mindblown|steelbeam|stealeat))"
 )
 AIMED = ("normal", "any", "adjacentFoe", "adjacentAlly", "adjacentAllyOrSelf")
 
@@ -58,7 +59,7 @@ async def watch_games(simulator, seeds, script, **rules):
                     yield seed, seen[side, number], finding
 
 
-async def wrong_claims(simulator, seeds, **rules):
+async def wrong_claims(simulator: Any, seeds: range, **rules: Any) -> tuple[list[Any], int]:
     """What `state` got wrong, and how many positions were checked."""
     wrong, checked = [], 0
     async for seed, observation, real in watch_games(simulator, seeds, "truth.js", **rules):

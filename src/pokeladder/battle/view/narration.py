@@ -5,6 +5,7 @@ import re
 from pokeladder.battle.base.seats import partner_of
 from pokeladder.battle.view import history
 from pokeladder.battle.view.state import whole_percent
+from pokeladder.battle.view.tracker import BINDING_MOVES
 
 STATUS_NAMES = {
     "brn": "burned",
@@ -54,6 +55,8 @@ HINDRANCES = {
     "flinch": "it flinched",
     "recharge": "recharging",
 }
+# Their `-activate` lines name the victim, where most name the one who gains.
+HARMS = {*BINDING_MOVES, "Attract", "Eerie Spell", "Feint", "Grudge", "Spite", "Sticky Web"}
 HP_VERBS = {"-damage": "fell to", "-heal": "healed to", "-sethp": "went to"}
 IDENT = re.compile(r"(p[1-4])[a-c]?: (.+)")
 
@@ -87,7 +90,7 @@ SENTENCES = {
     "-item": "{0} holds {1}",
     "-enditem": "{0} used or lost its {1}",
     "-ability": "{0} has {1}",
-    "-activate": "{1} took effect on {0}",
+    "-activate": "{1} took effect for {0}",
     "-fieldactivate": "{0} took effect",
     "-singleturn": "{0} has {1} this turn",
     "-start": "{1} began on {0}",
@@ -139,7 +142,8 @@ def _sentence(event: history.Event, side: Viewer) -> str | None:
     sentence = _describe(event, [_plain(arg, side) for arg in event.args], side)
     cause = history.effect_name(event.tags.get("from", ""))
     if sentence and cause and cause != "lockedmove":
-        return f"{sentence} (from {CAUSE_NAMES.get(cause) or _plain(cause.removeprefix('pokemon: '), side)})"
+        name = CAUSE_NAMES.get(cause) or _plain(cause.removeprefix("pokemon: "), side)
+        return f"{sentence} (from {name})"
     return sentence
 
 
@@ -219,8 +223,8 @@ def _special_sentence(event: history.Event) -> str | None:
             return "{0} will heal its replacement"
         case "-activate", ["", _]:
             return "{1} took effect"
-        case "-activate", [_, *_] if event.args[1].startswith(("ability: ", "item: ")):
-            return "{1} took effect for {0}"
+        case "-activate", [_, effect, *_] if effect in HARMS or "broken" in event.tags:
+            return "{1} took effect against {0}"
     return None
 
 

@@ -11,8 +11,8 @@ from pokeladder.battle.showdown.actions import Action, Request, legal_actions
 from pokeladder.battle.showdown.channels import channel
 from pokeladder.battle.showdown.dex import Dex
 from pokeladder.battle.showdown.simulator import Update
-from pokeladder.battle.view.observation import Observation
 from pokeladder.battle.view.corrections import CorrectedTracker
+from pokeladder.battle.view.observation import Observation
 
 
 @dataclass(slots=True)

@@ -29,8 +29,8 @@ from pokeladder.battle.view.tracker import Tracker
 POSITIONS = "abc"
 # What a request tells of a move: its PP, its most PP, and what it can be turned into.
 Offer = tuple[int | None, int | None, PoweredMove | None]
-# The dex lists a token power, of no more than this, for a move that takes its power from another.
-TOKEN_POWER = 10
+# Other Max Moves take their power from the move that they are made from.
+FIXED_MAX_MOVES = ("maxguard", "gmaxdrumsolo", "gmaxfireball", "gmaxhydrosnipe")
 
 
 def build_state(
@@ -149,9 +149,11 @@ def _offers(dex: Dex, offered: dict[str, Any]) -> dict[str, Offer]:
 
 
 def _powered(base: MoveData, made: MoveData, is_max: bool) -> PoweredMove:
-    power = made.power
-    if 0 < power <= TOKEN_POWER:
-        power = base.max_power if is_max else base.z_power
+    if is_max:
+        power = made.power if made.id in FIXED_MAX_MOVES else base.max_power
+    else:
+        # The dex lists a power of 1 for each type's own Z-Move.
+        power = base.z_power if made.power == 1 else made.power
     return PoweredMove("dynamax" if is_max else "zmove", made.id, made.name, made.type, power)
 
 

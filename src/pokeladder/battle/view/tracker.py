@@ -1,6 +1,6 @@
 """Follows one player's protocol lines, and records only what they state.
 
-The reference bots and the rollouts play by this, so it is frozen with them. Mend it in corrections.py.
+The reference bots and the rollouts play by this, so it is frozen. Mend it in corrections.py.
 """
 
 import logging
@@ -46,6 +46,7 @@ UNTIL_NEXT_MOVE = ("must recharge", "preparing ", "Destiny Bond", "Glaive Rush",
 
 
 class Tracker:
+    # A few corrections need the request, and so are made where `state` is built.
     is_frozen = True
 
     def __init__(self, dex: Dex) -> None:
