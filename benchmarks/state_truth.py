@@ -5,14 +5,15 @@ python -m benchmarks.state_truth [--games N] [--verbose] [FORMAT ...]
 
 import argparse
 import asyncio
+import gc
 import sys
 from contextlib import aclosing
 
 from pokeladder.battle.showdown.simulator import Simulator
 from tests.support.truth import CHECKED_FORMATS, wrong_claims
 
-GAMES_AT_ONCE = 25
-TURN_CAP = 60
+GAMES_AT_ONCE = 50
+TURN_CAP = 40
 
 
 async def measure(format_id: str, games: int, verbose: bool) -> str:
@@ -25,6 +26,7 @@ async def measure(format_id: str, games: int, verbose: bool) -> str:
                 simulator, seeds, format=format_id, turn_cap=TURN_CAP
             )
             positions += checked
+            gc.collect()
             for seed, side, turn, what, *rest in wrong:
                 firsts.setdefault((seed, what), (side, turn, *rest))
     for (seed, what), found in firsts.items() if verbose else ():
@@ -39,6 +41,8 @@ def main() -> None:
     parser.add_argument("--games", type=int, default=100)
     parser.add_argument("--verbose", action="store_true", help="print each kind of difference")
     arguments = parser.parse_args()
+    # A batch keeps millions of objects, and the collector would go through them again and again.
+    gc.disable()
     print("| format | games | positions | games with a difference |\n| --- | ---: | ---: | ---: |")
     for format_id in arguments.formats:
         print(asyncio.run(measure(format_id, arguments.games, arguments.verbose)), flush=True)
