@@ -41,8 +41,8 @@ def enter(name: str, **options: Any) -> "Entrant":
     from pokeladder.ladder.agents import lifecycle, registration
     from pokeladder.ladder.models import Ladder
 
-    agent = registration.register(name, Ladder.objects.all(), **options)
     with patch("pokeladder.ladder.scheduling.placement.PLACEMENT_MATCHES", 0):
+        agent = registration.register(name, Ladder.objects.all(), **options)
         lifecycle.record_checkup(agent.pk, agent.address, Checkup([]))
     return agent.entrants.get()
 

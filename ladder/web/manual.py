@@ -19,6 +19,7 @@ CONTENTS = {
     "Entering an agent": [
         "first-agent",
         "protocol",
+        "clients",
         "python",
         "models",
         "harnesses",
@@ -37,6 +38,7 @@ CONTENTS = {
 PAGES = [name for names in CONTENTS.values() for name in names]
 FILES = {
     "agent.py": ("examples/agent.py", "A whole agent"),
+    "client.js": ("examples/client.js", "A Showdown client"),
     "callers.py": ("examples/callers.py", "A pair that talks"),
     "searcher.py": ("examples/searcher.py", "An agent that looks ahead"),
     "train.py": ("examples/train.py", "A game in each environment"),

@@ -1,4 +1,4 @@
-"""The whole stack, on PostgreSQL with two Celery workers, and the ways to harm it."""
+"""The whole stack, with PostgreSQL, two Celery workers and two web processes, and harms to it."""
 
 import signal
 import subprocess
@@ -11,8 +11,10 @@ import psycopg
 import redis
 
 from tests.support.processes import (
+    COMMAND,
     ROOT,
     environment,
+    free_port,
     pokeladder,
     postgres_server,
     redis_server,
@@ -31,6 +33,7 @@ class Stack(ExitStack):
         super().__init__()
         self.home, self.ports = home, ports
         self.stop_seconds = []
+        self.up_port, self.web_port = free_port(), free_port()
 
     def __enter__(self):
         self.env = {
@@ -49,14 +52,20 @@ class Stack(ExitStack):
     def shell(self, code):
         done = pokeladder("shell", "-v", 0, "-c", code, env=self.env, cwd=ROOT)
         assert done.returncode == 0, done.stderr
+        return done.stdout
 
     def rows(self, query):
         with psycopg.connect(self.env["DATABASE_URL"]) as connection:
             return connection.execute(query).fetchall()
 
     def start(self):
-        self.up = self._site.enter_context(site(self.home, **self.env))
+        self.up = self._site.enter_context(site(self.home, port=self.up_port, **self.env))
         self._start_second()
+        self._start_web()
+
+    def _start_web(self):
+        command = [*COMMAND, "web", "--port", str(self.web_port)]
+        self.web = subprocess.Popen(command, env=environment(self.env), stdout=subprocess.DEVNULL)
 
     def _start_second(self):
         command = [sys.executable, "-m", "celery", "--quiet", "-A", "worker", "worker"]
@@ -67,8 +76,10 @@ class Stack(ExitStack):
         if self.second:
             started = time.monotonic()
             self.second.terminate()
+            self.web.terminate()
             self._site.close()
             self.second.wait(60)
+            self.web.wait(60)
             self.second = None
             self.stop_seconds.append(time.monotonic() - started)
 
@@ -82,7 +93,9 @@ class Stack(ExitStack):
         return found
 
     def orphans(self):
-        roots = [psutil.Process(process.pid) for process in (self.up.process, self.second)]
+        roots = [
+            psutil.Process(process.pid) for process in (self.up.process, self.second, self.web)
+        ]
         everyone = self.processes()
         family = {member for root in roots for member in (root, *root.children(recursive=True))}
         return [process for process in everyone if process not in family]
@@ -129,6 +142,18 @@ class Stack(ExitStack):
             time.sleep(LEASE_SECONDS + DEADLINE_SECONDS)
         finally:
             _send(frozen, signal.SIGCONT)
+
+    def kill_a_gateway(self):
+        self.web.kill()
+        self.web.wait()
+        self._start_web()
+
+    def freeze_a_gateway(self):
+        self.web.send_signal(signal.SIGSTOP)
+        try:
+            time.sleep(DEADLINE_SECONDS + 1)
+        finally:
+            self.web.send_signal(signal.SIGCONT)
 
     def flush_redis(self):
         with redis.Redis.from_url(self.env["REDIS_URL"]) as client:

@@ -6,10 +6,10 @@ python -m tests.support.clients URL [GAMES]
 import json
 import sys
 import threading
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from math import inf
 
-from websockets.exceptions import ConnectionClosed
+from websockets.exceptions import ConnectionClosed, WebSocketException
 from websockets.sync.client import connect
 
 HANG_UP = object()
@@ -161,6 +161,27 @@ class SockJSBot(Bot):
         [frame] = json.loads(self.socket.recv().removeprefix("a"))
         self.frames.append(frame)
         return frame
+
+
+@contextmanager
+def kept_running(url, **options):
+    """Starts another whenever one has been dropped, as a shell's loop would. Gives them all."""
+    bots, stop = [], threading.Event()
+
+    def keep():
+        while not stop.wait(0.2):
+            if not bots or not bots[-1].is_alive():
+                with suppress(OSError, WebSocketException):
+                    bots.append(Bot(url, **options).__enter__())
+
+    (keeper := threading.Thread(target=keep, daemon=True)).start()
+    try:
+        yield bots
+    finally:
+        stop.set()
+        keeper.join()
+        for bot in bots:
+            bot.__exit__()
 
 
 if __name__ == "__main__":

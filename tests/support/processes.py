@@ -116,9 +116,9 @@ class Site:
 
 
 @contextmanager
-def site(home, program=COMMAND, cwd=None, **env):
+def site(home, program=COMMAND, cwd=None, port=0, **env):
     env = {"POKELADDER_HOME": home, **env}
-    command = [*program, "up", "--port", 0, "--json"]
+    command = [*program, "up", "--port", port, "--json"]
     options = {"env": environment(env), "cwd": cwd, "stdout": subprocess.PIPE}
     with running(command, signal.SIGINT, **options) as process:
         yield Site(process, env)

@@ -1,6 +1,6 @@
 """Games go on while the stack is harmed.
 
-The long run is: pytest tests/test_chaos.py -s --chaos-games 2000
+The long run is: pytest tests/worker/test_chaos.py -s --chaos-games 2000
 """
 
 import gc
@@ -15,19 +15,22 @@ from itertools import count
 
 import pytest
 
-from tests.support.cast import first_action
+from tests.support.cast import after, first_action
 from tests.support.chaos import DEADLINE_SECONDS, Stack
+from tests.support.clients import by_name, kept_running
 from tests.support.processes import COMMAND, LADDER, environment, running, until
 
 pytestmark = pytest.mark.stack
 
 HARMS = [
     *("kill_simulators", "kill_lanes", "flush_redis", "freeze_a_worker", "restart_postgres"),
-    *("kill_workers", "stop_and_start"),
+    *("kill_workers", "stop_and_start", "kill_a_gateway", "freeze_a_gateway"),
 ]
-HARMLESS = ("flush_redis", "stop_and_start")
+HARMLESS = ("flush_redis", "stop_and_start", "kill_a_gateway", "freeze_a_gateway")
+INBOUND = ("client", "relayed")
 OPEN = """
 from benchmarks.scratch import enter
+from pokeladder.ladder.agents.inbound import issue_url
 from pokeladder.server.startup import open_site
 open_site()
 Match.objects.all().delete()
@@ -36,6 +39,9 @@ Ladder.objects.update(deadline_seconds={deadline}, turn_cap={turn_cap}, game_cap
 Entrant.objects.filter(agent__bot="lookahead").update(retired=True)
 for name, url in zip("ab", {urls}):
     enter(name, url=url, games_at_once=8)
+for name, port in zip({inbound}, {ports}):
+    agent = enter(name, is_inbound=True, games_at_once=2).agent
+    print(issue_url(agent, f"http://127.0.0.1:{{port}}"))
 """
 # Keeps both lanes busy: bots against bots, endpoints against a bot, and against each other.
 TOP_UP = """
@@ -53,8 +59,12 @@ RETURNING id
 PAIRS = {
     "computing": [("max-damage", "random", 8)],
     "waiting": [("a", "random", 2), ("b", "max-damage", 2), ("a", "b", 2)],
+    "inbound": [("client", "a", 1), ("relayed", "random", 1), ("client", "relayed", 1)],
 }
 UNPLAYED = "SELECT lane FROM ladder_match WHERE state NOT IN ('finished', 'void')"
+OF_INBOUND = """ AND first_id IN (
+    SELECT e.id FROM ladder_entrant e JOIN ladder_agent a ON a.id = agent_id WHERE is_inbound
+)"""
 
 
 def test_nothing_is_lost_and_nobody_blamed(serve, tmp_path, request):
@@ -86,8 +96,11 @@ def test_nothing_is_lost_and_nobody_blamed(serve, tmp_path, request):
 
         def has_moved():
             unplayed = Counter(lane for (lane,) in stack.rows(UNPLAYED))
-            for lane, pairs in PAIRS.items():
-                for first, second, size in pairs if unplayed[lane] < 8 else ():
+            inbound = len(stack.rows(UNPLAYED + OF_INBOUND))
+            unplayed.update(inbound=3 * inbound, waiting=-inbound)
+            for kind, pairs in PAIRS.items():
+                for first, second, size in pairs if unplayed[kind] < 8 else ():
+                    lane = kind.replace("inbound", "waiting")
                     names = {"lane": lane, "first": first, "second": second}
                     stack.rows(TOP_UP.format(deal=next(deals), count=size, **names))
             left = stack.rows(UNPLAYED.replace("lane", "id") + " AND failures_in_a_row > 0")
@@ -97,8 +110,13 @@ def test_nothing_is_lost_and_nobody_blamed(serve, tmp_path, request):
 
     with Stack(tmp_path / "home", {server.port for server in servers}) as stack:
         urls, turn_cap = [server.url for server in servers], 300 if least > 500 else 12
-        stack.shell(OPEN.format(deadline=DEADLINE_SECONDS, turn_cap=turn_cap, urls=urls))
+        settings = {"deadline": DEADLINE_SECONDS, "turn_cap": turn_cap, "inbound": INBOUND}
+        opening = OPEN.format(urls=urls, ports=(stack.web_port, stack.up_port), **settings)
+        for_the_client, for_the_relay = stack.shell(opening).split()
         stack.start()
+        bots = stack.enter_context(kept_running(for_the_client, choose=after(0.05, by_name)))
+        relay = [*COMMAND, "connect", servers[1].url, for_the_relay]
+        stack.enter_context(running(relay, env=environment(), stderr=subprocess.DEVNULL))
         while len(harms) < len(HARMS) or games() < least:
             play_on(max(least // (3 * len(HARMS)), 2))
             harm, started = HARMS[len(harms) % len(HARMS)], time.time()
@@ -127,7 +145,13 @@ def test_nothing_is_lost_and_nobody_blamed(serve, tmp_path, request):
     assert json.loads(verified)["verified"] == len(logs)
 
     assert not [entrant for _, *entrant in entrants if any(entrant)]
-    assert not [log["game_id"] for log in logs if log["forfeits"] or log["waits"]]
+    assert not [log["game_id"] for log in logs if log["forfeits"]]
+    # Only an agent whose gateway went has been waited for, and it lost no excuse by that.
+    names = {(log["game_id"], p["side"]): p["name"] for log in logs for p in log["players"]}
+    assert {names[log["game_id"], w["side"]] for log in logs for w in log["waits"]} <= {*INBOUND}
+    assert not [d for log in logs for d in log["decisions"] if "excused_ms" in d]
+    assert set(INBOUND) <= set(names.values())
+    assert 1 < len(bots) <= 1 + sum(h in ("stop_and_start", "kill_a_gateway") for h, *_ in harms)
     assert not [d for log in logs for d in log["decisions"] if d["source"] == "autopilot"]
     assert not any(errors)
 
@@ -142,6 +166,7 @@ def test_nothing_is_lost_and_nobody_blamed(serve, tmp_path, request):
     assert resumed and repeats
     print(
         f"\n{len(logs)} games, {len({game for game, _ in asked})} with an endpoint; "
+        f"{len({game for (game, _), name in names.items() if name in INBOUND})} inbound; "
         f"{dict(Counter(harm for harm, *_ in harms))}; {resumed} matches resumed; "
         f"{repeats} of {sum(map(len, asked.values()))} decisions asked again; "
         f"stopped in {max(stack.stop_seconds):.1f} s at most"

@@ -63,7 +63,7 @@ def test_a_registered_endpoint_is_checked_placed_and_rated(ladder, serve):
     assert standing.tokens_per_game == pytest.approx(100 * paid / standing.games)
     assert (standing.cost_source, standing.autopilot_rate) == ("self-reported", 0)
     assert len(server.received("hello")) == 1 + matches
-    assert len(server.received("end")) == 2 * matches
+    assert len(server.received("end")) == 1 + 2 * matches
     assert len({tuple(log.input_log[1:3]) for log in logs()}) == 5
     assert not JournalEntry.objects.exists()
     assert spent(fresh(agent)) == pytest.approx(0.01 * len(server.received("decide")))

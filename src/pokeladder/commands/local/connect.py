@@ -1,6 +1,7 @@
 import argparse
 import asyncio
 import json
+import secrets
 import signal
 from collections import Counter
 from contextlib import AsyncExitStack, aclosing, suppress
@@ -66,7 +67,7 @@ async def _connect(arguments: argparse.Namespace, url: URL, results: Counter[str
         loop.add_signal_handler(stop_signal, task.cancel)
     kind = kind_of(arguments.agent, arguments.games_at_once or DEFAULT_GAMES_AT_ONCE)
     usual = 1 if isinstance(kind, CommandKind) and kind.is_a_client else DEFAULT_GAMES_AT_ONCE
-    url = url.update_query(games=arguments.games_at_once or usual)
+    url = url.update_query(games=arguments.games_at_once or usual, process=secrets.token_hex(8))
     async with AsyncExitStack() as stack:
         simulator = await stack.enter_async_context(aclosing(await Simulator.start()))
         session = await stack.enter_async_context(local_guard().session())

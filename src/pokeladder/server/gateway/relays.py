@@ -28,6 +28,7 @@ class Relay:
         self._formats = formats
         self.socket = Socket(request, LONGEST_REPLY_BYTES + 32, on_change, SUBPROTOCOL)
         self.bookings: set[RelayBooking] = set()
+        self._process = request.query.get("process")
         stated = request.query.get("games", "")
         self._games_at_once = int(stated) if stated.isdecimal() and len(stated) < 5 else 1
         self._others, self.on_change = others, on_change
@@ -58,6 +59,10 @@ class Relay:
         self._give_up()
 
     def on_open(self) -> None:
+        for other in self._others:
+            # After a change of network, we would otherwise wait out a deadline on the dead line.
+            if self._process and other._process == self._process:
+                other.dismiss("It has connected again.")
         self._others.append(self)
         self.tell(0, type="formats", formats=self._formats)
         self.on_change()
