@@ -60,10 +60,12 @@ def site(request, tmp_path):
 def test_no_generated_request_gets_a_server_error(site, tmp_path):
     url, known, env = site
     bearer = ["--header", f"Authorization: Bearer {known['token']}"]
+    # Or the later requests would find no agent.
+    keeping = [*bearer, "--exclude-name", "DELETE /api/v1/agents/{id}"]
     runs = {
         "no token": ("", []),
-        "token": ("", bearer),
-        "token and real ids": (REAL_IDS, bearer),
+        "token": ("", keeping),
+        "token and real ids": (REAL_IDS, keeping),
         "token and a model's id": (MODEL_ID, [*bearer, "--include-method", "PATCH"]),
     }
     for name, (config, flags) in runs.items():

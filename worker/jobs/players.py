@@ -56,7 +56,7 @@ async def greet(
     versions: Versions = {}
 
     async def seat(agent: Agent, backend: Backend | None, version: str) -> Player:
-        is_gone = match.given_up_by_id == entrant.pk or agent.closed == Agent.Closed.DELETED
+        is_gone = match.given_up_by_id == entrant.pk or entrant.agent.closed == Agent.Closed.DELETED
         if is_gone and not agent.bot:
             return replace(absent_player(entrant), name=agent.name, version=version or None)
         kind = kind_of(context, agent, backend, match)
