@@ -120,11 +120,8 @@ class Client:
         self._host.on_change()
 
     def on_message(self, text: str) -> None:
-        lines = [
-            (message.partition("|")[0], line)
-            for message in (_from_sockjs(text) if self._is_sockjs else [text])
-            for line in message.partition("|")[2].split("\n")
-        ]
+        sent = (each.partition("|") for each in (_from_sockjs(text) if self._is_sockjs else [text]))
+        lines = ((tag, line) for tag, _, said in sent for line in said.split("\n"))
         for number, (tag, line) in enumerate(lines):
             if number and not self.socket.count_a_message():
                 return
@@ -214,7 +211,7 @@ class Client:
     def _challenge(self) -> None:
         if not self._wanted and not self.rooms:
             for challenger, each in self._challenges().items():
-                self.send(f"|pm| {challenger}| {self.name}|/challenge {each}|{each}|||", 2)
+                self.send(f"|pm| {challenger}| {self.name}|/challenge {each}|{each}|||")
         self._challenge_in(CHALLENGE_SECONDS)
 
 

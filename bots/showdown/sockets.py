@@ -11,7 +11,11 @@ from aiohttp import WSCloseCode, WSMsgType, web
 # Beyond these, each of our questions allows for its answer.
 MESSAGES_A_SECOND = 20
 MESSAGES_AT_ONCE = 200
+# Several for each of the most games that it can play at once.
+MOST_ANSWERS_OWED = 2000
 MOST_UNSENT = 8 * 2**20
+# What even an empty frame takes to hold.
+BYTES_A_FRAME = 100
 # Keeps proxies from hanging up.
 PING_SECONDS = 20
 # A client that thinks without yielding answers no ping meanwhile.
@@ -53,6 +57,7 @@ class Socket:
         self._outbox = asyncio.Queue[tuple[WSMsgType, bytes]]()
         self._unsent = 0
         self._allowed, self._allowed_at = float(MESSAGES_AT_ONCE), time.monotonic()
+        self._answers_owed = 0
         self._heard = asyncio.Event()
 
     async def serve(self, peer: Peer) -> web.WebSocketResponse:
@@ -73,7 +78,7 @@ class Socket:
 
     def send(self, text: str, answers: int = 0) -> None:
         """`answers` is how many messages it may draw."""
-        self._allowed += answers
+        self._answers_owed = min(self._answers_owed + answers, MOST_ANSWERS_OWED)
         self._queue(WSMsgType.TEXT, text.encode(errors="replace"))
 
     def close(self, why: str) -> None:
@@ -95,6 +100,9 @@ class Socket:
 
     def count_a_message(self) -> bool:
         """False, once it has been closed for sending too many."""
+        if self._answers_owed:
+            self._answers_owed -= 1
+            return self.why_closed is None
         now = time.monotonic()
         earned = MESSAGES_A_SECOND * (now - self._allowed_at)
         self._allowed, self._allowed_at = min(self._allowed + earned, MESSAGES_AT_ONCE) - 1, now
@@ -122,7 +130,7 @@ class Socket:
 
     def _queue(self, kind: WSMsgType, data: bytes) -> None:
         if self.why_closed is None:
-            self._unsent += len(data)
+            self._unsent += len(data) + BYTES_A_FRAME
             self._outbox.put_nowait((kind, data))
             if self._unsent > MOST_UNSENT and kind != WSMsgType.CLOSE:
                 self.close("It does not read what it is sent.")
@@ -133,13 +141,13 @@ class Socket:
                 try:
                     async with asyncio.timeout(PING_SECONDS if self._outbox.empty() else None):
                         kind, data = await self._outbox.get()
+                    self._unsent -= len(data) + BYTES_A_FRAME
                 except TimeoutError:
                     kind, data = WSMsgType.PING, b""
                 if kind == WSMsgType.CLOSE:
                     await self._ws.close(code=WSCloseCode.POLICY_VIOLATION, message=data[:120])
                     return
                 await self._ws.send_frame(data, kind)
-                self._unsent -= len(data)
 
     def _abort(self) -> None:
         if self._request.transport:
