@@ -8,7 +8,7 @@ import secrets
 from aiohttp import web
 
 from pokeladder.battle.base.errors import UserError
-from pokeladder.battle.play.agent import Answer, Ending, Player
+from pokeladder.battle.play.agent import Answer, Ending, Player, Unreachable
 from pokeladder.battle.timing.stopwatch import Stopwatch
 from pokeladder.battle.view.feed import Feed
 from pokeladder.battle.view.observation import Observation
@@ -30,7 +30,7 @@ EXIT_SECONDS = 1
 class Launcher:
     def __init__(self, command: str, format_id: str) -> None:
         self._command, self._format = command, format_id
-        self._lobby = Lobby([format_id], on_remark=self._remark)
+        self._lobby = Lobby([format_id], self._requeue, self._remark)
         self._secret = secrets.token_hex(16)
         server = web.Server(self._accept, access_log=None)
         self._runner = web.ServerRunner(server, shutdown_timeout=0.1)
@@ -71,19 +71,25 @@ class Launcher:
     def _remark(self, text: str) -> None:
         logger.warning("The Showdown client: %s", text)
 
+    def _requeue(self) -> None:
+        """A game whose client has gone may hold its foe's, so no later game may overtake it."""
+        for place in reversed(self._places.values()):
+            if place.room and place.room.is_deserted:
+                place.leave_the_room()
+
     async def _get_ready(self, feed: Feed, seconds: float) -> None:
         if feed.key not in self._places:
             self._places[feed.key] = Place(self._lobby, self._format)
         place = self._places[feed.key]
-        if not place.is_playing(feed):
+        if not (place.is_playing(feed) and (room := place.room)):
             await self._wait_for_a_client(place)
-            await place.open_room(feed)
-        assert place.room
-        await place.room.get_ready(feed, seconds)
+            room = await place.open_room(feed)
+        await room.get_ready(feed, seconds)
 
     async def _decide(self, observation: Observation) -> Answer:
         room = self._places[observation.game_id, observation.side].room
-        assert room
+        if room is None:
+            raise Unreachable("Its client has left the game.")
         answer = await room.decide(observation)
         self._has_played |= observation.number > 1
         return answer

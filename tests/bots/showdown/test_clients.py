@@ -198,6 +198,24 @@ async def test_games_wait_in_line_for_clients_that_play_one_at_a_time(simulator,
     assert {d.source for log in logs for d in asked(log)} == {"agent"}
 
 
+async def test_a_game_whose_client_has_gone_is_not_overtaken(simulator, gateway):
+    """Or it would hold its foe's client, and the next game its own, for ever."""
+    site, journal = await gateway(), Journal()
+    await site.join(choose=in_turn(by_name, HANG_UP))
+    first, second = (
+        asyncio.create_task(play(simulator, site.player, "random", journal=kept, match=m, **SHORT))
+        for m, kept in [("m1", journal), ("m2", None)]
+    )
+    with pytest.raises(Unreachable):
+        await first
+    await site.join()
+    while not any(client.formats for client in site.launcher._lobby.clients):
+        await asyncio.sleep(0.01)
+    await play(simulator, site.player, "random", journal=journal, match="m1", **SHORT)
+    assert not second.done()
+    assert {d.source for d in asked(await second)} == {"agent"}
+
+
 @pytest.mark.parametrize("open_sheets", [False, True])
 async def test_sheets_are_shown_only_where_they_are_open(
     simulator, gateway, open_sheets, monkeypatch
