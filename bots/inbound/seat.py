@@ -34,6 +34,7 @@ class Seat:
     def __init__(self, line: ClientWebSocketResponse) -> None:
         self._line = line
         self._turn = asyncio.Lock()
+        self._replies_due = 0
         self._greeting = protocol.Hello()
         self._steps_sent: dict[tuple[str, str], int] = {}
         # The games in which it has answered all that it was asked.
@@ -98,10 +99,13 @@ class Seat:
         """Returns the time that the agent took, and its reply."""
         try:
             async with self._turn, Stopwatch().deadline(seconds + SLACK_SECONDS):
+                self._replies_due += 1
                 await self._line.send_bytes(to_line({"type": kind, "seconds": seconds, **call}))
-                taken, _, body = (await self._line.receive_bytes()).partition(b" ")
+                # More than one, if our own deadline cut an earlier call off.
+                while self._replies_due:
+                    taken, _, body = (await self._line.receive_bytes()).partition(b" ")
+                    self._replies_due -= 1
         except (TimeoutError, ConnectionError, TypeError) as error:
-            # Or a late reply would be taken for the next.
             await self._line.close()
             raise GatewayLost from error
         if taken == calls.NOBODY:
