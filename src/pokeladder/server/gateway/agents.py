@@ -111,7 +111,9 @@ class ConnectedAgent:
         booking.seat = None
         if booking.is_mid_game and not booking.is_deserted:
             loop = asyncio.get_running_loop()
-            booking.lingering = loop.call_later(LINGER_SECONDS, self._release, match, booking)
+            # Not afresh, or a rival that answers hello and nothing else would keep it all day.
+            until = booking.lingering.when() if booking.lingering else loop.time() + LINGER_SECONDS
+            booking.lingering = loop.call_at(until, self._release, match, booking)
         else:
             self._release(match, booking)
 

@@ -21,7 +21,7 @@ class Booking(ABC):
         # Whichever worker's line holds it now.
         self.seat: object = None
         self.is_mid_game = False
-        # Releases it if no worker comes back.
+        # Releases it if its game does not move on. Cancelled while a worker holds it.
         self.lingering: asyncio.TimerHandle | None = None
         # By side: the decision last put, and each asking of it.
         self._asked: dict[str, tuple[object, dict[bool, asyncio.Task[Reply]]]] = {}
@@ -36,6 +36,7 @@ class Booking(ABC):
         decision = call["game_id"], call["number"]
         if self._asked.get(call["side"], (None,))[0] != decision:
             self._asked[call["side"]] = decision, {}
+            self.lingering = None
         askings, is_second = self._asked[call["side"]][1], bool(call["message"].get("error"))
         if is_second not in askings:
             askings[is_second] = asyncio.create_task(self._timed(call, raw))
