@@ -16,10 +16,7 @@ class Overview:
     agent: Agent
     # One for each of its ladders. It has no entrant there until it has passed its check.
     places: list[tuple[Ladder, Entrant | None, Activity]]
-    # None is unknown.
-    spent: float | None
-    # Some of its answers came with no cost.
-    spent_is_partial: bool
+    spent: float
     problem: str
 
 
@@ -37,15 +34,12 @@ def overview(owner: User) -> list[Overview]:
         return ladder, None, agent_activity(agent)
 
     def row(agent: Agent) -> Overview:
-        entrants, dollars = agent.entrants.all(), spent(agent)
-        is_partial = any(e.priced_decisions < e.decisions - e.autopilots for e in entrants)
-        is_known = dollars or not is_partial or any(e.priced_decisions for e in entrants)
         failed = [
             finding["message"] for finding in agent.findings if finding["verdict"] == "failed"
         ]
         problem = agent.problem or " ".join(failed) * (agent.status == Agent.Status.FAILED_CHECK)
         places = [place(agent, ladder) for ladder in agent.ladders.all()]
-        return Overview(agent, places, dollars if is_known else None, is_partial, problem)
+        return Overview(agent, places, spent(agent), problem)
 
-    agents = Agent.objects.owned_by(owner.pk).prefetch_related("ladders", "entrants")
+    agents = Agent.objects.owned_by(owner.pk).prefetch_related("ladders")
     return list(map(row, agents.order_by("name_key")))

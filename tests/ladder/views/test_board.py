@@ -14,7 +14,7 @@ from pokeladder.ladder.reports.standings import standings
 from pokeladder.ladder.templatetags.figures import spent_by
 from pokeladder.ladder.web import charts
 from tests.support.browser import PHONE, in_a_browser
-from tests.support.lanes import enter
+from tests.support.lanes import enter, enter_model
 from tests.support.processes import pokeladder
 
 
@@ -43,6 +43,17 @@ def test_a_partial_cost_is_a_lower_bound_wherever_it_shows(ladder, record, clien
 def test_spending_that_was_never_reported_is_not_zero(ladder, record):
     unknown, free = (record(enter(ladder, n), [True], cost) for n, cost in [("a", None), ("b", 0)])
     assert [spent_by(0, e.agent) for e in (unknown, free)] == ["an unknown amount", "$0.00"]
+
+
+def test_my_agents_bounds_spending_as_the_agents_page_does(ladder, record, client, owner, provider):
+    endpoint = enter(ladder, "endpoint", owner=owner)
+    model = enter_model(ladder, "model", provider().spec(), owner=owner)
+    client.force_login(owner)
+    for entrant, mark in ((endpoint, "≥"), (model, "≤")):
+        record(entrant, [True], lambda place: 0.01 if place else None)
+        Entrant.objects.filter(pk=entrant.pk).update(spent_usd=2)
+        assert f"Spent {mark} $2.00" in words(client, "/agents/")
+        assert f"spent {mark} $2.00" in words(client, entrant.agent.get_absolute_url())
 
 
 def test_a_chance_of_being_stronger_says_whose_it_is(ladder, record, client):
