@@ -10,6 +10,7 @@ from pokeladder.ladder.models import Agent, Entrant, Ladder, Match
 from pokeladder.ladder.reports.activity import Activity, agent_activity, pause_activity
 from pokeladder.ladder.scheduling.eligibility import may_begin
 from pokeladder.ladder.scheduling.placement import scheduled_matches
+from pokeladder.ladder.scheduling.progress import matches_due, progress
 
 STANDING_STILL = (*Agent.AWAY, Agent.Status.FAILED_CHECK, Agent.Status.TOO_MANY_VERSIONS)
 
@@ -21,7 +22,7 @@ class Queue:
     ladder: Ladder
     running: int
     queued: int
-    # Not begun, and not to begin until an entrant is resumed or answers again.
+    # Not begun, and not to begin until an entrant is resumed, answers again or gets a higher cap.
     held: int
     waiting: int
     void: int
@@ -29,8 +30,10 @@ class Queue:
 
 def queues() -> list[Queue]:
     unplayed = scheduled_matches()
-    can_start = Q(begun=True) | may_begin()
+    ladders = list(Ladder.objects.defer("teams"))
     queued = unplayed.filter(state=Match.State.QUEUED)
+    due = [match.pk for ladder in ladders for match in matches_due(ladder, progress(ladder))]
+    can_start = Q(begun=True) | (may_begin() & Q(pk__in=due))
     columns = [
         _by_ladder(matches)
         for matches in (
@@ -41,7 +44,6 @@ def queues() -> list[Queue]:
             void_matches(),
         )
     ]
-    ladders = Ladder.objects.defer("teams")
     return [Queue(ladder, *(column[ladder.pk] for column in columns)) for ladder in ladders]
 
 

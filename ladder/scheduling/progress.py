@@ -147,6 +147,7 @@ class Due(NamedTuple):
     first: int
     second: int
     planned: bool
+    pk: int
 
 
 def matches_due(ladder: Ladder, entrants: dict[int, Progress]) -> list[Due]:
@@ -159,10 +160,10 @@ def matches_due(ladder: Ladder, entrants: dict[int, Progress]) -> list[Due]:
     columns = ("planned", "deal", "pk", "first", "second", "begun", "state")
     matches, due = scheduled_matches().filter(ladder=ladder).values_list(*columns), []
     # In about the order in which they are claimed.
-    for planned, _, _, first, second, begun, state in sorted(matches):
+    for planned, _, match, first, second, begun, state in sorted(matches):
         if not begun and state == Match.State.QUEUED:
             if any(room.get(pk, inf) < 1 for pk in (first, second)):
                 continue
             room |= {pk: room[pk] - 1 for pk in (first, second) if pk in room}
-        due.append(Due(first, second, planned))
+        due.append(Due(first, second, planned, match))
     return due

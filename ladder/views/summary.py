@@ -16,7 +16,7 @@ def summarise(profile: Profile) -> dict[str, object]:
     nearby = rows[max(place - NEIGHBOURS, 0) : place + NEIGHBOURS + 1] if entrant.rating else []
     listed = {row.id for row in nearby if row.rating is not None}
     due = matches_due(entrant.ladder, profile.entrants)
-    scheduled = Counter(b if a == entrant.pk else a for a, b, _ in due if entrant.pk in (a, b))
+    scheduled = Counter(b if a == entrant.pk else a for a, b, *_ in due if entrant.pk in (a, b))
     return {
         "entrant": entrant,
         "row": profile.row,

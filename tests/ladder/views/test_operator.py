@@ -63,6 +63,14 @@ def counts():
     return queue.running, queue.queued, queue.held, queue.waiting, queue.void
 
 
+@pytest.mark.parametrize(
+    ("caps", "queued"), [({"dollar_cap": 0}, 0), ({"game_cap": 6}, 3), ({}, 5)]
+)
+def test_matches_that_a_cap_stops_are_held_and_not_queued(ladder, caps, queued):
+    enter(ladder, "capped", matches=5, **caps)
+    assert counts() == (0, queued, 5 - queued, 0, 0)
+
+
 def test_the_operator_sees_what_stands_still_and_sets_it_going(troubles, admin_client):
     void, paused = troubles
     assert counts() == (0, 1, 5, 1, 2)
