@@ -67,6 +67,8 @@ class LadderAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
             Ladder.objects.filter(pk=obj.pk).update(revision=F("revision") + 1, **edited)
         else:
             create_ladder(obj, form.setup)
+            for note in form.notes.splitlines():
+                self.message_user(request, note, messages.WARNING)
 
     @admin.display(description="Teams")
     def team_names(self, ladder: Ladder) -> str:

@@ -84,6 +84,8 @@ class NewLadderForm(forms.ModelForm):  # type: ignore[type-arg]
         *("turn_cap", "message_cap", "hidden_choices"),
     ]
     setup: Setup
+    # What the pastes state, and the teams are played without.
+    notes = ""
 
     class Meta:
         model = Ladder
@@ -128,7 +130,10 @@ class NewLadderForm(forms.ModelForm):  # type: ignore[type-arg]
         wanted = Rules.from_choices(data)
         paste = [TeamFile("paste", data["team_paste"].encode())] if data["team_paste"] else []
         try:
-            self.setup = asyncio.run(prepare_alone(wanted, data["team_files"] + paste))
+            self.setup = asyncio.run(prepare_alone(wanted, data["team_files"] + paste, self._note))
         except (UserError, BrokenInstall) as error:
             raise forms.ValidationError(str(error).splitlines()) from None
         return data
+
+    def _note(self, notes: str) -> None:
+        self.notes = notes

@@ -37,3 +37,11 @@ def test_pasted_teams_are_read_apart_and_the_format_is_chosen(ladder, admin_clie
     assert '<option value="gen1ou">[Gen 1] OU' in page and "gen9freeforall" not in page
     add(*teams)
     assert [t.name for t in Ladder.objects.get(slug="ou").pool] == ["paste 1", "paste 2", "paste 3"]
+
+
+@pytest.mark.stack
+def test_what_a_pasted_team_is_played_without_is_shown(ladder, admin_client):
+    form = NEW_LADDER | {"format": "gen1ou", "team_paste": "Tauros\nJolly Nature\n- Body Slam"}
+    page = admin_client.post("/admin/ladder/ladder/add/", form, follow=True)
+    assert "nature (Jolly) is dropped in this format" in page.text
+    assert Ladder.objects.get(slug="ou").pool

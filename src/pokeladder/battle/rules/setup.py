@@ -8,7 +8,7 @@ from pokeladder.battle.base.seats import TWO_AGAINST_TWO
 from pokeladder.battle.rules.formats import find_format
 from pokeladder.battle.rules.rules import DEFAULT_FORMAT, Rules
 from pokeladder.battle.rules.talk import DEFAULT_MESSAGE_CAP
-from pokeladder.battle.rules.teams import Team, TeamFile, load_pool, pool_digest
+from pokeladder.battle.rules.teams import Team, TeamFile, Tell, load_pool, pool_digest
 from pokeladder.battle.showdown.simulator import Simulator
 
 
@@ -19,7 +19,9 @@ class Setup:
     pool: list[Team]
 
 
-async def prepare(simulator: Simulator, wanted: Rules, team_files: list[TeamFile]) -> Setup:
+async def prepare(
+    simulator: Simulator, wanted: Rules, team_files: list[TeamFile], tell: Tell | None = None
+) -> Setup:
     format_ = await find_format(simulator, wanted.format)
     if wanted.open_sheets and not format_.has_preview:
         raise UserError(f"{format_.id} has no team preview, so it cannot have open team sheets.")
@@ -28,7 +30,7 @@ async def prepare(simulator: Simulator, wanted: Rules, team_files: list[TeamFile
             f"{format_.id} cannot be played: it does not start from teams that were dealt "
             f"beforehand. Try {DEFAULT_FORMAT}."
         )
-    pool = await load_pool(simulator, format_, team_files)
+    pool = await load_pool(simulator, format_, team_files, tell)
     open_sheets = wanted.open_sheets or format_.forces_open_sheets
     rules = replace(wanted, format=format_.id, open_sheets=open_sheets, pool=pool_digest(pool))
     if rules.is_2v2:
@@ -38,7 +40,9 @@ async def prepare(simulator: Simulator, wanted: Rules, team_files: list[TeamFile
     return Setup(rules, pool)
 
 
-async def prepare_alone(wanted: Rules, team_files: list[TeamFile]) -> Setup:
+async def prepare_alone(
+    wanted: Rules, team_files: list[TeamFile], tell: Tell | None = None
+) -> Setup:
     """For a caller with no other use for a simulator."""
     async with aclosing(await Simulator.start()) as simulator:
-        return await prepare(simulator, wanted, team_files)
+        return await prepare(simulator, wanted, team_files, tell)

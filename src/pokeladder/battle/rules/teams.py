@@ -3,7 +3,7 @@
 import hashlib
 import logging
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -22,6 +22,8 @@ MOST_IN_A_FOLDER = 100_000
 MOST_PROBLEMS_SHOWN = 20
 # What else lies about in a folder of teams.
 NOT_TEAMS = ("*.md", "*.csv", "*.tsv", "*.ini", "*.db", "*~", "readme*", "licen[cs]e*")
+# Is given the notes on a pool's teams, one to a line.
+Tell = Callable[[str], None]
 
 
 @dataclass(frozen=True, slots=True)
@@ -126,7 +128,9 @@ async def _judge(
     return Verdict(file, name, found["species"], problems, found["packed"], notes)
 
 
-async def load_pool(simulator: Simulator, format_: Format, files: list[TeamFile]) -> list[Team]:
+async def load_pool(
+    simulator: Simulator, format_: Format, files: list[TeamFile], tell: Tell | None = None
+) -> list[Team]:
     """With no files, the format's built-in pool; or none, if it generates its teams."""
     if not files and format_.generated:
         return []
@@ -144,7 +148,7 @@ async def load_pool(simulator: Simulator, format_: Format, files: list[TeamFile]
     if problems:
         raise UserError(f"Not every team is legal in {format_.id}:\n{_listed(problems)}")
     if notes := all_notes(verdicts):
-        logger.warning("%s", _listed(notes))
+        (tell or logger.warning)(_listed(notes))
     return [Team(verdict.name, verdict.packed) for verdict in verdicts]
 
 
