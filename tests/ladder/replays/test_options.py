@@ -2,6 +2,9 @@
 
 import json
 
+from django.template.loader import render_to_string
+from django.utils.html import strip_tags
+
 from pokeladder.ladder.replays.options import options_of
 from pokeladder.worker.jobs.exhibition import _question
 from tests.support.games import Script, play, pokemon, team
@@ -28,4 +31,23 @@ async def test_each_move_has_its_figures_and_a_standing_target(simulator):
     assert offered(after, 0) == [("Dragon Claw", 100, 23, name) for name in ("Shuckle", "Blissey")]
     assert offered(after, 1)[1:] == [
         ("Stone Edge", 80, 8, name) for name in ("Shuckle", "Garchomp")
+    ]
+
+
+async def test_a_max_move_shows_its_own_type_and_power(simulator):
+    script = Script("move 1 dynamax")
+    teams = [pokemon("Charizard", "flamethrower,roost"), pokemon("Shuckle", "splash")]
+    await play(simulator, script, Script(), teams, format="gen8randombattle", turn_cap=3)
+
+    def shown(seen):
+        options = options_of(json.loads(_question(seen)), 0, seen.state)
+        pieces = (render_to_string("ladder/_option.html", {"option": one}) for one in options)
+        return [" ".join(strip_tags(piece).split()) for piece in pieces]
+
+    before, during = map(shown, script.seen)
+    assert "Use Flamethrower Fire, special 90 Acc. 100%, PP&nbsp;24/24" in before
+    assert "Dynamax and use Max Flare (from Flamethrower) Fire 130, PP&nbsp;24/24" in before
+    assert during == [
+        "Use Max Flare (from Flamethrower) Fire 130, PP&nbsp;23/24",
+        "Use Max Guard (from Roost) Normal, PP&nbsp;16/16",
     ]
