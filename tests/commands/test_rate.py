@@ -153,6 +153,17 @@ def test_every_column_that_is_not_read_is_named(tmp_path, capsys, content, ignor
     assert bool(error) == bool(ignored) and all(repr(name) in error for name in ignored)
 
 
+def test_a_name_in_full_width_is_the_same_player_and_that_is_said(tmp_path, capsys):
+    wide = "\uff3a\uff45\uff44"
+    table = f"player_a,player_b,winner\nZed,x²,{wide}\n{wide},x2,x2\nx²,x2,draw"
+    (tmp_path / "t").write_text(table, "utf-8")
+    assert not main(["rate", str(tmp_path / "t"), "--json", "--anchor", wide])
+    out, error = capsys.readouterr()
+    games = {row["name"]: row["games"] for row in json.loads(out)["ratings"]}
+    assert games == {"Zed": 2, "x²": 2, "x2": 2}
+    assert f"Read as one player: 'Zed', '{wide}'" in error
+
+
 def test_in_our_own_columns_a_player_may_be_called_tie(rate):
     assert list(rate("player_a,player_b,winner\nbow,tie,tie")) == ["tie", "bow"]
 

@@ -1,6 +1,7 @@
 """The columns of a table of results: ours, LMArena's and evalica's."""
 
 import re
+import unicodedata
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -39,8 +40,8 @@ class Columns:
             if (flags.count(1), flags.count(0)) != (1, 2):
                 raise ValueError(f"one of {', '.join(FLAGS)} must be 1, and the others 0.")
             return (1.0, 0.0, 0.5)[flags.index(1)]
-        winner = row["winner"].casefold()
-        by_name = {row[first].casefold(): 1.0, row[second].casefold(): 0.0}.get(winner)
+        winner = name_key(row["winner"])
+        by_name = {name_key(row[first]): 1.0, name_key(row[second]): 0.0}.get(winner)
         by_word = 0.5 if winner in DRAWS else {first: 1.0, second: 0.0}.get(winner)
         # In our own columns a name comes first. In the others it might be meant either way.
         if None not in (by_name, by_word) and by_name != by_word and self.players != PLAYERS[0]:
@@ -92,3 +93,10 @@ def _needed(names: set[str]) -> tuple[str, ...]:
 def column_name(cell: str) -> str:
     bare = re.sub(r"[\W_]", "", cell.casefold())
     return _KNOWN.get(bare, bare)
+
+
+@lru_cache(2**14)
+def name_key(name: str) -> str:
+    """Without its case and its width. NFKC on all of it would also make one player of x² and x2."""
+    narrow = re.sub("[\uff00-\uffef]+", lambda run: unicodedata.normalize("NFKC", run[0]), name)
+    return narrow.casefold()

@@ -23,6 +23,7 @@ from pokeladder.files.result_columns import (
     Columns,
     column_name,
     missing_columns,
+    name_key,
     read_header,
 )
 from pokeladder.rating.results import Results, from_games
@@ -46,7 +47,7 @@ class Table:
     scores: list[float] = field(default_factory=list)
     counts: list[int] = field(default_factory=list)
     matches: list[int] = field(default_factory=list)
-    # By each name without its case, the ways in which it was written. The first is used.
+    # By each name's key, the ways in which it was written. The first is used.
     spellings: dict[str, dict[str, None]] = field(default_factory=dict)
     match_numbers: dict[str, int] = field(default_factory=dict)
     # The columns that hold something, and were not read.
@@ -56,7 +57,7 @@ class Table:
         return from_games(self.players, self.opponents, self.scores, self.counts, self.matches)
 
     def find(self, typed: str) -> str | None:
-        return next(iter(self.spellings.get(_tidy(typed).casefold(), ())), None)
+        return next(iter(self.spellings.get(name_key(_tidy(typed)), ())), None)
 
 
 def read_table(path: Path) -> Table:
@@ -211,7 +212,7 @@ def _add(table: Table, columns: Columns, cells: list[str]) -> None:
             )
     if empty := [name for name in row if not row[name] and name != "match"]:
         raise ValueError(f"{empty[0]} is empty.")
-    player, opponent = row[first].casefold(), row[second].casefold()
+    player, opponent = name_key(row[first]), name_key(row[second])
     if DRAW in (player, opponent):
         raise ValueError(f"no player may be called {DRAW!r}.")
     if player == opponent:
@@ -220,7 +221,7 @@ def _add(table: Table, columns: Columns, cells: list[str]) -> None:
     if not (count := COUNT.fullmatch(row.get("count", "1"))):
         raise ValueError(f"the count {row['count']!r} is not a plain whole number, such as 1200.")
     for names, typed in ((table.players, row[first]), (table.opponents, row[second])):
-        spellings = table.spellings.setdefault(typed.casefold(), {})
+        spellings = table.spellings.setdefault(name_key(typed), {})
         spellings[typed] = None
         names.append(next(iter(spellings)))
     if len(table.spellings) > MOST_PLAYERS:
