@@ -47,7 +47,8 @@ def within_quotas(owner: User | None) -> Iterator[None]:
             yield  # The operator has none.
             return
         # Locked, so that two requests cannot both take its last place.
-        User.objects.select_for_update(no_key=True).get(pk=owner.pk)
+        if not User.objects.select_for_update(no_key=True).filter(pk=owner.pk, is_active=True):
+            raise UserError("The account has been disabled or deleted.")
         before = usage(owner)
         yield
         for name, quota in usage(owner).items():

@@ -18,12 +18,15 @@ ERASED = ("url", "signing_secret", "old_secret", "description", "connect_digest"
 
 @transaction.atomic
 def delete_agent(agent: Agent) -> None:
+    _lock(User.objects.filter(pk=agent.owner_id))
     if team := agent.teams.exclude(closed=Agent.Closed.DELETED).first():
         raise UserError(f"{agent} is the partner of {team}. Delete that first.")
     _delete([agent.pk])
 
 
 def on_deleting_an_account(instance: User, **_: Any) -> None:
+    # Or an agent that is being registered would be missed, and play on with no owner.
+    _lock(User.objects.filter(pk=instance.pk))
     _delete(list(Agent.objects.owned_by(instance.pk).values_list("pk", flat=True)))
 
 
@@ -50,6 +53,11 @@ def _delete(pks: list[int]) -> None:
         **dict.fromkeys(ERASED, ""),
     )
     Backend.objects.filter(agent__in=pks).update(sealed_key="")
+    for backend in Backend.objects.filter(agent__in=pks):
+        # A provider's own address stays, since the board says who served the model.
+        private = {"workspace_id"} if backend.spec.is_hosted else {"workspace_id", "base_url"}
+        backend.settings = {name: v for name, v in backend.settings.items() if name not in private}
+        backend.save(update_fields=["settings"])
     Entrant.objects.filter(agent__in=pks).update(retired=True, last_fault="", pause_reason="")
     for pk in pks:
         _free_its_names(pk)
@@ -58,7 +66,14 @@ def _delete(pks: list[int]) -> None:
 def _interrupt(pks: list[int]) -> None:
     """Takes their matches from the workers, so that each is greeted again before it goes on."""
     stopped = _matches_of(pks).filter(state__in=(Match.State.RUNNING, Match.State.WAITING))
+    _lock(stopped)
     stopped.update(state=Match.State.QUEUED, held_until=timezone.now())
+    _lock(Agent.objects.filter(pk__in=pks))
+
+
+def _lock(rows: QuerySet[Any]) -> None:
+    """In the order in which workers lock them. An update takes any order, and so could deadlock."""
+    list(rows.order_by("pk").select_for_update(no_key=True).values_list("pk"))
 
 
 def _free_its_names(pk: int) -> None:

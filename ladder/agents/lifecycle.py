@@ -113,6 +113,8 @@ def record_hello(agent_id: int, version: str | None, *, checked: bool = False) -
 @transaction.atomic
 def record_unreachable(agent_id: int, error: Unreachable) -> None:
     agent = _lock(agent_id)
+    if agent.closed == Agent.Closed.DELETED:
+        return  # The error may name the address that has just been erased.
     until = timezone.now() + timedelta(seconds=error.retry_after)
     agent.left_alone_until = max(until, agent.left_alone_until or until)
     agent.save(update_fields=["left_alone_until"])

@@ -123,6 +123,9 @@ def _count(wait: Wait, match: Match, gap: float, running: Counter[int]) -> None:
 
 
 def _may_be_back(wait: Wait, agent: Agent) -> bool:
+    if agent.closed == Agent.Closed.DELETED:
+        # It never will be, and its match has only to be forfeited.
+        return True
     if wait.needs_usd is not None:
         return dollars_left(agent) >= wait.needs_usd
     if agent.answered_at and agent.answered_at > wait.began_at:

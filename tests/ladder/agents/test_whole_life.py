@@ -10,15 +10,19 @@ from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 from django.utils import timezone
 
+from pokeladder.battle.base.errors import UserError
+from pokeladder.battle.play.agent import Unreachable
 from pokeladder.battle.rules.rules import Rules
 from pokeladder.battle.rules.setup import Setup
+from pokeladder.bots.models.spec import parse_spec
 from pokeladder.bots.remote.checkup import Checkup, Finding
-from pokeladder.ladder.agents import lifecycle, registration
+from pokeladder.ladder.agents import closing, lifecycle, registration
 from pokeladder.ladder.agents.keys import unseal
-from pokeladder.ladder.models import Agent, Backend, Entrant, Ladder, Token, Wait
+from pokeladder.ladder.models import Agent, Backend, Entrant, Ladder, Match, Token, Wait
 from pokeladder.ladder.reports.bundle import stream_bundle
 from pokeladder.ladder.scheduling import placement
 from pokeladder.worker.queue.claims import claimable
+from pokeladder.worker.queue.waits import count_waits
 from tests.support.cast import first_action, in_turn
 from tests.support.lanes import all_finished, enter, enter_model, fresh, lane_running, set_rules
 from tests.support.owners import caller
@@ -241,6 +245,38 @@ def test_without_its_key_or_its_account_a_match_waits_on_the_clock(
         allow(True)
         until(all_finished)
     assert fresh(entrant).autopilots == 0
+
+
+def test_deleting_a_model_erases_its_owners_address(ladder, owner, record, provider, client):
+    server = provider()
+    entrant = record(enter_model(ladder, "mine", server.spec(), owner=owner), [True])
+    workspace = parse_spec({"provider": "anthropic", "model": "m", "workspace_id": "wrkspc_1"})
+    registration.change(entrant.agent, {}, model=(workspace, KEY))
+    closing.delete_agent(entrant.agent)
+    # A call that was in the air fails afterwards.
+    lifecycle.record_unreachable(entrant.agent_id, Unreachable(f"No route to {server.url}"))
+    stored = serializers.serialize("json", [fresh(entrant.agent), *Backend.objects.all()])
+    assert server.url not in stored and "wrkspc_1" not in stored
+    assert [backend.spec.is_hosted for backend in Backend.objects.order_by("pk")] == [False, True]
+    assert server.spec().model in client.get(entrant.get_absolute_url()).text
+
+
+def test_a_match_that_still_waits_for_a_deleted_agent_waits_no_longer(ladder, owner):
+    entrant = enter(ladder, "mine", owner=owner, matches=1)
+    closing.delete_agent(entrant.agent)
+    # As after an upgrade, or when a worker had just claimed it.
+    Match.objects.update(state="waiting", begun=True)
+    Match.objects.get().waits.create(entrant=entrant, game_id="1")
+    count_waits()
+    assert playing() == {ladder.slug}
+
+
+@pytest.mark.parametrize("how", ["disabled", "deleted"])
+def test_a_request_that_outlasts_its_account_registers_nothing(ladder, owner, how):
+    account = type(owner).objects.filter(pk=owner.pk)
+    account.delete() if how == "deleted" else account.update(is_active=False)
+    with pytest.raises(UserError, match="disabled or deleted"):
+        registration.register("late", [ladder], owner=owner, url="https://a.test/")
 
 
 def test_a_deleted_agent_keeps_its_name_only_if_it_has_played(ladder, owner, call, record, client):
