@@ -6,7 +6,7 @@ import json
 import aiohttp
 
 from pokeladder.battle.base.usage import Usage
-from pokeladder.battle.play.agent import AgentFault, Refused, Unreachable
+from pokeladder.battle.play.agent import AgentFault, Answer, Refused, Unreachable
 from pokeladder.battle.play.asking import despite_outages
 from pokeladder.battle.rules.setup import Setup
 from pokeladder.battle.showdown.simulator import Simulator
@@ -30,13 +30,22 @@ NO_PRICE = (
 async def check_model(simulator: Simulator, model: Model, setup: Setup) -> Checkup:
     sample = next(s for s in await sample_decisions(simulator, setup) if s.phase == "move")
     problem, was_away = every_action(sample), False
+    # What the calls before the last may have been billed.
+    earlier_usd = 0.0
+
+    async def call(failed: Usage | None) -> Answer:
+        nonlocal earlier_usd
+        earlier_usd += failed.dollars_at_most if failed else 0
+        return await model.choose(problem, sample.deadline_ms / 1000)
+
     try:
-        answer = await despite_outages(lambda _: model.choose(problem, sample.deadline_ms / 1000))
+        answer = await despite_outages(call)
         finding, usage = Finding("call", "ok", f"Chose {answer.action!r}."), answer.usage
     except Unreachable as error:
         is_refusal = isinstance(error, Refused)
         # A call that broke off may have been billed, and so is not made again unasked.
-        was_away = not is_refusal and not (error.usage and error.usage.dollars_at_most)
+        may_be_billed = earlier_usd or (error.usage and error.usage.dollars_at_most)
+        was_away = not is_refusal and not may_be_billed
         advice = _about_the_address(model.spec) * (not is_refusal or "base URL" in str(error))
         finding, usage = Finding("call", "failed", f"{error}{advice}"), error.usage
     except AgentFault as fault:
@@ -52,7 +61,7 @@ async def check_model(simulator: Simulator, model: Model, setup: Setup) -> Check
     usage, findings = usage or Usage(), [finding]
     if finding.verdict != "failed":
         findings += _usage_findings(model, usage, len(sample.text))
-    return Checkup(findings, model.spec.version, usage.dollars_at_most, was_away)
+    return Checkup(findings, model.spec.version, earlier_usd + usage.dollars_at_most, was_away)
 
 
 def _about_the_address(spec: ModelSpec) -> str:

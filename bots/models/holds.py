@@ -11,7 +11,7 @@ from typing import Any
 
 from pokeladder.battle.base.errors import Trouble
 from pokeladder.battle.base.usage import Usage
-from pokeladder.battle.play.agent import AgentFault, Answer, Refused, Unreachable
+from pokeladder.battle.play.agent import AgentFault, Answer, Busy, Refused, Unreachable
 from pokeladder.bots.models.pricing import most_cost
 from pokeladder.bots.models.spec import ModelSpec
 
@@ -49,6 +49,8 @@ class Hold:
     left: float = inf
     # If set, no call may be made, for this reason.
     refusal: str = ""
+    # Set if the last call failed because a known provider was down.
+    outage: str = ""
     # The worst cost of calls that were cut off before they could say what they had cost.
     unsettled: float = 0
     # By a model's version: the most that one call has cost, and the most that one could have.
@@ -79,7 +81,8 @@ async def within_the_hold(
     worst = worst_cost(spec, size, hold.dearest[version])
     hold.worst[version] = max(hold.worst[version], worst)
     if worst > max(hold.left, 0) + CRUMB_USD:
-        raise OverCap(worst, hold.left)
+        # If an outage has used up this decision's share, the cap itself may have room to spare.
+        raise Busy(hold.outage) if hold.outage else OverCap(worst, hold.left)
 
     def settle(usage: Usage | None) -> None:
         hold.unsettled -= worst
@@ -88,10 +91,12 @@ async def within_the_hold(
             hold.dearest[version] = max(hold.dearest[version], usage.cost_usd or 0)
 
     hold.unsettled += worst
+    hold.outage = ""
     try:
         answer = await call()
     except (AgentFault, Unreachable) as error:
         settle(error.usage)
+        hold.outage = str(error) if isinstance(error, Busy) else ""
         raise
     except Trouble:
         settle(None)

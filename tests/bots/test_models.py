@@ -17,6 +17,7 @@ from pokeladder.bots.harnesses.checkup import check_model
 from pokeladder.bots.harnesses.gates import rank
 from pokeladder.bots.harnesses.player import Model
 from pokeladder.bots.models.backends import Chat
+from pokeladder.bots.models.holds import Hold, OverCap
 from pokeladder.bots.models.problem import every_action
 from pokeladder.bots.models.spec import SettingError, parse_spec
 from pokeladder.bots.remote.checkup import sample_decisions
@@ -484,3 +485,23 @@ async def test_the_checkup_is_one_call_and_says_what_to_mend(
     checkup = await check_model(simulator, model, await set_up(simulator, Rules()))
     assert ([finding.verdict for finding in checkup.findings], len(server.calls)) == (verdicts, 1)
     assert told in str(checkup.findings)
+
+
+A_CENT_A_CALL = {"provider": "openai", "input_price": 0, "output_price": 100, "max_tokens": 100}
+
+
+async def test_an_outage_that_uses_up_a_decisions_money_is_still_an_outage(provider, decide):
+    server = provider(lambda _: Raw(b"{"), hosted_as="openai")
+    with Hold(0.02).in_force(), pytest.raises(Busy) as busy:
+        await decide(server, **A_CENT_A_CALL)
+    with Hold(0).in_force(), pytest.raises(OverCap):
+        await decide(server, **A_CENT_A_CALL)
+    assert (len(server.calls), busy.value.usage.dollars_at_most) == (2, pytest.approx(0.02))
+
+
+async def test_a_checkup_counts_the_calls_that_broke_off(simulator, session, provider, monkeypatch):
+    monkeypatch.setattr(asking, "PAUSES_WHEN_BUSY", (0.01, 0.01))
+    server = provider(in_turn(*[lambda _: Raw(b"{")] * 2, then=sensible), hosted_as="openai")
+    model = await Model.open(session, server.spec(**A_CENT_A_CALL), KEY)
+    checkup = await check_model(simulator, model, await set_up(simulator, Rules()))
+    assert (checkup.passed, checkup.cost_usd) == (True, pytest.approx(0.03))
