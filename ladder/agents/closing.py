@@ -18,7 +18,8 @@ ERASED = ("url", "signing_secret", "old_secret", "description", "connect_digest"
 
 @transaction.atomic
 def delete_agent(agent: Agent) -> None:
-    _lock(User.objects.filter(pk=agent.owner_id))
+    if agent.owner_id:
+        _lock(User.objects.filter(pk=agent.owner_id))
     if team := agent.teams.exclude(closed=Agent.Closed.DELETED).first():
         raise UserError(f"{agent} is the partner of {team}. Delete that first.")
     _delete([agent.pk])
