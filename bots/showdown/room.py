@@ -2,6 +2,7 @@
 
 import json
 import re
+import time
 from functools import partial
 from typing import Protocol
 
@@ -107,6 +108,9 @@ class Room(Follower):
             self._send(f"{self._names[other_team(self._side).upper()]} rejected open team sheets.")
 
     def _send_log(self, lines: list[str]) -> None:
+        if lines[0] == "|":
+            # PokéChamp leaves the second line of a frame out of the history that its model reads.
+            lines = ["|", f"|t:|{int(time.time())}", *lines[1:]]
         self._send(NAMED.sub(lambda found: found[1] + self._names[found[2]], "\n".join(lines)))
 
     def _send(self, text: str, answers: int = 0) -> None:
