@@ -43,6 +43,9 @@ def action_id(order: str, actions: list[Action], request: Request) -> str:
 def _matches(slots: list[str], parts: tuple[Part, ...], team: list[Message]) -> bool:
     if len(slots) == len(parts) == 1:
         return _slot_matches(slots[0], parts[0], team)
+    if slots[1:] == ["default"] and parts[0].kind == "pass" and slots[0] != "pass":
+        # Older forks of poke-env put a lone choice first, whichever slot it is for.
+        slots = slots[:1]
     if len(slots) < len(parts) and slots != ["default"]:
         # Showdown passes for the slots that have nothing to choose.
         parts = tuple(part for part in parts if part.kind != "pass")
