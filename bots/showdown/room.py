@@ -76,6 +76,9 @@ class Room(Follower):
             if line.startswith("|showteam|"):
                 self._sheets[line.split("|")[2]] = line
                 continue
+            if line.startswith("|raw|"):
+                # Older forks of poke-env take it for a rating, and lose the rest of the frame.
+                continue
             if line.startswith("|player|") and frame:
                 self._send_log(frame)
                 frame = []
