@@ -2,6 +2,7 @@
 
 import pytest
 
+from pokeladder.battle.showdown.actions import legal_actions
 from pokeladder.bots.hosting.orders import action_id
 from tests.support.games import Script, play, pokemon, team
 
@@ -54,3 +55,9 @@ async def asked(simulator):
 def test_a_choice_becomes_its_action_or_stays_as_it_was(asked, format_id, phase, choice, action):
     seen = asked[format_id, phase]
     assert action_id(choice, seen.actions, seen.request) == action
+
+
+def test_a_lone_choice_is_for_the_slot_that_has_one(asked):
+    request = {"forceSwitch": [False, True], "side": asked[DOUBLES, "move"].request["side"]}
+    for choice in ("switch 3", "switch 3, default", "skip, switch Rotom-Wash"):
+        assert action_id(choice, legal_actions(request), request) == "pass, switch 3"

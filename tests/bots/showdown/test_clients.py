@@ -82,7 +82,14 @@ async def test_it_is_sent_its_own_channel_and_nothing_else(simulator, gateway):
     assert bot.lines("|player|") == ["|player|p1|Opponent||", "|player|p2|The Rival||"]
     own = [line.replace("P1", "Opponent").replace("P2", "The Rival") for line in twin.seen[-1].log]
     in_the_room = [frame.split("\n")[1:] for frame in bot.frames if frame.startswith(">")][1:]
-    shown = [line for lines in in_the_room for line in lines if not line.startswith("|request|")]
+    shown = [
+        line
+        for lines in in_the_room
+        for line in lines
+        if not line.startswith(("|request|", "|t:|"))
+    ]
+    # PokéChamp skips the first two lines of a turn.
+    assert {lines[1][:4] for lines in in_the_room if lines[0] == "|"} == {"|t:|"}
     assert shown[: len(own)] == own == channel(own, "p2")
     for sent, seen in zip(bot.requests, twin.seen, strict=True):
         side = seen.request["side"] | {"name": "The Rival"}
@@ -228,6 +235,7 @@ async def test_sheets_are_shown_only_where_they_are_open(
     )
     assert actions(log)[0] == "team 6543"
     kinds = [line[:12] for line in bot.lines(("|showteam|", "|request|", "Rival rejected"))]
+    assert not bot.lines("|raw|")
     expected = ["|showteam|p2", '|request|{"t', "|showteam|p1"]
     assert kinds[:3] == expected if open_sheets else kinds[:2] == ['|request|{"t', "Rival reject"]
 
