@@ -21,7 +21,9 @@ function noteShown(battle, parts) {
   const words = line.split('|').map(part => part.replace(/^(\[\w+\] ?)?((move|item|ability): ?)?/, ''));
   const named = battle.sides.flatMap(side => side.active).filter(pokemon => pokemon && words.includes(String(pokemon)));
   const note = (kind, candidates, namesOf) => {
-    const found = candidates.flatMap(p => namesOf(p).filter(name => name && words.includes(name)).map(name => [p, name]));
+    const found = candidates.flatMap(p =>
+      namesOf(p).filter(name => name && words.includes(name)).map(name => [p, name])
+    );
     for (const [pokemon, name] of found) {
       // If both have it, the line may not say whose it was.
       const isShared = found.some(([other, its]) => other !== pokemon && its === name);
@@ -33,7 +35,14 @@ function noteShown(battle, parts) {
   note('abilities', named, p => [p.getAbility().name, battle.dex.abilities.get(p.baseAbility).name]);
   const users = named.filter(pokemon => String(pokemon) === words[1] && !pokemon.transformed);
   if (/^(move|cant)\|(?!.*\[(from|of)\])|^-start\|[^|]*\|Disable/.test(line)) {
-    note('moves', users, p => p.moves.map(id => battle.dex.moves.get(id).name).filter(name => words[1 + (parts[0] === 'move' ? 1 : 2)] === name));
+    note(
+      'moves',
+      users,
+      p =>
+        p.moves.map(id => battle.dex.moves.get(id).name).filter(name =>
+          words[1 + (parts[0] === 'move' ? 1 : 2)] === name
+        ),
+    );
   }
 }
 
