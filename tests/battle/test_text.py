@@ -53,6 +53,7 @@ async def test_a_spread_move_singles_out_no_target(simulator):
             "100% HP (251/251), Protosynthesis (SpA raised).",
         ),
         (pokemon("Mew", "perishsong"), IDLE, "The foe's Blissey is at perish count 3."),
+        (pokemon("Mew", "barbbarrage"), IDLE, "50% poison."),
         (pokemon("Mew", "stockpile"), IDLE, "Stockpile 1 began on your Mew."),
         (pokemon("Mew", "trickortreat"), IDLE, "The foe's Blissey gained the Ghost type"),
         (pokemon("Mew", "highjumpkick"), pokemon("Gengar", "splash"), "51% (from crashing)."),

@@ -6,7 +6,10 @@ const MULTIPLIER_BY_CODE = [1, 2, 0.5, 0];
 // From the name: each type of Hidden Power has its own name, but they share an id.
 const idOf = entry => entry.name.toLowerCase().replace(/[^a-z0-9]/g, '');
 const byId = (entries, describe) => Object.fromEntries(entries.map(e => [idOf(e), describe(e)]));
-const describeEffect = effect => ({ name: effect.name, description: effect.shortDesc ?? '' });
+// A few descriptions give a status by its id.
+const STATUS_WORDS = { psn: 'poison', slp: 'sleep', par: 'paralysis', frz: 'freeze' };
+const inWords = text => text.replace(/\b(psn|slp|par|frz)\b/g, id => STATUS_WORDS[id]);
+const describeEffect = effect => ({ name: effect.name, description: inWords(effect.shortDesc ?? '') });
 
 function describeMove(move) {
   const hits = move.multihit ?? 1;
