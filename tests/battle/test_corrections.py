@@ -83,6 +83,23 @@ async def test_regenerator_heals_on_the_bench_once_it_is_known(turns):
     assert (foe(seen[1]).hp_percent, seen[2].state.foe.bench[0].hp_percent) == (51, 84.3)
 
 
+async def test_regenerator_does_not_heal_under_neutralizing_gas(simulator):
+    gas = pokemon("Weezing", "splash", "neutralizinggas")
+    ours = team(pokemon("Mew", "superfang", "trace"), gas)
+    theirs = team(pokemon("Slowbro", "splash", "regenerator"), RESERVE)
+    script, foes = Script("move 1", "switch 2"), Script("move 1", "move 1", "switch 2")
+    await play(simulator, script, foes, [ours, theirs], turn_cap=5)
+    shown, true = script.seen[3].state.foe.bench[0], foes.seen[3].state.own.bench[0]
+    assert (shown.ability, shown.whole_percent, true.whole_percent) == ("Regenerator", 51, 51)
+
+
+async def test_a_max_move_that_binds_is_told_and_kept(turns):
+    ours = pokemon("Centiskorch", "ember").replace("|,,,,,", "|,,,G,,")
+    seen = (await turns(ours, IDLE, ["move 1 dynamax"], generation=8))[1]
+    assert foe(seen).volatiles == ("partially trapped",)
+    assert "G-Max Centiferno took effect against the foe's Blissey." in seen.text
+
+
 async def test_stats_are_unknown_after_guard_split(turns):
     seen = await turns(pokemon("Mew", "guardsplit"), IDLE)
     assert [bool(each.state.own.active[0].stats) for each in seen[:2]] == [True, False]

@@ -5,6 +5,7 @@ import re
 import pytest
 
 from pokeladder.battle.base.seats import TWO_AGAINST_TWO
+from pokeladder.battle.view.narration import narrate
 from pokeladder.battle.view.state import whole_percent
 from tests.support.games import Script, play, pokemon, team
 
@@ -67,6 +68,12 @@ async def test_a_spread_move_singles_out_no_target(simulator):
             "The foe's Metagross did not have its stats lowered (from Clear Body).",
         ),
         (
+            pokemon("Mew", "tickle"),
+            pokemon("Pinsir", "splash", "hypercutter"),
+            "did not have its Attack lowered (from Hyper Cutter). The foe's Pinsir lost 1 Def.",
+        ),
+        (pokemon("Mew", "powder"), pokemon("Eevee", "ember"), "Powder took effect against the foe"),
+        (
             pokemon("Mew", "splash", "angerpoint"),
             pokemon("Eevee", "frostbreath", "noguard"),
             "Your Mew now has +6 Atk (from Anger Point).",
@@ -76,6 +83,11 @@ async def test_a_spread_move_singles_out_no_target(simulator):
 async def test_events_are_told_in_true_and_plain_words(simulator, ours, foe, expected):
     seen, _ = await after(simulator, ours, foe)
     assert expected in seen.text
+
+
+def test_one_in_love_is_not_said_to_be_stopped():
+    line = "|-activate|p1a: Eevee|move: Attract|[of] p2a: Mew"
+    assert narrate([line], "p1") == ["Your Eevee is in love."]
 
 
 async def test_one_hp_is_one_percentage_for_both_players(simulator):

@@ -14,6 +14,7 @@ from pokeladder.battle.view.tracker import BINDING_MOVES, PARTIAL_TRAP, Tracker
 ABILITY_COPIES = ("Trace", "Role Play", "Entrainment")
 STAT_MIXERS = ("Guard Split", "Power Split", "Speed Swap")
 AIRBORNE = ("preparing Fly", "preparing Bounce", "Magnet Rise", "Telekinesis")
+BINDING_MAX_MOVES = ("G-Max Centiferno", "G-Max Sandblast")
 HP_AND_STATUS = ("-damage", "-heal", "-status")
 MOST_HITS_OF_WRAP = 5
 
@@ -219,6 +220,8 @@ class CorrectedTracker(Tracker):
                 self._note_move(other, move)
             case ["Leppa Berry", move]:
                 self._note_move(stint, move)
+            case [name] if name in BINDING_MAX_MOVES:
+                stint.volatiles[PARTIAL_TRAP] = None
             case ["Gravity"]:
                 _end(stint, *AIRBORNE)
             case [name] if name in STAT_MIXERS and other:
@@ -231,7 +234,7 @@ class CorrectedTracker(Tracker):
     # Leaving the field
 
     def _on_switch(self, event: Event) -> None:
-        leaving = self.stint(event.args[0])
+        leaving, was_gassed = self.stint(event.args[0]), any(map(_gives_gas, self._on_field()))
         super()._on_switch(event)
         if leaving is None:
             return
@@ -245,7 +248,7 @@ class CorrectedTracker(Tracker):
         # Champions alone has a line for it.
         is_told = self._previous.tags.get("from") == "ability: Regenerator"
         heals = ability == "Regenerator" and "Gastro Acid" not in leaving.volatiles
-        if heals and left.hp_percent and not is_told:
+        if heals and left.hp_percent and not is_told and not was_gassed:
             left.hp_percent = min(100.0, left.hp_percent + 100 / 3)
 
     _on_drag = _on_switch
@@ -265,6 +268,12 @@ class CorrectedTracker(Tracker):
             if holder is leaving:
                 _end(stint, volatile)
         self._holds = [hold for hold in self._holds if hold[2] is not leaving]
+
+
+def _gives_gas(stint: Stint) -> bool:
+    ability = stint.pokemon.ability if stint.ability is None else stint.ability
+    works = stint.pokemon.hp_percent > 0 and "Gastro Acid" not in stint.volatiles
+    return works and ability == "Neutralizing Gas"
 
 
 def _end(stint: Stint, *volatiles: str) -> None:

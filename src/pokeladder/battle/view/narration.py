@@ -4,6 +4,7 @@ import re
 
 from pokeladder.battle.base.seats import partner_of
 from pokeladder.battle.view import history
+from pokeladder.battle.view.corrections import BINDING_MAX_MOVES
 from pokeladder.battle.view.state import whole_percent
 from pokeladder.battle.view.tracker import BINDING_MOVES
 
@@ -56,7 +57,12 @@ HINDRANCES = {
     "recharge": "recharging",
 }
 # Their `-activate` lines name the victim, where most name the one who gains.
-HARMS = {*BINDING_MOVES, "Attract", "Eerie Spell", "Feint", "Grudge", "Spite", "Sticky Web"}
+HARMS = {
+    *BINDING_MOVES,
+    *BINDING_MAX_MOVES,
+    *("Eerie Spell", "Feint", "G-Max Depletion", "Gravity", "Grudge", "Powder", "Quash", "Spite"),
+    "Sticky Web",
+}
 HP_VERBS = {"-damage": "fell to", "-heal": "healed to", "-sethp": "went to"}
 IDENT = re.compile(r"(p[1-4])[a-c]?: (.+)")
 
@@ -193,7 +199,10 @@ def _special_sentence(event: history.Event) -> str | None:
     match event.kind, [history.effect_name(argument) for argument in event.args]:
         case "-miss", [_, target] if target:
             return "{0} missed {1}"
-        case "-fail", [_, "unboost", *_]:
+        case "-fail", [_, "unboost", _]:
+            # The same move may still lower another.
+            return "{0} did not have its {2} lowered"
+        case "-fail", [_, "unboost"]:
             return "{0} did not have its stats lowered"
         case "-item", ["", _]:
             return "an opposing Pokémon was seen to hold {1}"
@@ -219,6 +228,9 @@ def _special_sentence(event: history.Event) -> str | None:
             return "{0} can no longer switch out"
         case "-activate", [_, "confusion"]:
             return "{0} is confused"
+        case "-activate", [_, "Attract"]:
+            # It may move all the same.
+            return "{0} is in love"
         case "-activate", [_, "healreplacement"]:
             return "{0} will heal its replacement"
         case "-activate", ["", _]:
