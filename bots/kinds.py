@@ -16,8 +16,8 @@ from pokeladder.battle.showdown.simulator import Simulator
 from pokeladder.battle.view.feed import Feed
 from pokeladder.bots.harnesses.checkup import check_model, require_a_locked_server
 from pokeladder.bots.harnesses.player import Model
-from pokeladder.bots.hosting.baselines import baseline_player, require_playable
-from pokeladder.bots.hosting.host import MOST_COPIES, hosted_player, hosting
+from pokeladder.bots.hosting.baselines import Baselines, require_playable
+from pokeladder.bots.hosting.host import Host, hosted_player, hosting
 from pokeladder.bots.models.spec import ModelSpec
 from pokeladder.bots.reference import REFERENCE_BOTS, reference_player
 from pokeladder.bots.remote.checkup import Checkup, check_by_playing, check_endpoint
@@ -72,12 +72,15 @@ class BotKind(Kind):
     """A reference bot, or one of poke-env's baselines."""
 
     bot: str
+    # A lane's.
+    baselines: Baselines | None = None
 
     async def connect(self, session: ClientSession, format_id: str) -> Connection:
         require_playable(self.bot, format_id)
         if self.bot in REFERENCE_BOTS:
             return _AtHand(reference_player(self.bot))
-        return _AtHand(baseline_player(self.bot, format_id))
+        assert self.baselines
+        return _AtHand(await self.baselines.player(self.bot, format_id))
 
 
 @dataclass(frozen=True)
@@ -86,14 +89,20 @@ class CodeKind(Kind):
 
     source: str
     copies: int
-    _hosts: AsyncExitStack = field(default_factory=AsyncExitStack)
+    _hosts: list[Host] = field(default_factory=list)
+    _closing: AsyncExitStack = field(default_factory=AsyncExitStack)
 
     async def connect(self, session: ClientSession, format_id: str) -> Connection:
-        host = hosting(self.source, format_id, min(self.copies, MOST_COPIES), seeded=True)
-        return _AtHand(hosted_player(await self._hosts.enter_async_context(host)))
+        host = hosting(self.source, format_id, self.copies, seeded=True)
+        self._hosts.append(await self._closing.enter_async_context(host))
+        return _AtHand(hosted_player(self._hosts[-1]))
+
+    def abandon(self, game: Feed) -> None:
+        for host in self._hosts:
+            host.copies.release(game.key)
 
     async def aclose(self) -> None:
-        await self._hosts.aclose()
+        await self._closing.aclose()
 
 
 @dataclass(frozen=True)

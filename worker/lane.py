@@ -148,6 +148,7 @@ class _Lane:
         finally:
             broadcasting.cancel()
             await self._stop()
+            await self._context.baselines.aclose()
 
     async def _fill(self, should_stop: Callable[[], bool]) -> None:
         # With no work in hand, nothing else needs the database's thread.

@@ -1,36 +1,21 @@
-"""Poke-env's own three players, which run inside the referee's process, as our bots do.
+"""Poke-env's own three players, which the operator may enter by name."""
 
-They keep no notes, never block and cost nothing, so they need neither copies nor a journal.
-"""
-
-import random
+import asyncio
 import re
-from dataclasses import dataclass
-from functools import cache
-from typing import TYPE_CHECKING, Any
-from weakref import WeakKeyDictionary
+from dataclasses import replace
 
-from pokeladder.battle.base.errors import UserError
+from pokeladder.battle.base.errors import SimulatorError, UserError
 from pokeladder.battle.base.seats import TWO_AGAINST_TWO
-from pokeladder.battle.play.agent import AgentFault, Answer, Player
+from pokeladder.battle.play.agent import Answer, Player
+from pokeladder.battle.timing.stopwatch import Stopwatch
 from pokeladder.battle.view.observation import Observation
-from pokeladder.battle.view.tracker import Tracker
-from pokeladder.bots.hosting.orders import action_id
+from pokeladder.bots.hosting.host import Host, hosted_player
 from pokeladder.bots.reference import can_play
-
-if TYPE_CHECKING:
-    from poke_env.battle import AbstractBattle
 
 BASELINE = re.compile(
     r"poke_env(\.player(\.baselines)?)?:(Random|MaxBasePower|SimpleHeuristics)Player"
 )
-
-
-@dataclass(slots=True)
-class _Followed:
-    battle: "AbstractBattle"
-    seed: int
-    lines_read: int = 0
+HUNG_SECONDS = 60
 
 
 def baseline_id(agent: str) -> str | None:
@@ -47,46 +32,28 @@ def require_playable(agent: str, format_id: str) -> None:
         )
 
 
-@cache
-def _instance(class_name: str, format_id: str) -> Any:
-    # Late, since it is slow and starts a thread that a fork would lose.
-    import poke_env
-    from poke_env.data import GenData
+class Baselines:
+    """A lane's hosts. As with our bots, no clock runs, so a busy lane costs them no game."""
 
-    GenData.from_format(format_id)
-    return getattr(poke_env, class_name)(battle_format=format_id, start_listening=False)
+    def __init__(self) -> None:
+        self._hosts: dict[str, Host] = {}
 
+    async def player(self, agent: str, format_id: str) -> Player:
+        if not baseline_id(agent):
+            raise UserError(f"{agent} is not one of poke-env's baselines.")
+        if agent not in self._hosts:
+            self._hosts[agent] = Host(agent, format_id, seeded=True, is_ours=True)
+        host = self._hosts[agent]
+        await host.copies.idlest()
 
-def baseline_player(agent: str, format_id: str) -> Player:
-    from pokeladder.bots.hosting.battles import events_for, follow, new_battle, read_request
+        async def decide(observation: Observation) -> Answer:
+            try:
+                async with Stopwatch().deadline(HUNG_SECONDS):
+                    return await host.decide(observation)
+            except TimeoutError:
+                raise SimulatorError(f"the process of {agent} has hung") from None
 
-    require_playable(agent, format_id)
-    player = _instance(agent.partition(":")[2], format_id)
-    # A seat's tracker lasts as long as its game does.
-    games = WeakKeyDictionary[Tracker, _Followed]()
+        return replace(hosted_player(host), agent=decide, get_ready=None, repeatable=True)
 
-    def choose(observation: Observation) -> str:
-        log, game = observation.log, games.get(observation.tracker)
-        if game is None:
-            tag = f"battle-{format_id}-{observation.game_id}"
-            battle = new_battle(player, tag, format_id, log)
-            game = games[observation.tracker] = _Followed(battle, int(observation.random_seed, 16))
-        for event in events_for(player, observation.side, log[game.lines_read :]):
-            follow(game.battle, event)
-        game.lines_read = len(log)
-        read_request(game.battle, observation.request)
-        # They draw on the global generator.
-        random.seed(game.seed + 2 * observation.number + bool(observation.error))
-        if observation.phase == "preview":
-            return str(player.teampreview(game.battle))
-        return str(player.choose_move(game.battle).message)
-
-    async def decide(observation: Observation) -> Answer:
-        try:
-            order = choose(observation)
-        except Exception as error:
-            message = f"The agent failed. {type(error).__name__}: {error}"
-            raise AgentFault("http_error", message[:1000]) from None
-        return Answer(action_id(order, observation.actions, observation.request))
-
-    return Player(agent, None, decide, repeatable=True)
+    async def aclose(self) -> None:
+        await asyncio.gather(*(host.aclose() for host in self._hosts.values()))

@@ -2,117 +2,237 @@
 
 import asyncio
 import json
+import logging
 import os
-import signal
+import shlex
 import socket
 import sys
 import time
+from collections.abc import Coroutine
 from contextlib import suppress
 from pathlib import Path
 
-from pokeladder.battle.base.errors import SimulatorError
-from pokeladder.bots.hosting.messages import LONGEST_LINE_BYTES, Message, to_line
+from pokeladder.battle.base.errors import UserError
+from pokeladder.battle.play.agent import AgentFault
+from pokeladder.bots.hosting.messages import (
+    LONGEST_LINE_BYTES,
+    Message,
+    read_in_small_pieces,
+    to_line,
+)
+from pokeladder.bots.hosting.rooms import HostedRoom
+from pokeladder.bots.remote.protocol import clean_text
+from pokeladder.bots.showdown.children import Child
 
-FORK_SERVER = Path(__file__).with_name("fork_server.py")
+logger = logging.getLogger(__name__)
+
+GUEST = Path(__file__).with_name("guest.py")
+START_SECONDS = 300
+# How long a copy may go on with a decision that nobody awaits, before it is replaced.
+GRACE_SECONDS = 2
+# For what it does at exit.
+EXIT_SECONDS = 30
+# Past this many, games share copies.
+MOST_COPIES = 32
 # A game that has been quiet for this long may have been abandoned, and no longer reserves its copy.
 QUIET_SECONDS = 60
-BROKEN: Message = {"error": "Its process died, or its answer was enormous.", "broken": True}
+BROKEN: Message = {"error": "Its process died, or its answer was enormous."}
+
+# A game's id, and a side.
+Seat = tuple[str, str]
 
 
 class Copy(asyncio.Protocol):
-    def __init__(self) -> None:
-        self.pid: int | None = None
+    def __init__(self, child: Child) -> None:
         self.turn = asyncio.Lock()
         # When each of its games was last heard of.
-        self.games: dict[tuple[str, str], float] = {}
-        self._unread = b""
-        self._gone = False
+        self.games: dict[Seat, float] = {}
+        # For a Player: its games, and its name in each format.
+        self.rooms: dict[Seat, HostedRoom] = {}
+        self.names: dict[str, str] = {}
+        self.turns_taken = 0
         # Its first reply is the greeting.
-        self.reply: asyncio.Future[Message] = asyncio.get_running_loop().create_future()
+        self.is_busy, self.is_gone = True, False
+        self._child = child
+        self._unread = b""
+        self._reply: asyncio.Future[Message] | None = None
 
     @property
     def load(self) -> int:
         now = time.monotonic()
         return sum(now - heard < QUIET_SECONDS for heard in self.games.values())
 
-    def ask(self, message: Message) -> asyncio.Future[Message]:
-        self.reply = asyncio.get_running_loop().create_future()
-        if self._gone:
-            self._hear(BROKEN)
-        else:
+    async def ask(self, message: Message) -> Message:
+        """The caller holds its turn."""
+        if not self.is_gone:
+            self.is_busy = True
             self._transport.write(to_line(message))
-        return self.reply
+        reply = await self.next_reply()
+        if "error" in reply:
+            raise AgentFault("http_error", clean_text(f"The agent failed. {reply['error']}", 1000))
+        return reply
 
-    def kill(self) -> None:
-        # Once it has gone, its pid may be another's.
-        if self.pid and not self._gone:
-            with suppress(ProcessLookupError):
-                os.kill(self.pid, signal.SIGKILL)
+    def next_reply(self) -> asyncio.Future[Message]:
+        self._reply = asyncio.get_running_loop().create_future()
+        if self.is_gone:
+            self._reply.set_result(BROKEN)
+        return self._reply
+
+    async def stop(self) -> None:
+        """One that is not in the middle of something gets time to end by itself."""
+        patience = 0 if self.is_busy or self.is_gone else EXIT_SECONDS
         self._transport.abort()
+        await self._child.stop(patience)
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         assert isinstance(transport, asyncio.Transport)
         self._transport = transport
+        self.greeting = self.next_reply()
+        read_in_small_pieces(transport)
 
     def data_received(self, data: bytes) -> None:
         *lines, self._unread = (self._unread + data).split(b"\n")
-        for line in lines:
-            if self.pid is None:
-                self.pid = json.loads(line)["pid"]
-            else:
-                try:
-                    self._hear(json.loads(line))
-                except (ValueError, RecursionError):
-                    self._hear(BROKEN)
+        try:
+            for line in lines:
+                self._hear(json.loads(line.decode()))
+        except (ValueError, RecursionError):
+            self._transport.abort()
         if len(self._unread) > LONGEST_LINE_BYTES:
-            self.kill()
+            self._transport.abort()
 
     def connection_lost(self, exc: Exception | None) -> None:
-        self._gone = True
+        self.is_gone = True
         self._hear(BROKEN)
 
     def _hear(self, reply: Message) -> None:
-        if not self.reply.done():
-            self.reply.set_result(reply)
+        self.is_busy = False
+        if self._reply and not self._reply.done():
+            self._reply.set_result(reply)
 
 
-class ForkServer:
-    """Starts when first needed, and again if it has died."""
+class Copies:
+    """A game keeps one copy to itself, and moves only if that dies."""
 
-    def __init__(self, agent: str, format_id: str, seeded: bool) -> None:
-        self._arguments = (*agent.rsplit(":", 1), format_id, "seeded" * seeded)
-        self._environment = os.environ | ({"PYTHONHASHSEED": "0"} if seeded else {})
-        self._process: asyncio.subprocess.Process | None = None
-        self._starting = asyncio.Lock()
+    def __init__(self, agent: str, format_id: str, seeded: bool, is_ours: bool) -> None:
+        self.is_a_player = False
+        self._agent = agent
+        self._most = 1 if is_ours else MOST_COPIES
+        words = [sys.executable, "-P", "-u", str(GUEST), *agent.rsplit(":", 1), format_id]
+        words.append("" if is_ours else os.getcwd())
+        self._command = f"{'PYTHONHASHSEED=0 ' * seeded}exec {shlex.join(words)}"
+        self._copies: list[Copy] = []
+        self._homes: dict[Seat, Copy] = {}
+        self._starting: set[asyncio.Task[None]] = set()
+        self._chores: set[asyncio.Task[None]] = set()
+        self._waiting = 0
 
-    async def fork(self) -> Copy:
-        async with self._starting:
-            if self._process is None or self._process.returncode is not None:
-                await self._start()
-        ours, theirs = socket.socketpair()
-        with theirs:
-            try:
-                socket.send_fds(self._control, [b"."], [theirs.fileno()])
-            except OSError as error:
-                ours.close()
-                raise SimulatorError(f"no process could be started for an agent: {error}") from None
-        return (await asyncio.get_running_loop().create_connection(Copy, sock=ours))[1]
+    async def start(self, count: int) -> None:
+        # One first, so that a mistake is told once.
+        await self._add()
+        await asyncio.gather(*(self._chore(self._add()) for _ in range(min(count, self._most) - 1)))
 
     async def close(self) -> None:
-        if self._process:
-            self._control.close()
-            if self._process.returncode is None:
-                with suppress(ProcessLookupError, PermissionError):
-                    os.killpg(self._process.pid, signal.SIGKILL)
-            await self._process.wait()
+        for chore in self._chores:
+            chore.cancel()
+        await asyncio.gather(*self._chores, return_exceptions=True)
+        # One by one, since they may all write one file at exit. The busiest writes it last.
+        self._copies.sort(key=lambda copy: -copy.turns_taken)
+        while self._copies:
+            await self._copies.pop().stop()
 
-    async def _start(self) -> None:
-        await self.close()
-        self._control, theirs = socket.socketpair()
+    def home(self, seat: Seat) -> Copy | None:
+        return self._homes.get(seat)
+
+    def release(self, seat: Seat) -> None:
+        if copy := self._homes.pop(seat, None):
+            copy.games.pop(seat, None)
+            copy.rooms.pop(seat, None)
+
+    async def idlest(self) -> Copy:
+        """Starts one if all are taken. Raises UserError if the agent no longer loads."""
+        self._waiting += 1
+        try:
+            while self._needs_a_copy():
+                if len(self._starting) < self._waiting:
+                    self.keep_a_spare(self._waiting)
+                done, _ = await asyncio.wait(self._starting, return_when=asyncio.FIRST_COMPLETED)
+                if any(start.exception() for start in done):
+                    break
+        finally:
+            self._waiting -= 1
+        if not self._copies:
+            raise UserError(f"{self._agent} can no longer be loaded.")
+        return min(self._copies, key=lambda copy: copy.load)
+
+    def keep_a_spare(self, spares: int = 1) -> None:
+        room = self._most - len(self._copies)
+        if len(self._starting) < min(spares, room) and self._needs_a_copy():
+            self._starting.add(start := self._chore(self._add()))
+            start.add_done_callback(self._has_started)
+
+    async def take_turn(self, seat: Seat) -> Copy:
+        """To be followed by `end_turn`."""
+        while True:
+            if seat not in self._homes:
+                idlest = await self.idlest()
+                self._homes.setdefault(seat, idlest)
+            copy = self._homes[seat]
+            copy.games[seat] = time.monotonic()
+            await copy.turn.acquire()
+            if not copy.is_gone and self._homes.get(seat) is copy:
+                copy.turns_taken += 1
+                return copy
+            self.end_turn(copy)
+
+    def end_turn(self, copy: Copy) -> None:
+        if copy.is_busy and not copy.is_gone:
+            self._chore(self._end_turn_when_done(copy, copy.next_reply()))
+            return
+        if copy.is_gone:
+            self._drop(copy)
+        copy.turn.release()
+
+    async def _end_turn_when_done(self, copy: Copy, reply: asyncio.Future[Message]) -> None:
+        await asyncio.wait([reply], timeout=GRACE_SECONDS)
+        copy.is_gone |= copy.is_busy
+        self.end_turn(copy)
+
+    def _drop(self, copy: Copy) -> None:
+        if copy in self._copies:
+            self._copies.remove(copy)
+            for seat in [*copy.games]:
+                self.release(seat)
+            self._chore(copy.stop())
+
+    def _needs_a_copy(self) -> bool:
+        return len(self._copies) < self._most and all(copy.load for copy in self._copies)
+
+    async def _add(self) -> None:
+        ours, theirs = socket.socketpair()
         with theirs:
-            self._process = await asyncio.create_subprocess_exec(
-                *(sys.executable, "-P", "-u", str(FORK_SERVER), *self._arguments),
-                stdin=theirs.fileno(),
-                env=self._environment,
-                process_group=0,
-            )
+            child = await Child.start(self._command, piped=False, stdin=theirs.fileno())
+        try:
+            loop = asyncio.get_running_loop()
+            _, copy = await loop.create_connection(lambda: Copy(child), sock=ours)
+            greeting = {"error": f"It was still loading after {START_SECONDS} s."}
+            with suppress(TimeoutError):
+                greeting = await asyncio.wait_for(copy.greeting, START_SECONDS)
+        except asyncio.CancelledError:
+            await child.stop()
+            raise
+        if "error" in greeting:
+            await copy.stop()
+            raise UserError(f"Cannot load {self._agent}: {greeting['error']}")
+        self.is_a_player = bool(greeting["is_a_player"])
+        self._copies.append(copy)
+
+    def _has_started(self, start: asyncio.Task[None]) -> None:
+        self._starting.remove(start)
+        if not start.cancelled() and start.exception():
+            logger.error("%s", start.exception())
+
+    def _chore(self, work: Coroutine[None, None, None]) -> asyncio.Task[None]:
+        chore = asyncio.create_task(work)
+        self._chores.add(chore)
+        chore.add_done_callback(self._chores.discard)
+        return chore

@@ -1,9 +1,11 @@
-"""One copy of a user's agent, in a process of its own, which the fork server has forked.
+"""One copy of a user's agent, in a process of its own: guest.py SOURCE NAME FORMAT FOLDER.
 
-It answers protocol messages, one JSON line each way.
+Stdin is a socket, with one JSON line each way for a message. When it closes, this ends as any
+program does. Every copy pays for what is imported here, and poke-env is left to the user's code.
 """
 
 import asyncio
+import gc
 import importlib
 import importlib.util
 import inspect
@@ -14,58 +16,63 @@ import socket
 import sys
 import traceback
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-from poke_env.concurrency import POKE_LOOP
+from pokeladder.bots.hosting.messages import (
+    LONGEST_LINE_BYTES,
+    Message,
+    from_line,
+    read_in_small_pieces,
+    to_line,
+)
+from pokeladder.bots.hosting.players import HostedPlayer, is_player, take_players_offline
 
-from pokeladder.bots.hosting.messages import LONGEST_LINE_BYTES, Message, from_line, to_line
-from pokeladder.bots.hosting.players import HostedPlayer, awaited, is_player, take_players_offline
+Handler = Callable[[Message], Awaitable[bytes]]
 
 
-def load(source: str, name: str) -> Any:
+def load(source: str, name: str, folder: str) -> Any:
+    sys.path[:0] = [folder] if folder else []
+    sys.argv = [source]
     if not source.endswith(".py"):
-        sys.path.insert(0, os.getcwd())
         return getattr(importlib.import_module(source), name)
     path = Path(source).resolve()
-    sys.path[:0] = [str(path.parent), os.getcwd()]
-    sys.argv = [source]
+    sys.path.insert(0, str(path.parent))
     # A file in a package is imported through it, so that its relative imports work.
-    packages = [*takewhile(lambda folder: (folder / "__init__.py").exists(), path.parents)]
+    packages = [*takewhile(lambda parent: (parent / "__init__.py").exists(), path.parents)]
     if packages:
         sys.path.insert(0, str(packages[-1].parent))
-        dotted = ".".join([*(folder.name for folder in reversed(packages)), path.stem])
+        dotted = ".".join([*(package.name for package in reversed(packages)), path.stem])
         return getattr(importlib.import_module(dotted), name)
-    spec = importlib.util.spec_from_file_location(path.stem, path)
+    # Pickle finds a class by its module's name, so that must be its own, and have no dot.
+    module_name = path.stem.replace(".", "_")
+    module_name += "_" * (module_name in sys.modules)
+    spec = importlib.util.spec_from_file_location(module_name, path)
     assert spec and spec.loader
-    module = importlib.util.module_from_spec(spec)
-    sys.modules.setdefault(path.stem, module)
+    module = sys.modules[module_name] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
     return getattr(module, name)
 
 
-def hosted_function(function: Callable[[Message], Any]) -> Callable[[Message], Awaitable[Message]]:
-    async def handle(message: Message) -> Message:
-        if message["type"] != "decide":
-            return {}
-        answer = await awaited(function(message))
+def function_handler(function: Callable[[Message], Any]) -> Handler:
+    async def handle(message: Message) -> bytes:
+        answer = function(message["request"])
+        answer = await answer if inspect.isawaitable(answer) else answer
         if isinstance(answer, dict) and "id" in answer and "action" not in answer:
             answer = answer["id"]
-        return {"answer": {"action": answer} if isinstance(answer, str) else answer}
+        reply = {"answer": {"action": answer} if isinstance(answer, str) else answer}
+        return json.dumps(reply).encode() + b"\n"
 
     return handle
 
 
-def make_agent(source: str, name: str, format_id: str) -> Callable[[Message], Awaitable[Message]]:
-    take_players_offline()
-    found = load(source, name)
-    if is_player(found):
-        return HostedPlayer(found, format_id)
-    if inspect.isclass(found) or not callable(found):
-        raise TypeError(f"{name} is neither a function nor a poke-env Player")
-    return hosted_function(found)
+def player_handler(player: HostedPlayer) -> Handler:
+    async def handle(message: Message) -> bytes:
+        return to_line(await player.answer(message))
+
+    return handle
 
 
 def describe(error: BaseException) -> str:
@@ -77,32 +84,47 @@ def describe(error: BaseException) -> str:
     return f"{type(error).__name__}: {error}{place}"
 
 
-def reseed(message: Message) -> None:
-    random.seed(f"{message.get('decision_id')} {message.get('error')}")
-    np.random.seed(random.getrandbits(32))
+def reseed(seed: int) -> None:
+    random.seed(seed)
+    if "numpy" in sys.modules:
+        sys.modules["numpy"].random.seed(random.getrandbits(32))
 
 
-def serve(connection: socket.socket, source: str, name: str, format_id: str, seeded: str) -> None:
-    """Returns when the connection closes."""
-    connection.sendall(to_line({"pid": os.getpid()}))
+async def answer_all(connection: socket.socket, handle: Handler) -> None:
+    inbox, outbox = await asyncio.open_connection(sock=connection, limit=LONGEST_LINE_BYTES)
+    read_in_small_pieces(outbox.transport)
+    while line := await inbox.readline():
+        try:
+            message = from_line(line)
+            if "seed" in message:
+                reseed(message["seed"])
+            reply = await handle(message)
+        except (Exception, SystemExit, asyncio.CancelledError) as error:
+            reply = to_line({"error": describe(error)})
+        outbox.write(reply)
+
+
+def serve(connection: socket.socket, source: str, name: str, format_id: str, folder: str) -> None:
+    take_players_offline(format_id)
     try:
-        agent = make_agent(source, name, format_id)
+        found = load(source, name, folder)
+        player = HostedPlayer(found, format_id) if is_player(found) else None
+        if not player and (inspect.isclass(found) or not callable(found)):
+            raise TypeError(f"{name} is neither a function nor a poke-env Player")
     except (Exception, SystemExit) as error:
         return connection.sendall(to_line({"error": describe(error)}))
-    is_a_player = isinstance(agent, HostedPlayer)
-    connection.sendall(to_line({"omit": ["state", "text"] if is_a_player else []}))
+    # What is loaded is large and lasts, so no collection need walk it.
+    gc.freeze()
+    connection.sendall(to_line({"is_a_player": player is not None}))
+    if player:
+        work = answer_all(connection, player_handler(player))
+        asyncio.run_coroutine_threadsafe(work, player.loop).result()
+    else:
+        asyncio.run(answer_all(connection, function_handler(found)))
 
-    async def answer_all() -> None:
-        inbox, outbox = await asyncio.open_connection(sock=connection, limit=LONGEST_LINE_BYTES)
-        while line := await inbox.readline():
-            try:
-                message = from_line(line)
-                if seeded:
-                    reseed(message)
-                reply = json.dumps(await agent(message)).encode() + b"\n"
-            except (Exception, SystemExit, asyncio.CancelledError) as error:
-                reply = to_line({"error": describe(error)})
-            outbox.write(reply)
 
-    # On poke-env's own loop, where a Player expects to run.
-    asyncio.run_coroutine_threadsafe(answer_all(), POKE_LOOP).result()
+if __name__ == "__main__":
+    to_the_host = socket.socket(fileno=os.dup(0))
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    with suppress(ConnectionError):
+        serve(to_the_host, *sys.argv[1:])

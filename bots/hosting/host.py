@@ -1,4 +1,4 @@
-"""Keeps copies of a user's agent, each in a process of its own.
+"""Puts a game's questions to a copy of a user's agent.
 
 A game keeps one copy to itself, so that a player may keep notes between turns, and one that blocks
 holds up nobody's clock, not even that of its own other games.
@@ -8,33 +8,27 @@ import asyncio
 import json
 import logging
 import re
-import time
-from collections.abc import AsyncIterator, Coroutine
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator
+from contextlib import aclosing, asynccontextmanager, suppress
 from pathlib import Path
 
 from pokeladder.battle.base.errors import UserError
-from pokeladder.battle.play.agent import AgentFault, Answer, Ending, Player
+from pokeladder.battle.play.agent import AgentFault, Answer, Ending, GaveUp, Player
+from pokeladder.battle.rules.deal import derive
+from pokeladder.battle.view.feed import Feed
 from pokeladder.battle.view.observation import Observation
-from pokeladder.bots.hosting.copies import Copy, ForkServer
+from pokeladder.bots.hosting.copies import Copies, Copy, Seat
 from pokeladder.bots.hosting.messages import Message
-from pokeladder.bots.hosting.orders import action_id
+from pokeladder.bots.hosting.rooms import HostedRoom, team_in
 from pokeladder.bots.remote.endpoint import END_SECONDS
-from pokeladder.bots.remote.protocol import (
-    ACTIONS,
-    clean_text,
-    decide_message,
-    end_message,
-    parse_answer,
-)
+from pokeladder.bots.remote.protocol import ACTIONS, clean_text, decide_message, parse_answer
+from pokeladder.bots.showdown.follower import LONGEST_CHOICE, Question
+from pokeladder.bots.showdown.orders import action_id
 
 logger = logging.getLogger(__name__)
 
-START_SECONDS = 300
-# How long a copy may go on with a decision that nobody awaits, before it is replaced.
-GRACE_SECONDS = 2
-# Past this many, games share copies.
-MOST_COPIES = 32
+# Of games that were never said to be over, a copy keeps this many.
+MOST_GAMES_A_COPY = 2000
 
 
 def is_code(agent: str) -> bool:
@@ -42,118 +36,135 @@ def is_code(agent: str) -> bool:
 
 
 class Host:
-    def __init__(self, agent: str, format_id: str, seeded: bool) -> None:
+    """An agent that `is_ours` keeps no notes and never blocks, so all its games share one copy."""
+
+    def __init__(self, agent: str, format_id: str, seeded: bool, is_ours: bool = False) -> None:
         self.name = agent
-        self.omit: list[str] = []
-        self._fork_server = ForkServer(agent, format_id, seeded)
-        self._copies: list[Copy] = []
-        self._starting = 0
-        self._chores: set[asyncio.Task[None]] = set()
+        self.copies = Copies(agent, format_id, seeded, is_ours)
+        self._seeded = seeded
 
-    async def add_copy(self) -> None:
-        self._starting += 1
+    @property
+    def omit(self) -> list[str]:
+        return ["state", "text"] if self.copies.is_a_player else []
+
+    async def aclose(self) -> None:
+        await self.copies.close()
+
+    async def next_team(self, format_id: str) -> str | None:
+        """The packed team that a Player would bring to its next battle."""
+        if not self.copies.is_a_player:
+            return None
+        # Always from one copy, so that a builder which takes its teams in turn does so.
+        copy = await self.copies.take_turn(("", ""))
         try:
-            self._copies.append(await self._start())
+            team: str | None = (await copy.ask({"type": "team", "format": format_id}))["team"]
+            return team
         finally:
-            self._starting -= 1
+            copy.games["", ""] = float("-inf")
+            self.copies.end_turn(copy)
 
-    async def _start(self) -> Copy:
-        copy = await self._fork_server.fork()
+    async def get_ready(self, feed: Feed, seconds: float) -> None:
+        """Finds the game a copy and opens its room, off the clock."""
+        home = self.copies.home(feed.key)
+        if home and not home.is_busy and not home.is_gone:
+            return
+        copy = await self.copies.take_turn(feed.key)
         try:
-            greeting = await asyncio.wait_for(copy.reply, START_SECONDS)
-        except TimeoutError:
-            greeting = {"error": f"It was still loading after {START_SECONDS} s."}
-        except asyncio.CancelledError:
-            copy.kill()
-            raise
-        if "error" in greeting:
-            copy.kill()
-            raise UserError(f"Cannot load {self.name}: {greeting['error']}")
-        self.omit = greeting["omit"]
-        return copy
+            if self.copies.is_a_player and feed.key not in copy.rooms:
+                # What fails now fails again on the clock, and is told then.
+                with suppress(AgentFault, TimeoutError):
+                    async with asyncio.timeout(seconds):
+                        await self._open(copy, feed)
+        finally:
+            self.copies.end_turn(copy)
 
-    async def close(self) -> None:
-        for chore in self._chores:
-            chore.cancel()
-        await asyncio.gather(*self._chores, return_exceptions=True)
-        for copy in self._copies:
-            copy.kill()
-        await self._fork_server.close()
-
-    async def ready(self) -> None:
-        """Returns when a new game could start. Raises UserError if the agent no longer loads."""
-        while self._needs_a_copy():
-            count = len(self._copies)
-            await asyncio.shield(self._chore(self._try_to_add_copy()))
-            if not self._copies:
-                raise UserError(f"{self.name} can no longer be loaded.")
-            if len(self._copies) <= count:
-                return
+    async def decide(self, observation: Observation) -> Answer:
+        seed = self._seed(observation.random_seed, bool(observation.error))
+        if not self.copies.is_a_player:
+            reply = await self._call(decide_message(observation), seed)
+            legal = [action.id for action in observation.actions]
+            return parse_answer(json.dumps(reply).encode(), legal, bool(observation.talk))
+        choice = await self._choose(vars(observation), seed)
+        return Answer(action_id(choice, observation.actions, observation.request))
 
     async def answer(self, message: Message) -> object:
-        """The reply to a `decide` or an `end`."""
-        game = (message["game_id"], message["side"])
-        copy = await self._take(game)
+        """The reply to protocol 1's `decide` or `end`."""
         if message["type"] == "end":
-            copy.games.pop(game, None)
+            game = Feed(message["game_id"], message["format"], message["side"], "")
+            await self.end(game, message["log"])
+            return {}
+        if not self.copies.is_a_player:
+            return await self._call(message, {})
         try:
-            reply = await asyncio.shield(copy.ask(message))
-        except asyncio.CancelledError:
-            self._chore(self._put_back_when_done(copy))
-            raise
-        self._put_back(copy, "broken" not in reply)
-        if "error" in reply:
-            raise AgentFault("http_error", clean_text(f"The agent failed. {reply['error']}", 1000))
-        if "order" in reply:
-            actions = ACTIONS.validate_python(message["actions"])
-            return {"action": action_id(str(reply["order"]), actions, message["request"])}
-        return reply.get("answer", {})
+            choice = await self._choose(message, {})
+        except GaveUp:
+            # The protocol has no word for it, so it is refused by name.
+            return {"action": "forfeit"}
+        actions = ACTIONS.validate_python(message["actions"])
+        return {"action": action_id(choice, actions, message["request"])}
 
-    async def _take(self, game: tuple[str, str]) -> Copy:
-        """Waits for a turn on the game's own copy. Only if that has died does the game move."""
-        while True:
-            copy = next((copy for copy in self._copies if game in copy.games), None)
-            is_new = copy is None
-            if copy is None:
-                await self.ready()
-                copy = min(self._copies, key=lambda other: other.load)
-            copy.games[game] = time.monotonic()
-            if is_new and self._needs_a_copy() and not self._starting:
-                self._chore(self._try_to_add_copy())
-            await copy.turn.acquire()
-            if copy in self._copies:
-                return copy
-            copy.turn.release()
-
-    async def _put_back_when_done(self, copy: Copy) -> None:
+    async def end(self, game: Feed, log: list[str]) -> None:
         try:
-            working = "broken" not in await asyncio.wait_for(copy.reply, GRACE_SECONDS)
-        except TimeoutError:
-            working = False
-        self._put_back(copy, working)
+            if self.copies.is_a_player:
+                copy = await self.copies.take_turn(game.key)
+                try:
+                    room = copy.rooms.get(game.key) or await self._open(copy, game)
+                    await copy.ask(room.closing(log))
+                finally:
+                    self.copies.end_turn(copy)
+        finally:
+            self.copies.release(game.key)
 
-    def _put_back(self, copy: Copy, working: bool) -> None:
-        """Ends a copy's turn, and the copy too if it is stuck or dead."""
-        if not working:
-            self._copies.remove(copy)
-            copy.kill()
-        copy.turn.release()
+    def _seed(self, secret: str, is_asked_again: bool = False) -> Message:
+        return {"seed": int(secret[:15], 16) + is_asked_again} if self._seeded else {}
 
-    def _needs_a_copy(self) -> bool:
-        has_room = len(self._copies) + self._starting < MOST_COPIES
-        return not self._copies or (has_room and all(copy.load for copy in self._copies))
-
-    async def _try_to_add_copy(self) -> None:
+    async def _call(self, request: Message, seed: Message) -> object:
+        copy = await self.copies.take_turn((request["game_id"], request["side"]))
         try:
-            await self.add_copy()
-        except UserError as error:
-            logger.error("%s", error)
+            await self._forget_old_games(copy)
+            return (await copy.ask({"request": request} | seed))["answer"]
+        finally:
+            self.copies.end_turn(copy)
 
-    def _chore(self, work: Coroutine[None, None, None]) -> asyncio.Task[None]:
-        chore = asyncio.create_task(work)
-        self._chores.add(chore)
-        chore.add_done_callback(self._chores.discard)
-        return chore
+    async def _choose(self, asked: Message, seed: Message) -> str:
+        """`asked` has the fields of `decide`, and may have a feed."""
+        seat: Seat = asked["game_id"], asked["side"]
+        copy = await self.copies.take_turn(seat)
+        try:
+            room, feed = copy.rooms.get(seat), asked.get("feed")
+            if not room or not room.leads_to(asked["log"]):
+                game = feed or Feed(seat[0], asked["format"], seat[1], team_in(asked["request"]))
+                room = await self._open(copy, game)
+            room.raise_any_failure()
+            feed = feed or room.feed_from(asked["log"], asked["request"])
+            clock = asked["deadline_ms"], asked.get("bank_ms")
+            choice = room.ask(Question(feed, *clock, asked.get("error")))
+            room.read((await copy.ask(room.message("frames") | seed))["sent"])
+            while not choice.done():
+                # It may answer from a task or a thread of its own.
+                room.read((await copy.ask(room.message("wait")))["sent"])
+            room.raise_any_failure()
+            return clean_text(choice.result() or "", LONGEST_CHOICE)
+        finally:
+            self.copies.end_turn(copy)
+
+    async def _open(self, copy: Copy, game: Feed) -> HostedRoom:
+        await self._forget_old_games(copy)
+        if game.format not in copy.names:
+            login = await copy.ask({"type": "login", "format": game.format})
+            copy.names[game.format] = login["name"]
+        room = HostedRoom(copy.names[game.format], game)
+        room.read((await copy.ask(room.opening() | self._seed(derive(*game.key))))["sent"])
+        copy.rooms[game.key] = room
+        return room
+
+    async def _forget_old_games(self, copy: Copy) -> None:
+        if len(copy.games) > MOST_GAMES_A_COPY:
+            oldest = min(copy.games, key=copy.games.__getitem__)
+            room = copy.rooms.get(oldest)
+            self.copies.release(oldest)
+            if room:
+                await copy.ask(room.closing(None))
 
 
 @asynccontextmanager
@@ -164,28 +175,19 @@ async def hosting(
     source = agent.rpartition(":")[0]
     if source.endswith(".py") and not Path(source).is_file():
         raise UserError(f"Cannot load {agent}: there is no file {source}.")
-    host = Host(agent, format_id, seeded)
-    try:
-        # One first, so that a mistake is told once. Then one to spare.
-        await host.add_copy()
-        await asyncio.gather(*(host.add_copy() for _ in range(copies)))
+    async with aclosing(Host(agent, format_id, seeded)) as host:
+        await host.copies.start(copies)
         yield host
-    finally:
-        await host.close()
 
 
 def hosted_player(host: Host) -> Player:
-    async def decide(observation: Observation) -> Answer:
-        reply = await host.answer(decide_message(observation, host.omit))
-        legal = [action.id for action in observation.actions]
-        return parse_answer(json.dumps(reply).encode(), legal, bool(observation.talk))
-
     async def end(ending: Ending) -> None:
         try:
-            await asyncio.wait_for(host.answer(end_message(ending)), END_SECONDS)
+            async with asyncio.timeout(END_SECONDS):
+                await host.end(Feed(ending.game_id, ending.format, ending.side, ""), ending.log)
         except (AgentFault, TimeoutError) as error:
             logger.error(
                 "%s, at the end of a game: %s", host.name, str(error) or "It was too slow."
             )
 
-    return Player(host.name, None, decide, on_end=end)
+    return Player(host.name, None, host.decide, on_end=end, get_ready=host.get_ready)

@@ -1,5 +1,6 @@
 """The messages between a host and its copies: a line of JSON each."""
 
+import asyncio
 import json
 from typing import Any
 
@@ -10,6 +11,11 @@ LONGEST_LINE_BYTES = 16 * 2**20
 EXACT = b" "
 
 Message = dict[str, Any]
+
+
+def read_in_small_pieces(transport: asyncio.BaseTransport) -> None:
+    """Asyncio's usual buffer is so large that each read maps, and then unmaps, new memory."""
+    transport.max_size = 2**16  # type: ignore[attr-defined]
 
 
 def to_line(message: Message) -> bytes:

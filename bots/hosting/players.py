@@ -1,125 +1,204 @@
-"""Shows a poke-env Player its games as Showdown's server would have.
+"""Stands in for the websocket of a poke-env Player, whose own code then reads every frame.
 
-This changes poke-env's classes, so it is imported only in a guest process.
+It runs in a copy. The user's project may bring a fork of poke-env, so none is imported here.
 """
 
+import asyncio
+import copy
 import inspect
+import sys
+from collections import defaultdict, deque
+from collections.abc import Callable
+from contextlib import suppress
+from importlib.machinery import ModuleSpec, PathFinder
+from types import ModuleType
 from typing import Any
 
-import orjson
-from poke_env import AccountConfiguration, LocalhostServerConfiguration
-from poke_env.battle import AbstractBattle
-from poke_env.player import Player
-from poke_env.ps_client import PSClient
-
 from pokeladder.battle.base.seats import TWO_AGAINST_TWO
-from pokeladder.bots.hosting.battles import events_for, follow, new_battle, read_request
 from pokeladder.bots.hosting.messages import Message
 
-MOST_BATTLES = 200
+PLAYER_MODULE = "poke_env.player.player"
 NEEDING_A_SERVER = ("battle_against", "ladder", "accept_challenges", "send_challenges")
+# Poke-env keeps every battle for ever. We keep the last few whole, and the results of many more.
+WHOLE_BATTLES = 10
+RESULTS = 10_000
 
 
-def is_player(found: object) -> bool:
-    return isinstance(found, Player) or (inspect.isclass(found) and issubclass(found, Player))
+class _OnImport:
+    def __init__(self, name: str, change: Callable[[ModuleType], None]) -> None:
+        self._name, self._change = name, change
+
+    def find_spec(self, name: str, path: Any, target: object = None) -> ModuleSpec | None:
+        spec: Any = PathFinder.find_spec(name, path) if name == self._name else None
+        if spec:
+            run = spec.loader.exec_module
+            spec.loader.exec_module = lambda module: (run(module), self._change(module))
+        return spec  # type: ignore[no-any-return]
 
 
-async def awaited(result: Any) -> Any:
-    return await result if inspect.isawaitable(result) else result
+def take_players_offline(format_id: str) -> None:
+    """Whichever poke-env is imported from now on, its Players connect to no server."""
 
-
-def take_players_offline() -> None:
-    """Whatever a subclass passes on to Player, it must not connect to a Showdown server."""
-    connecting = PSClient.__init__
-
-    def offline(self: PSClient, *args: Any, **kwargs: Any) -> None:
-        kwargs["start_listening"] = False
-        connecting(self, *args, **kwargs)
-
-    async def drop(*_: object, **__: object) -> None:
+    async def stay_offline(*_: object) -> None:
         pass
 
     async def refuse(*_: object, **__: object) -> None:
         raise RuntimeError('Put the code that starts battles under `if __name__ == "__main__":`')
 
-    PSClient.__init__ = offline  # type: ignore[method-assign]
-    PSClient.send_message = drop  # type: ignore[method-assign]
-    Player._handle_battle_message = _read_lines  # type: ignore[method-assign]
-    for method in NEEDING_A_SERVER:
-        setattr(Player, method, refuse)
+    def change(module: ModuleType) -> None:
+        module.PSClient.listen = stay_offline
+        for method in NEEDING_A_SERVER:
+            setattr(module.Player, method, refuse)
+        _set_default_format(format_id)
+
+    sys.meta_path.insert(0, _OnImport(PLAYER_MODULE, change))
 
 
-async def _read_lines(self: Player, split_messages: list[list[str]]) -> None:
-    """Poke-env's own would also choose, and would stop at the first line that it fails on."""
-    battle = self._battles[split_messages[0][0].removeprefix(">")]
-    for event in split_messages[1:]:
-        if event[1] == "request":
-            read_request(battle, orjson.loads("|".join(event[2:])))
-        else:
-            follow(battle, event)
+def is_player(found: object) -> bool:
+    kind = found if inspect.isclass(found) else type(found)
+    return PLAYER_MODULE in sys.modules and issubclass(kind, sys.modules[PLAYER_MODULE].Player)
 
 
-def _build(kind: type[Player], format_id: str) -> Player:
-    parameters = inspect.signature(kind).parameters
+def _set_default_format(format_id: str) -> None:
+    """For a class that gives us no way to pass it."""
+    (sys.modules[PLAYER_MODULE].Player.__init__.__kwdefaults__ or {})["battle_format"] = format_id
+
+
+def _build(kind: Any, format_id: str) -> Any:
+    poke_env, signature = sys.modules["poke_env"], inspect.signature(kind)
+    parameters = signature.parameters
     offered = {
-        "account_configuration": AccountConfiguration.generate(kind.__name__),
-        "server_configuration": LocalhostServerConfiguration,
+        "account_configuration": poke_env.AccountConfiguration(kind.__name__[:18], None),
+        "server_configuration": poke_env.LocalhostServerConfiguration,
+        "battle_format": format_id,
     }
     required = [name for name, p in parameters.items() if p.default is p.empty]
-    options: dict[str, Any] = {name: offered[name] for name in required if name in offered}
-    if "battle_format" in parameters:
-        options["battle_format"] = format_id
+    options = {name: offered[name] for name in required if name in offered}
     try:
-        inspect.signature(kind).bind(**options)
+        signature.bind(**options)
     except TypeError as error:
         raise TypeError(f"{kind.__name__}: {error}. Make an instance, and name that.") from None
+    _set_default_format(format_id)
+    try:
+        return kind(**options | {"battle_format": format_id})
+    except TypeError as error:
+        # It takes no format, or passes one of its own beside its **kwargs.
+        if "argument 'battle_format'" not in str(error):
+            raise
     return kind(**options)
 
 
+class _Socket:
+    """Keeps what a Player sends, by room."""
+
+    def __init__(self) -> None:
+        self.sent: defaultdict[str, list[str]] = defaultdict(list)
+        self.has_sent = asyncio.Event()
+
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        return _Socket, ()
+
+    async def send(self, text: str) -> None:
+        room, _, said = text.partition("|")
+        if room:
+            self.sent[room].append(said)
+            self.has_sent.set()
+
+    async def close(self) -> None:
+        pass
+
+
 class HostedPlayer:
-    """Any game can be picked up anew from its log."""
-
-    def __init__(self, source: type[Player] | Player, format_id: str) -> None:
+    def __init__(self, source: Any, format_id: str) -> None:
+        self.loop: asyncio.AbstractEventLoop = sys.modules["poke_env.concurrency"].POKE_LOOP
         self._source = source
-        self._players: dict[str, Player] = {}
-        self._seen: dict[str, list[str]] = {}
+        self._players: dict[str, Any] = {}
+        self._socket = _Socket()
+        self._finished: deque[tuple[Any, str]] = deque()
         self._player(format_id)
+        # Off the clock, since it takes long. Poke-env has none for some formats.
+        with suppress(Exception):
+            sys.modules["poke_env.data"].GenData.from_format(format_id)
 
-    async def __call__(self, message: Message) -> Message:
+    async def answer(self, message: Message) -> Message:
         player = self._player(message["format"])
-        battle = await self._catch_up(player, message)
-        if message["type"] == "end":
-            player._battle_finished_callback(battle)
-            return {}
-        if message["phase"] == "preview":
-            return {"order": await awaited(player.teampreview(battle))}
-        order = await awaited(player.choose_move(battle))
-        return {"order": order if isinstance(order, str) else order.message}
+        match message["type"]:
+            case "login":
+                await player.ps_client._handle_message(f"|updateuser| {player.username}|1|1|{{}}")
+                return {"name": player.username}
+            case "team":
+                return {"team": player.next_team}
+            case "open":
+                await self._open(player, message)
+            case "frames":
+                await self._show(player, message)
+            case "wait":
+                while message["room"] not in self._socket.sent:
+                    self._socket.has_sent.clear()
+                    await self._socket.has_sent.wait()
+            case "close":
+                try:
+                    await self._show(player, message)
+                finally:
+                    self._put_away(player, message["room"])
+        return {"sent": self._socket.sent.pop(message["room"], [])}
 
-    def _player(self, format_id: str) -> Player:
+    def _player(self, format_id: str) -> Any:
         if format_id == TWO_AGAINST_TWO:
             raise ValueError("poke-env cannot follow a 2v2 battle. A function can play it")
-        source = self._source
         if format_id not in self._players:
-            player = source if isinstance(source, Player) else _build(source, format_id)
+            source = self._source
+            player = _build(source, format_id) if inspect.isclass(source) else source
+            player.ps_client.websocket = self._socket
+            # We say how many games it has at once.
+            player._battle_count_queue._maxsize = 0
             self._players[format_id] = player
         self._players[format_id]._format = format_id
         return self._players[format_id]
 
-    async def _catch_up(self, player: Player, message: Message) -> AbstractBattle:
-        side, log = message["side"], message["log"]
-        tag = f"battle-{message['format']}-{message['game_id']}{side}"
-        seen = self._seen.pop(tag, None)
-        if seen is None or log[: len(seen)] != seen:
-            player._battles[tag], seen = new_battle(player, tag, message["format"], log), []
-        self._seen[tag] = log
-        if len(self._seen) > MOST_BATTLES:
-            del self._seen[oldest := next(iter(self._seen))]
-            for other in self._players.values():
-                other._battles.pop(oldest, None)
+    async def _open(self, player: Any, message: Message) -> None:
+        """A new battle reads the player's team, which on a server is the one that it plays."""
+        player._battles.pop(message["room"], None)
+        own, player._team = player._team, None
+        try:
+            if message["team"]:
+                sys.modules[PLAYER_MODULE].Player.update_team(player, message["team"])
+            dealt = player._team
+            await player.ps_client._handle_message(message["frames"][0])
+            own = own if player._team is dealt else player._team
+        finally:
+            player._team = own
 
-        events = events_for(player, side, log[len(seen) :])
-        if "request" in message:
-            events.append(["", "request", orjson.dumps(message["request"]).decode()])
-        await player._handle_battle_message([[f">{tag}"], *events])
-        return player._battles[tag]
+    async def _show(self, player: Any, message: Message) -> None:
+        """As on a server, a frame that fails does not keep back the next."""
+        failure = None
+        for frame in message["frames"]:
+            try:
+                await player.ps_client._handle_message(frame)
+            except Exception as error:
+                failure = error
+        if failure and message["room"] not in self._socket.sent:
+            raise failure
+
+    def _put_away(self, player: Any, room: str) -> None:
+        self._socket.sent.pop(room, None)
+        if room not in player._battles or not player._battles[room].finished:
+            player._battles.pop(room, None)
+            return
+        self._finished.append((player, room))
+        if len(self._finished) > WHOLE_BATTLES:
+            player, room = self._finished[-1 - WHOLE_BATTLES]
+            if room in player._battles:
+                player._battles[room] = _result_of(player._battles[room])
+        if len(self._finished) > RESULTS:
+            player, room = self._finished.popleft()
+            player._battles.pop(room, None)
+
+
+def _result_of(battle: Any) -> Any:
+    """A copy with no teams and no history, since the user may hold the battle itself."""
+    result = copy.copy(battle)
+    for name in (name for kind in type(battle).__mro__ for name in getattr(kind, "__slots__", ())):
+        if type(value := getattr(battle, name, None)) in (list, dict, set):
+            setattr(result, name, type(value)())
+    return result

@@ -1,5 +1,6 @@
 """A hosted agent as an endpoint."""
 
+import asyncio
 import json
 import logging
 
@@ -27,8 +28,10 @@ def endpoint_app(
                 Webhook(secret).verify(body, dict(request.headers)) if secret else json.loads(body)
             )
             if message["type"] not in ("decide", "end"):
-                await host.ready()
+                await host.copies.idlest()
                 return web.json_response({"version": version, "omit": host.omit, "proof": proof})
+            # A game that begins is on the clock, so its copy must be there before it.
+            asyncio.get_running_loop().call_soon(host.copies.keep_a_spare)
             return web.json_response(await host.answer(message))
         except WebhookVerificationError as error:
             return web.json_response({"error": str(error)}, status=401)

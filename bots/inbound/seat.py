@@ -11,10 +11,10 @@ from pokeladder.battle.timing.stopwatch import Stopwatch, timed_elsewhere
 from pokeladder.battle.view.feed import Feed
 from pokeladder.battle.view.observation import Observation
 from pokeladder.bots.hosting.messages import to_line
-from pokeladder.bots.hosting.orders import action_id
 from pokeladder.bots.inbound import calls
 from pokeladder.bots.remote import protocol
 from pokeladder.bots.remote.endpoint import END_SECONDS, HELLO_SECONDS
+from pokeladder.bots.showdown.orders import action_id
 
 # The other end makes them from the feed, if it needs them.
 IN_THE_FEED = frozenset({"state", "text", "log", "request", "decision_id"})

@@ -15,14 +15,14 @@ class Child:
         self._watchdog, self.process = watchdog, process
 
     @classmethod
-    async def start(cls, command: str, *, piped: bool) -> Self:
+    async def start(cls, command: str, *, piped: bool, stdin: int = DEVNULL) -> Self:
         """Unless it is `piped`, what it prints goes to our stderr."""
         watchdog = await asyncio.create_subprocess_shell(
             WATCHDOG, stdin=PIPE, stdout=DEVNULL, process_group=0
         )
         process = await asyncio.create_subprocess_shell(
             command,
-            stdin=PIPE if piped else DEVNULL,
+            stdin=PIPE if piped else stdin,
             stdout=PIPE if piped else STDERR,
             process_group=watchdog.pid,
         )

@@ -10,8 +10,8 @@ from math import floor
 from pokeladder.battle.play.agent import Answer, GaveUp
 from pokeladder.battle.view.feed import Feed, Step
 from pokeladder.battle.view.observation import Observation
-from pokeladder.bots.hosting.orders import action_id
 from pokeladder.bots.remote.protocol import clean_text
+from pokeladder.bots.showdown.orders import action_id
 
 LONGEST_CHOICE = 200
 LEAST_WAIT_FOR_A_LATE_ANSWER = 5.0

@@ -1,12 +1,13 @@
 """What all the work of one lane shares."""
 
 import asyncio
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import aiohttp
 
 from pokeladder.battle.showdown.simulator import Simulator
+from pokeladder.bots.hosting.baselines import Baselines
 from pokeladder.worker.queue.batches import Batches
 from pokeladder.worker.queue.database import Database
 from pokeladder.worker.store.broadcast import Broadcaster
@@ -32,3 +33,4 @@ class Context:
     # A match between bots holds one or the other. Many that think would starve the lane's chores.
     playing: asyncio.Semaphore
     thinking: asyncio.Semaphore
+    baselines: Baselines = field(default_factory=Baselines)

@@ -34,7 +34,7 @@ def kind_of(
 ) -> Kind:
     """`backend` is the model of the version that is to play. Raises Refused if its key is lost."""
     if agent.bot:
-        return BotKind(agent.bot)
+        return BotKind(agent.bot, context.baselines)
     if agent.closed:
         raise Refused(CLOSED)
     if agent.is_inbound:

@@ -60,18 +60,22 @@ class Contender:
 
     @property
     def is_instant(self) -> bool:
-        return all(player.is_instant for player in (self.player, self.player.partner) if player)
+        return all(_is_free(player) for player in (self.player, self.player.partner) if player)
 
     def usage(self, log: GameLog, side: str) -> UsageTotal:
         """Leaves out a bot's decisions, which use nothing and would lower the coverage."""
         seats = (self.player, self.player.partner or self.player)
         return UsageTotal.of(
-            d.usage for d in log.asked(side) if not seats[d.side != side].is_instant
+            d.usage for d in log.asked(side) if not _is_free(seats[d.side != side])
         )
 
     async def greet(self) -> None:
         for server in self.servers:
             await server.hello()
+
+
+def _is_free(player: Player) -> bool:
+    return player.is_instant or baseline_id(player.name) is not None
 
 
 def team(first: Contender, second: Contender | None, talk: Mode | None) -> Contender:
@@ -106,8 +110,8 @@ def kind_of(agent: str, at_once: int = 1) -> Kind:
         if found[1] == "showdown" and PLACEHOLDER not in agent:
             raise UserError(f"The command needs {PLACEHOLDER} where the server's URL is to go.")
         return CommandKind(found[2], found[1] == "showdown")
-    if bot := agent if agent in REFERENCE_BOTS else baseline_id(agent):
-        return BotKind(bot)
+    if agent in REFERENCE_BOTS:
+        return BotKind(agent)
     if is_model_file(agent):
         spec, key = read_model_file(Path(agent))
         local_guard().check_url(spec.base_url)
@@ -123,6 +127,8 @@ def kind_of(agent: str, at_once: int = 1) -> Kind:
 
 def served_kind(agent: str) -> Kind:
     """For the commands that run none of the user's Python."""
+    if baseline := baseline_id(agent):
+        return BotKind(baseline)
     if isinstance(kind := kind_of(agent), CodeKind):
         raise UserError(f"This takes a URL. `pokeladder serve {agent}` gives that agent one.")
     return kind

@@ -7,7 +7,8 @@ from aiohttp import web
 
 from pokeladder.battle.base.errors import UserError
 from pokeladder.battle.rules.rules import DEFAULT_FORMAT
-from pokeladder.bots.hosting.host import MOST_COPIES, hosting, is_code
+from pokeladder.bots.hosting.copies import MOST_COPIES
+from pokeladder.bots.hosting.host import hosting, is_code
 from pokeladder.bots.hosting.server import endpoint_app
 from pokeladder.terminal.agent_arguments import SIGNING_SECRET, signing_secret
 from pokeladder.terminal.console import add_port_argument, number, report
@@ -45,7 +46,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 async def _serve(arguments: argparse.Namespace) -> None:
     secret = signing_secret() if os.environ.get(SIGNING_SECRET) else None
-    async with hosting(arguments.agent, DEFAULT_FORMAT, arguments.games_at_once) as host:
+    async with hosting(arguments.agent, DEFAULT_FORMAT, arguments.games_at_once + 1) as host:
         app = endpoint_app(host, arguments.agent_version, secret, arguments.proof)
         # When the ladder gives up on a decision, so do we.
         runner = web.AppRunner(app, handler_cancellation=True, shutdown_timeout=1)

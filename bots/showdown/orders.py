@@ -13,7 +13,6 @@ from pokeladder.battle.showdown.actions import (
     phase_of,
 )
 from pokeladder.battle.showdown.dex import listed_move_id, to_id
-from pokeladder.bots.hosting.messages import Message
 
 # The other words that Showdown takes.
 SYNONYMS = {"auto": "default", "skip": "pass", "terastal": "terastallize"} | dict.fromkeys(
@@ -40,7 +39,7 @@ def action_id(order: str, actions: list[Action], request: Request) -> str:
     return next((action.id for action in found), choice)
 
 
-def _matches(slots: list[str], parts: tuple[Part, ...], team: list[Message]) -> bool:
+def _matches(slots: list[str], parts: tuple[Part, ...], team: list[Request]) -> bool:
     if len(slots) == len(parts) == 1:
         return _slot_matches(slots[0], parts[0], team)
     if slots[1:] == ["default"] and parts[0].kind == "pass" and slots[0] != "pass":
@@ -53,7 +52,7 @@ def _matches(slots: list[str], parts: tuple[Part, ...], team: list[Message]) -> 
     return all(_slot_matches(slot, part, team) for slot, part in zip(slots, parts, strict=False))
 
 
-def _slot_matches(slot: str, part: Part, team: list[Message]) -> bool:
+def _slot_matches(slot: str, part: Part, team: list[Request]) -> bool:
     kind, _, rest = slot.partition(" ")
     if kind == "default":
         return True
