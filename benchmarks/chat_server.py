@@ -1,11 +1,12 @@
 """The usual set-up: poke-env's players on Showdown's chat server. Prints when each game ended.
 
-That server binds every interface and calls outside hosts, so `finishing_times` runs this in a
+That server binds every interface and calls outside hosts, so `command` runs this in a
 network namespace that has only loopback. It needs Linux, `unshare` and `ip`.
 """
 
 import asyncio
 import json
+import random
 import shutil
 import signal
 import socket
@@ -13,11 +14,17 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from pokeladder.battle.rules.rules import Rules
+from pokeladder.battle.rules.setup import prepare_alone
 from pokeladder.battle.showdown.install import find_node, install_engine
 
+# With its own process ids too, so that the server's children end when it does.
+ISOLATED = ("unshare", "--map-root-user", "--net", "--pid", "--fork", "--kill-child")
 PORT = 8000
 BATTLES_AT_ONCE = 20
 FOLDERS_EXPECTED = ("logs/repl", "logs/chat", "logs/modlog", "logs/tickets", "config/chat-plugins")
@@ -29,13 +36,9 @@ exports.subprocesses.simulator = 2;
 """
 
 
-def finishing_times(games: int) -> list[float]:
+def command(format_id: str, games: int) -> list[str]:
     install_engine()
-    # With its own process ids too, so that the server's children end when it does.
-    isolated = ["unshare", "--map-root-user", "--net", "--pid", "--fork", "--kill-child"]
-    command = [*isolated, sys.executable, "-m", "benchmarks.chat_server", str(games)]
-    times: list[float] = json.loads(subprocess.check_output(command))
-    return times
+    return [*ISOLATED, sys.executable, "-m", "benchmarks.chat_server", format_id, str(games)]
 
 
 def _start_server(folder: Path) -> None:
@@ -59,21 +62,29 @@ def _start_server(folder: Path) -> None:
     sys.exit(f"The chat server did not start:\n{(folder / 'output').read_text()}")
 
 
-async def _play(games: int) -> list[float]:
+async def _play(format_id: str, games: int) -> list[float]:
     from poke_env import MaxBasePowerPlayer, RandomPlayer
+    from poke_env.teambuilder import Teambuilder
 
     times: list[float] = []
+    pool = (await prepare_alone(Rules(format_id), [])).pool
+
+    class FromThePool(Teambuilder):
+        def yield_team(self) -> str:
+            return random.choice(pool).packed
 
     class Timed(MaxBasePowerPlayer):
         def _battle_finished_callback(self, battle: Any) -> None:
             times.append(time.time())
 
     options: dict[str, Any] = {"max_concurrent_battles": BATTLES_AT_ONCE, "log_level": 50}
+    options |= {"battle_format": format_id, "team": FromThePool() if pool else None}
     await Timed(**options).battle_against(RandomPlayer(**options), n_battles=games)
     return times
 
 
-def main(games: int) -> None:
+@contextmanager
+def serving() -> Iterator[None]:
     if [name for _, name in socket.if_nameindex()] != ["lo"]:
         sys.exit("This runs only where there is no network. Use benchmarks.throughput.")
     # The first process of a namespace ignores the signals for which it has no handler.
@@ -81,8 +92,13 @@ def main(games: int) -> None:
     subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         _start_server(Path(folder))
-        print(json.dumps(asyncio.run(_play(games))), flush=True)
+        yield
+
+
+def main(format_id: str, games: int) -> None:
+    with serving():
+        print(json.dumps(asyncio.run(_play(format_id, games))), flush=True)
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]))
+    main(sys.argv[1], int(sys.argv[2]))
