@@ -7,15 +7,14 @@ from dataclasses import replace
 from pokeladder.battle.base.errors import SimulatorError, UserError
 from pokeladder.battle.base.seats import TWO_AGAINST_TWO
 from pokeladder.battle.play.agent import Answer, Player
-from pokeladder.battle.timing.stopwatch import Stopwatch
 from pokeladder.battle.view.observation import Observation
 from pokeladder.bots.hosting.host import Host, hosted_player
+from pokeladder.bots.hosting.sharing import SharingEnded
 from pokeladder.bots.reference import can_play
 
 BASELINE = re.compile(
     r"poke_env(\.player(\.baselines)?)?:(Random|MaxBasePower|SimpleHeuristics)Player"
 )
-HUNG_SECONDS = 60
 
 
 def baseline_id(agent: str) -> str | None:
@@ -48,10 +47,9 @@ class Baselines:
 
         async def decide(observation: Observation) -> Answer:
             try:
-                async with Stopwatch().deadline(HUNG_SECONDS):
-                    return await host.decide(observation)
-            except TimeoutError:
-                raise SimulatorError(f"the process of {agent} has hung") from None
+                return await host.decide(observation)
+            except SharingEnded:
+                raise SimulatorError(f"the process of {agent} has stopped") from None
 
         return replace(hosted_player(host), agent=decide, get_ready=None, repeatable=True)
 

@@ -1,7 +1,6 @@
 """The processes that hold a user's agent, as their host sees them."""
 
 import asyncio
-import json
 import logging
 import os
 import shlex
@@ -17,10 +16,12 @@ from pokeladder.battle.play.agent import AgentFault
 from pokeladder.bots.hosting.messages import (
     LONGEST_LINE_BYTES,
     Message,
+    from_line,
     read_in_small_pieces,
     to_line,
 )
 from pokeladder.bots.hosting.rooms import HostedRoom
+from pokeladder.bots.hosting.sharing import Batches
 from pokeladder.bots.remote.protocol import clean_text
 from pokeladder.bots.showdown.children import Child
 
@@ -36,6 +37,12 @@ EXIT_SECONDS = 30
 MOST_COPIES = 32
 # A game that has been quiet for this long may have been abandoned, and no longer reserves its copy.
 QUIET_SECONDS = 60
+# A Player's games may share a copy once it has played this many, keeping no notes and taking no
+# longer than this over most messages. They stop sharing if a batch of them takes too long.
+TRIAL_GAMES = 12
+QUICK_SECONDS = 0.003
+BATCH_SECONDS = 2
+HUNG_SECONDS = 60
 BROKEN: Message = {"error": "Its process died, or its answer was enormous."}
 
 # A game's id, and a side.
@@ -51,6 +58,10 @@ class Copy(asyncio.Protocol):
         self.rooms: dict[Seat, HostedRoom] = {}
         self.names: dict[str, str] = {}
         self.turns_taken = 0
+        # Set while many games share it.
+        self.batches: Batches | None = None
+        self.is_plain = True
+        self.slow_replies = 0
         # Its first reply is the greeting.
         self.is_busy, self.is_gone = True, False
         self._child = child
@@ -64,13 +75,18 @@ class Copy(asyncio.Protocol):
 
     async def ask(self, message: Message) -> Message:
         """The caller holds its turn."""
+        if self.batches:
+            return _unless_failed(await self.batches.ask(message))
+        reply = await self.exchange(message)
+        self.is_plain = reply.get("is_plain", False)
+        self.slow_replies += reply.get("seconds", 0) > QUICK_SECONDS
+        return reply
+
+    async def exchange(self, message: Message) -> Message:
         if not self.is_gone:
             self.is_busy = True
             self._transport.write(to_line(message))
-        reply = await self.next_reply()
-        if "error" in reply:
-            raise AgentFault("http_error", clean_text(f"The agent failed. {reply['error']}", 1000))
-        return reply
+        return _unless_failed(await self.next_reply())
 
     def next_reply(self) -> asyncio.Future[Message]:
         self._reply = asyncio.get_running_loop().create_future()
@@ -94,7 +110,7 @@ class Copy(asyncio.Protocol):
         *lines, self._unread = (self._unread + data).split(b"\n")
         try:
             for line in lines:
-                self._hear(json.loads(line.decode()))
+                self._hear(from_line(line))
         except (ValueError, RecursionError):
             self._transport.abort()
         if len(self._unread) > LONGEST_LINE_BYTES:
@@ -110,12 +126,22 @@ class Copy(asyncio.Protocol):
             self._reply.set_result(reply)
 
 
+def _unless_failed(reply: Message) -> Message:
+    if "error" in reply:
+        raise AgentFault("http_error", clean_text(f"The agent failed. {reply['error']}", 1000))
+    return reply
+
+
 class Copies:
-    """A game keeps one copy to itself, and moves only if that dies."""
+    """A game keeps one copy to itself, and moves only if that dies. A plain Player's may share."""
 
     def __init__(self, agent: str, format_id: str, seeded: bool, is_ours: bool) -> None:
         self.is_a_player = False
         self._agent = agent
+        self._is_ours = is_ours
+        self.shared: Copy | None = None
+        self._trial_games = 0
+        self._has_failed_trial = False
         self._most = 1 if is_ours else MOST_COPIES
         words = [sys.executable, "-P", "-u", str(GUEST), *agent.rsplit(":", 1), format_id]
         words.append("" if is_ours else os.getcwd())
@@ -124,6 +150,7 @@ class Copies:
         self._homes: dict[Seat, Copy] = {}
         self._starting: set[asyncio.Task[None]] = set()
         self._chores: set[asyncio.Task[None]] = set()
+        self._stopping: set[asyncio.Task[None]] = set()
         self._waiting = 0
 
     async def start(self, count: int) -> None:
@@ -134,7 +161,7 @@ class Copies:
     async def close(self) -> None:
         for chore in self._chores:
             chore.cancel()
-        await asyncio.gather(*self._chores, return_exceptions=True)
+        await asyncio.gather(*self._chores, *self._stopping, return_exceptions=True)
         # One by one, since they may all write one file at exit. The busiest writes it last.
         self._copies.sort(key=lambda copy: -copy.turns_taken)
         while self._copies:
@@ -147,6 +174,20 @@ class Copies:
         if copy := self._homes.pop(seat, None):
             copy.games.pop(seat, None)
             copy.rooms.pop(seat, None)
+
+    def consider_sharing(self) -> None:
+        """When a game has ended."""
+        self._trial_games += 1
+        if self.shared or self._has_failed_trial or self._trial_games < TRIAL_GAMES:
+            return
+        turns = sum(copy.turns_taken for copy in self._copies)
+        is_quick = sum(copy.slow_replies for copy in self._copies) < turns / 4
+        idle = [copy for copy in self._copies if not copy.load and not copy.turn.locked()]
+        if is_quick and idle and all(copy.is_plain for copy in self._copies):
+            self._share(idle[0], BATCH_SECONDS)
+
+    def _share(self, copy: Copy, patience_seconds: float) -> None:
+        self.shared, copy.batches = copy, Batches(copy.exchange, patience_seconds)
 
     async def idlest(self) -> Copy:
         """Starts one if all are taken. Raises UserError if the agent no longer loads."""
@@ -162,7 +203,7 @@ class Copies:
             self._waiting -= 1
         if not self._copies:
             raise UserError(f"{self._agent} can no longer be loaded.")
-        return min(self._copies, key=lambda copy: copy.load)
+        return self.shared or min(self._copies, key=lambda copy: copy.load)
 
     def keep_a_spare(self, spares: int = 1) -> None:
         room = self._most - len(self._copies)
@@ -178,6 +219,9 @@ class Copies:
                 self._homes.setdefault(seat, idlest)
             copy = self._homes[seat]
             copy.games[seat] = time.monotonic()
+            if copy.batches:
+                copy.turns_taken += 1
+                return copy
             await copy.turn.acquire()
             if not copy.is_gone and self._homes.get(seat) is copy:
                 copy.turns_taken += 1
@@ -185,6 +229,10 @@ class Copies:
             self.end_turn(copy)
 
     def end_turn(self, copy: Copy) -> None:
+        if copy.batches:
+            if copy.batches.has_ended:
+                self._drop(copy)
+            return
         if copy.is_busy and not copy.is_gone:
             self._chore(self._end_turn_when_done(copy, copy.next_reply()))
             return
@@ -200,12 +248,17 @@ class Copies:
     def _drop(self, copy: Copy) -> None:
         if copy in self._copies:
             self._copies.remove(copy)
+            # One that has died or stuck once is not trusted with other games.
+            self._has_failed_trial = True
+            self.shared = None if copy is self.shared else self.shared
             for seat in [*copy.games]:
                 self.release(seat)
-            self._chore(copy.stop())
+            self._stopping.add(stop := asyncio.create_task(copy.stop()))
+            stop.add_done_callback(self._stopping.discard)
 
     def _needs_a_copy(self) -> bool:
-        return len(self._copies) < self._most and all(copy.load for copy in self._copies)
+        has_room = not self.shared and len(self._copies) < self._most
+        return has_room and all(copy.load for copy in self._copies)
 
     async def _add(self) -> None:
         ours, theirs = socket.socketpair()
@@ -225,6 +278,8 @@ class Copies:
             raise UserError(f"Cannot load {self._agent}: {greeting['error']}")
         self.is_a_player = bool(greeting["is_a_player"])
         self._copies.append(copy)
+        if self._is_ours:
+            self._share(copy, HUNG_SECONDS)
 
     def _has_started(self, start: asyncio.Task[None]) -> None:
         self._starting.remove(start)

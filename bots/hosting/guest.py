@@ -14,6 +14,7 @@ import os
 import random
 import socket
 import sys
+import time
 import traceback
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -22,6 +23,7 @@ from pathlib import Path
 from typing import Any
 
 from pokeladder.bots.hosting.messages import (
+    EXACT,
     LONGEST_LINE_BYTES,
     Message,
     from_line,
@@ -29,6 +31,8 @@ from pokeladder.bots.hosting.messages import (
     to_line,
 )
 from pokeladder.bots.hosting.players import HostedPlayer, is_player, take_players_offline
+
+FAILURES = (Exception, SystemExit, asyncio.CancelledError)
 
 Handler = Callable[[Message], Awaitable[bytes]]
 
@@ -58,19 +62,35 @@ def load(source: str, name: str, folder: str) -> Any:
 
 def function_handler(function: Callable[[Message], Any]) -> Handler:
     async def handle(message: Message) -> bytes:
+        reseed(message)
         answer = function(message["request"])
         answer = await answer if inspect.isawaitable(answer) else answer
         if isinstance(answer, dict) and "id" in answer and "action" not in answer:
             answer = answer["id"]
         reply = {"answer": {"action": answer} if isinstance(answer, str) else answer}
-        return json.dumps(reply).encode() + b"\n"
+        return EXACT + json.dumps(reply).encode() + b"\n"
 
     return handle
 
 
 def player_handler(player: HostedPlayer) -> Handler:
+    async def answer(message: Message) -> Message:
+        started = time.monotonic()
+        try:
+            reseed(message)
+            reply = await player.answer(message)
+        except FAILURES as error:
+            reply = {"error": describe(error)}
+        reply["seconds"] = time.monotonic() - started
+        return reply
+
     async def handle(message: Message) -> bytes:
-        return to_line(await player.answer(message))
+        if "batch" in message:
+            reply: Message = {"replies": [await answer(each) for each in message["batch"]]}
+        else:
+            reply = await answer(message)
+        reply["is_plain"] = player.is_plain()
+        return to_line(reply)
 
     return handle
 
@@ -84,10 +104,11 @@ def describe(error: BaseException) -> str:
     return f"{type(error).__name__}: {error}{place}"
 
 
-def reseed(seed: int) -> None:
-    random.seed(seed)
-    if "numpy" in sys.modules:
-        sys.modules["numpy"].random.seed(random.getrandbits(32))
+def reseed(message: Message) -> None:
+    if "seed" in message:
+        random.seed(message["seed"])
+        if "numpy" in sys.modules:
+            sys.modules["numpy"].random.seed(message["seed"] % 2**32)
 
 
 async def answer_all(connection: socket.socket, handle: Handler) -> None:
@@ -95,11 +116,8 @@ async def answer_all(connection: socket.socket, handle: Handler) -> None:
     read_in_small_pieces(outbox.transport)
     while line := await inbox.readline():
         try:
-            message = from_line(line)
-            if "seed" in message:
-                reseed(message["seed"])
-            reply = await handle(message)
-        except (Exception, SystemExit, asyncio.CancelledError) as error:
+            reply = await handle(from_line(line))
+        except FAILURES as error:
             reply = to_line({"error": describe(error)})
         outbox.write(reply)
 

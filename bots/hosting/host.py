@@ -10,16 +10,19 @@ import logging
 import re
 from collections.abc import AsyncIterator
 from contextlib import aclosing, asynccontextmanager, suppress
+from functools import lru_cache
 from pathlib import Path
 
 from pokeladder.battle.base.errors import UserError
 from pokeladder.battle.play.agent import AgentFault, Answer, Ending, GaveUp, Player
 from pokeladder.battle.rules.deal import derive
+from pokeladder.battle.timing.stopwatch import is_timed, timed_elsewhere
 from pokeladder.battle.view.feed import Feed
 from pokeladder.battle.view.observation import Observation
 from pokeladder.bots.hosting.copies import Copies, Copy, Seat
 from pokeladder.bots.hosting.messages import Message
 from pokeladder.bots.hosting.rooms import HostedRoom, team_in
+from pokeladder.bots.hosting.sharing import SharingEnded
 from pokeladder.bots.remote.endpoint import END_SECONDS
 from pokeladder.bots.remote.protocol import ACTIONS, clean_text, decide_message, parse_answer
 from pokeladder.bots.showdown.follower import LONGEST_CHOICE, Question
@@ -35,6 +38,11 @@ def is_code(agent: str) -> bool:
     return re.fullmatch(r"(.+\.py|[^\W\d][\w.]*):[^\W\d]\w*", agent) is not None
 
 
+@lru_cache(1024)
+def _first_seed(secret: str, side: str) -> int:
+    return int(derive(secret, "hosted", side)[:15], 16)
+
+
 class Host:
     """An agent that `is_ours` keeps no notes and never blocks, so all its games share one copy."""
 
@@ -42,6 +50,8 @@ class Host:
         self.name = agent
         self.copies = Copies(agent, format_id, seeded, is_ours)
         self._seeded = seeded
+        # Whether its clock is one of ours, which can be stopped while it waits its turn.
+        self._is_timed = False
 
     @property
     def omit(self) -> list[str]:
@@ -59,32 +69,38 @@ class Host:
         try:
             team: str | None = (await copy.ask({"type": "team", "format": format_id}))["team"]
             return team
+        except SharingEnded:
+            pass
         finally:
             copy.games["", ""] = float("-inf")
             self.copies.end_turn(copy)
+        return await self.next_team(format_id)
 
     async def get_ready(self, feed: Feed, seconds: float) -> None:
         """Finds the game a copy and opens its room, off the clock."""
         home = self.copies.home(feed.key)
-        if home and not home.is_busy and not home.is_gone:
+        if home and (home.batches or not (home.is_busy or home.is_gone)):
             return
         copy = await self.copies.take_turn(feed.key)
         try:
             if self.copies.is_a_player and feed.key not in copy.rooms:
                 # What fails now fails again on the clock, and is told then.
-                with suppress(AgentFault, TimeoutError):
+                with suppress(AgentFault, TimeoutError, SharingEnded):
                     async with asyncio.timeout(seconds):
                         await self._open(copy, feed)
         finally:
             self.copies.end_turn(copy)
 
     async def decide(self, observation: Observation) -> Answer:
-        seed = self._seed(observation.random_seed, bool(observation.error))
+        asking = 2 * observation.number + bool(observation.error)
+        seed = self._seed(observation.secret, observation.side, asking)
         if not self.copies.is_a_player:
             reply = await self._call(decide_message(observation), seed)
             legal = [action.id for action in observation.actions]
             return parse_answer(json.dumps(reply).encode(), legal, bool(observation.talk))
-        choice = await self._choose(vars(observation), seed)
+        self._is_timed = is_timed()
+        if (choice := await self._choose_if_shared(vars(observation), seed)) is None:
+            choice, _ = await self._choose(vars(observation), seed)
         return Answer(action_id(choice, observation.actions, observation.request))
 
     async def answer(self, message: Message) -> object:
@@ -96,7 +112,7 @@ class Host:
         if not self.copies.is_a_player:
             return await self._call(message, {})
         try:
-            choice = await self._choose(message, {})
+            choice, _ = await self._choose(message, {})
         except GaveUp:
             # The protocol has no word for it, so it is refused by name.
             return {"action": "forfeit"}
@@ -106,17 +122,41 @@ class Host:
     async def end(self, game: Feed, log: list[str]) -> None:
         try:
             if self.copies.is_a_player:
-                copy = await self.copies.take_turn(game.key)
                 try:
-                    room = copy.rooms.get(game.key) or await self._open(copy, game)
-                    await copy.ask(room.closing(log))
-                finally:
-                    self.copies.end_turn(copy)
+                    await self._close(game, log)
+                except SharingEnded:
+                    await self._close(game, log)
         finally:
             self.copies.release(game.key)
+        if self._is_timed:
+            self.copies.consider_sharing()
 
-    def _seed(self, secret: str, is_asked_again: bool = False) -> Message:
-        return {"seed": int(secret[:15], 16) + is_asked_again} if self._seeded else {}
+    def _seed(self, secret: str, side: str, asking: int) -> Message:
+        return {"seed": _first_seed(secret, side) + asking} if self._seeded else {}
+
+    async def _close(self, game: Feed, log: list[str]) -> None:
+        copy = await self.copies.take_turn(game.key)
+        try:
+            room = copy.rooms.get(game.key) or await self._open(copy, game)
+            await copy.ask(room.closing(log))
+        finally:
+            self.copies.end_turn(copy)
+
+    async def _choose_if_shared(self, asked: Message, seed: Message) -> str | None:
+        """Only the time that the copy spends on this game counts. None if it has no share."""
+        seat: Seat = asked["game_id"], asked["side"]
+        copy = self.copies.home(seat) or self.copies.shared
+        if (copy and not copy.batches) or not (self._is_timed and (copy or asked["feed"])):
+            return None
+        with timed_elsewhere() as add_seconds:
+            if copy:
+                with suppress(SharingEnded):
+                    choice, seconds = await self._choose(asked, seed)
+                    add_seconds(seconds)
+                    return choice
+            # It has lost its copy through no fault of this game's.
+            self.copies.end_turn(await self.copies.take_turn(seat))
+        return None
 
     async def _call(self, request: Message, seed: Message) -> object:
         copy = await self.copies.take_turn((request["game_id"], request["side"]))
@@ -126,8 +166,8 @@ class Host:
         finally:
             self.copies.end_turn(copy)
 
-    async def _choose(self, asked: Message, seed: Message) -> str:
-        """`asked` has the fields of `decide`, and may have a feed."""
+    async def _choose(self, asked: Message, seed: Message) -> tuple[str, float]:
+        """With the seconds taken. `asked` has the fields of `decide`, and may have a feed."""
         seat: Seat = asked["game_id"], asked["side"]
         copy = await self.copies.take_turn(seat)
         try:
@@ -139,12 +179,13 @@ class Host:
             feed = feed or room.feed_from(asked["log"], asked["request"])
             clock = asked["deadline_ms"], asked.get("bank_ms")
             choice = room.ask(Question(feed, *clock, asked.get("error")))
-            room.read((await copy.ask(room.message("frames") | seed))["sent"])
+            reply = await copy.ask(room.message("frames") | seed)
+            room.read(reply["sent"])
             while not choice.done():
                 # It may answer from a task or a thread of its own.
                 room.read((await copy.ask(room.message("wait")))["sent"])
             room.raise_any_failure()
-            return clean_text(choice.result() or "", LONGEST_CHOICE)
+            return clean_text(choice.result() or "", LONGEST_CHOICE), reply["seconds"]
         finally:
             self.copies.end_turn(copy)
 
@@ -154,7 +195,7 @@ class Host:
             login = await copy.ask({"type": "login", "format": game.format})
             copy.names[game.format] = login["name"]
         room = HostedRoom(copy.names[game.format], game)
-        room.read((await copy.ask(room.opening() | self._seed(derive(*game.key))))["sent"])
+        room.read((await copy.ask(room.opening() | self._seed(*game.key, 0)))["sent"])
         copy.rooms[game.key] = room
         return room
 
@@ -185,9 +226,16 @@ def hosted_player(host: Host) -> Player:
         try:
             async with asyncio.timeout(END_SECONDS):
                 await host.end(Feed(ending.game_id, ending.format, ending.side, ""), ending.log)
-        except (AgentFault, TimeoutError) as error:
+        except (AgentFault, TimeoutError, SharingEnded) as error:
             logger.error(
                 "%s, at the end of a game: %s", host.name, str(error) or "It was too slow."
             )
 
-    return Player(host.name, None, host.decide, on_end=end, get_ready=host.get_ready)
+    return Player(
+        host.name,
+        None,
+        host.decide,
+        on_end=end,
+        get_ready=host.get_ready,
+        is_quick=lambda: host.copies.shared is not None,
+    )

@@ -16,6 +16,7 @@ from typing import Any
 
 from pokeladder.battle.base.seats import TWO_AGAINST_TWO
 from pokeladder.bots.hosting.messages import Message
+from pokeladder.bots.hosting.notes import Notes
 
 PLAYER_MODULE = "poke_env.player.player"
 NEEDING_A_SERVER = ("battle_against", "ladder", "accept_challenges", "send_challenges")
@@ -115,10 +116,16 @@ class HostedPlayer:
         self._players: dict[str, Any] = {}
         self._socket = _Socket()
         self._finished: deque[tuple[Any, str]] = deque()
+        self._notes: list[Notes] = []
+        self._answers_later = False
         self._player(format_id)
         # Off the clock, since it takes long. Poke-env has none for some formats.
         with suppress(Exception):
             sys.modules["poke_env.data"].GenData.from_format(format_id)
+
+    def is_plain(self) -> bool:
+        """So far it has kept no notes, and has answered each request as it read it."""
+        return not self._answers_later and not any(notes.are_kept() for notes in self._notes)
 
     async def answer(self, message: Message) -> Message:
         player = self._player(message["format"])
@@ -133,6 +140,7 @@ class HostedPlayer:
             case "frames":
                 await self._show(player, message)
             case "wait":
+                self._answers_later = True
                 while message["room"] not in self._socket.sent:
                     self._socket.has_sent.clear()
                     await self._socket.has_sent.wait()
@@ -153,6 +161,7 @@ class HostedPlayer:
             # We say how many games it has at once.
             player._battle_count_queue._maxsize = 0
             self._players[format_id] = player
+            self._notes.append(Notes(player, sys.modules[PLAYER_MODULE].Player))
         self._players[format_id]._format = format_id
         return self._players[format_id]
 

@@ -1,11 +1,12 @@
 """One game, as it is shown to a program that keeps its own state and answers each request."""
 
 import asyncio
-import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from math import floor
+
+import orjson
 
 from pokeladder.battle.play.agent import Answer, GaveUp
 from pokeladder.battle.view.feed import Feed, Step
@@ -127,5 +128,5 @@ class Follower(ABC):
 
 
 def _as_a_wait(step: Step) -> str:
-    side = json.loads(step.request or "")["side"]
-    return json.dumps({"wait": True, "side": side}, separators=(",", ":"), ensure_ascii=False)
+    side = orjson.loads(step.request or "")["side"]
+    return orjson.dumps({"wait": True, "side": side}).decode()

@@ -2,9 +2,10 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Callable, Coroutine
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
 from dataclasses import dataclass, replace
 from functools import cache
+from math import ceil
 
 from pokeladder.battle.base.errors import Shortage, UserError
 from pokeladder.battle.base.seats import SIDES
@@ -18,6 +19,8 @@ from pokeladder.battle.showdown.simulator import Simulator
 from pokeladder.terminal.agent_arguments import Contender
 from pokeladder.terminal.console import note
 
+# Enough for the simulator, the referee and the players each to have a batch in hand.
+QUICK_GAMES_AT_ONCE = 32
 LONGEST_WAIT_SECONDS = 30
 LONGEST_PROVIDER_WAIT_SECONDS = 300
 # A second apart, for each game.
@@ -37,6 +40,21 @@ class PlayedGame:
         return SIDES if self.number % 2 else SIDES[::-1]
 
 
+class Matches:
+    """The indexes of a series' matches, each given out once."""
+
+    def __init__(self, games: int) -> None:
+        self._next, self._count = 0, ceil(games / GAMES_IN_A_MATCH)
+
+    @property
+    def are_left(self) -> bool:
+        return self._next < self._count
+
+    async def take(self) -> int | None:
+        self._next += 1
+        return self._next - 1 if self._next <= self._count else None
+
+
 @dataclass(frozen=True, slots=True)
 class Series:
     contenders: tuple[Contender, Contender]
@@ -51,19 +69,44 @@ class Series:
             players += [(c.name, c.player.talk) for c in self.contenders]
         return "m" + derive(self.seed, "id", self.setup.rules.fingerprint, players, index)[:15]
 
+    @property
+    def is_quick(self) -> bool:
+        """Whether no agent keeps us waiting, for now."""
+        seats = (p for c in self.contenders for p in (c.player, c.player.partner) if p)
+        return all(player.is_instant or player.is_quick() for player in seats)
+
     async def play(
-        self, simulator: Simulator, games: int, at_once: int, on_game: Callable[[PlayedGame], None]
+        self,
+        simulator: Simulator,
+        games: int,
+        at_once: int,
+        on_game: Callable[[PlayedGame], None],
+        take: Callable[[], Awaitable[int | None]] | None = None,
+        may_widen: bool = False,
     ) -> None:
-        starts = iter(range(0, games, GAMES_IN_A_MATCH))
+        """`take` gives a match's index. If it `may_widen`, more are played at once while quick."""
+        take, playing, changed = take or Matches(games).take, 0, asyncio.Condition()
+
+        def has_room() -> bool:
+            return playing < at_once or self.is_quick
 
         async def play_matches() -> None:
-            for start in starts:
-                async for game in self.play_match(
-                    simulator, start // GAMES_IN_A_MATCH, games - start
-                ):
-                    on_game(game)
+            nonlocal playing
+            while True:
+                async with changed:
+                    await changed.wait_for(has_room)
+                    playing += 1
+                if (index := await take()) is not None:
+                    left = games - index * GAMES_IN_A_MATCH
+                    async for game in self.play_match(simulator, index, left):
+                        on_game(game)
+                async with changed:
+                    playing -= 1
+                    changed.notify_all()
+                if index is None:
+                    return
 
-        await together(play_matches, at_once)
+        await together(play_matches, max(at_once, QUICK_GAMES_AT_ONCE * may_widen))
 
     async def play_match(
         self, simulator: Simulator, index: int, games: int = GAMES_IN_A_MATCH

@@ -30,7 +30,6 @@ from pokeladder.bots.reference import REFERENCE_BOTS
 from pokeladder.bots.remote.address_guard import Guard
 from pokeladder.bots.remote.checkup import Checkup
 from pokeladder.bots.remote.endpoint import new_signing_secret
-from pokeladder.bots.remote.protocol import DEFAULT_GAMES_AT_ONCE
 from pokeladder.bots.showdown.launcher import PLACEHOLDER
 from pokeladder.terminal.model_files import is_model_file, read_model_file
 
@@ -38,8 +37,6 @@ AGENT_HELP = (
     f"a built-in agent ({', '.join(REFERENCE_BOTS)}), a URL, FILE.py:NAME, MODULE:NAME, "
     "a model's FILE.toml, showdown:COMMAND or stream:COMMAND"
 )
-# Enough to keep the simulator and Python both busy, each on a core of its own.
-INSTANT_GAMES_AT_ONCE = 24
 COMMAND = re.compile(r"(showdown|stream):(.*)", re.DOTALL)
 # Logs get shared, so a command is named without what looks like a password, or is set before it.
 PRIVATE = re.compile(
@@ -132,11 +129,6 @@ def served_kind(agent: str) -> Kind:
     if isinstance(kind := kind_of(agent), CodeKind):
         raise UserError(f"This takes a URL. `pokeladder serve {agent}` gives that agent one.")
     return kind
-
-
-def games_at_once(wanted: int | None, agents: list[str]) -> int:
-    instant = all(isinstance(kind_of(agent), BotKind) for agent in agents)
-    return wanted or (INSTANT_GAMES_AT_ONCE if instant else DEFAULT_GAMES_AT_ONCE)
 
 
 async def contender(agent: str, format_id: str, at_once: int, stack: AsyncExitStack) -> Contender:

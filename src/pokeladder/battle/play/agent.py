@@ -73,6 +73,8 @@ class Player:
     # For one that follows its games step by step. Before each decision, and off the clock, it is
     # given the deadline and a feed that holds at most the first step, if that is past.
     get_ready: Callable[[Feed, float], Awaitable[None]] | None = None
+    # Whether for now it answers at once and times itself, so that our other work is no harm to it.
+    is_quick: Callable[[], bool] = lambda: False
     # We call a known provider for it, so it cannot think while it is out of reach.
     at_known_provider: bool = False
     # In 2v2 it stands for its team. With no partner, it takes both seats.

@@ -115,7 +115,7 @@ async def _decide_together(
 ) -> list[Decision]:
     """No choice reaches the simulator, or the other team, until all are made."""
     outside = [team for team in teams if not team.is_instant]
-    if outside:
+    if any(not seat.player.is_quick() for team in outside for seat in team.seats):
         await take_turn()
     # Built-in agents think first, so that it is not on an outside agent's clock.
     made = [

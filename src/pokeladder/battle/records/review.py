@@ -1,7 +1,7 @@
 """Goes through a recorded game again, to see each decision as its player saw it."""
 
 from collections import deque
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass, replace
 from itertools import count
 
@@ -12,9 +12,12 @@ from pokeladder.battle.play.log import GameLog
 from pokeladder.battle.play.partners import has_a_say, observe_both, settled_choice, view
 from pokeladder.battle.rules.talk import Message
 from pokeladder.battle.showdown.channels import ALL_SEEING, channel
-from pokeladder.battle.showdown.simulator import Simulator
+from pokeladder.battle.showdown.simulator import Simulator, Update
 from pokeladder.battle.view.observation import Observation
 from pokeladder.battle.view.player_view import PlayerView
+
+# Is given each round's input lines, and what the simulator made of them.
+OnWrite = Callable[[list[str], Update], None]
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,8 +45,10 @@ class Round:
         return ", ".join(d.action for d in self.decisions if d.side in seats)
 
 
-async def rounds(simulator: Simulator, log: GameLog) -> AsyncIterator[Round]:
-    """`log` is one of ours, or has been verified."""
+async def rounds(
+    simulator: Simulator, log: GameLog, on_write: OnWrite = lambda lines, update: None
+) -> AsyncIterator[Round]:
+    """`log` is one of ours, or its input log has been checked."""
     dex = await simulator.dex(log.format)
     players = [PlayerView(side, log.game_id, "", log.rules, dex) for side in log.rules.seats]
     left = {side: deque(d for d in log.decisions if d.side == side) for side in log.rules.seats}
@@ -53,6 +58,7 @@ async def rounds(simulator: Simulator, log: GameLog) -> AsyncIterator[Round]:
     with simulator.table() as table:
         for round_ in count():
             update = await simulator.write(table, lines)
+            on_write(lines, update)
             for player in players:
                 choice = choices.get(player.side)
                 if choice and bool(choice.refused) != (player.side in update.refusals):
@@ -114,13 +120,22 @@ def _observed(
     return player.observe(turn, replace(talk, can_say=can_say))
 
 
-async def misrecorded(simulator: Simulator, log: GameLog) -> str | None:
-    """Holds each decision's turn, source and refusal against the game."""
+async def replay_by_decisions(simulator: Simulator, log: GameLog) -> Update | None:
+    """The whole game as one update, if its decisions fit it and make just its input log."""
+    accepted: list[str] = []
+    updates: list[Update] = []
+
+    def keep(lines: list[str], update: Update) -> None:
+        accepted.extend(line for line in lines if line[1:3] not in update.refusals)
+        updates.append(update)
+
     try:
-        found = sum([len(now.decisions) + len(now.said) async for now in rounds(simulator, log)])
-    except UserError as error:
-        return str(error)
-    return None if found == len(log.decisions) + len(log.talk) else str(_misfit(log))
+        found = sum([len(r.decisions) + len(r.said) async for r in rounds(simulator, log, keep)])
+    except UserError:
+        return None
+    if found != len(log.decisions) + len(log.talk) or accepted != log.input_log:
+        return None
+    return replace(updates[-1], log=[line for update in updates for line in update.log])
 
 
 def _fits(decision: Decision, player: PlayerView, turn: int) -> bool:

@@ -98,6 +98,11 @@ class Stopwatch:
             timeout.reschedule(loop.time())
 
 
+def is_timed() -> bool:
+    """Whether the caller is under a stopwatch's deadline."""
+    return _holding_the_deadline.get(None) is not None
+
+
 def timed_elsewhere() -> AbstractContextManager[Callable[[float], None]]:
     """Stops the clock of the deadline that the caller is under, and leaves that to another."""
     return _holding_the_deadline.get().stopped()

@@ -1,6 +1,7 @@
 import argparse
 import asyncio
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, aclosing
+from dataclasses import dataclass
 from functools import partial
 from math import ceil
 from pathlib import Path
@@ -9,13 +10,16 @@ from pokeladder.battle.base.errors import UserError
 from pokeladder.battle.base.seats import TWO_AGAINST_TWO
 from pokeladder.battle.play.game import GAMES_IN_A_MATCH, game_id
 from pokeladder.battle.play.log import dump_log
-from pokeladder.battle.rules.talk import DEFAULT_MODE, MODES
+from pokeladder.battle.rules.setup import Setup
+from pokeladder.battle.rules.talk import DEFAULT_MODE, MODES, Mode
 from pokeladder.battle.showdown.simulator import Simulator
 from pokeladder.battle.timing.garbage_collection import settle
+from pokeladder.bots.remote.protocol import DEFAULT_GAMES_AT_ONCE
 from pokeladder.files.log_folder import require_writable, save
 from pokeladder.series.games import PlayedGame, Series
+from pokeladder.series.referees import play_on_all_cores
 from pokeladder.series.scores import Tally
-from pokeladder.terminal.agent_arguments import AGENT_HELP, contender, games_at_once, team
+from pokeladder.terminal.agent_arguments import AGENT_HELP, contender, team
 from pokeladder.terminal.console import note, number, progress, report
 from pokeladder.terminal.rule_arguments import add_rule_arguments, add_series_arguments, start
 
@@ -46,28 +50,46 @@ def run(arguments: argparse.Namespace) -> None:
 async def _play(arguments: argparse.Namespace) -> Tally:
     async with AsyncExitStack() as stack:
         simulator, setup = await start(arguments, stack)
-        partners, talks = (
-            (arguments.partner, arguments.foe_partner),
-            (arguments.talk, arguments.foe_talk),
-        )
+        partners = arguments.partner, arguments.foe_partner
+        talks = arguments.talk, arguments.foe_talk
         if any((*partners, *talks)) and not setup.rules.is_2v2:
             raise UserError(f"Partners and talk need --format {TWO_AGAINST_TWO}.")
-        everyone = [*arguments.agents, *filter(None, partners)]
-        at_once = games_at_once(arguments.games_at_once, everyone)
+        at_once = arguments.games_at_once or DEFAULT_GAMES_AT_ONCE
         at_once = min(at_once, ceil(arguments.games / GAMES_IN_A_MATCH))
-        opened = partial(contender, format_id=setup.rules.format, at_once=at_once, stack=stack)
+        sides = [*zip(arguments.agents, partners, talks, strict=True)]
+        plan = _Plan(sides, setup, arguments.seed, at_once)
+        return await _run_series(simulator, await plan.series(stack), plan, arguments)
+
+
+@dataclass(frozen=True, slots=True)
+class _Plan:
+    """All that another process needs to play the same series."""
+
+    # Each agent, with its partner and their talk.
+    sides: list[tuple[str, str | None, Mode | None]]
+    setup: Setup
+    seed: str
+    at_once: int
+
+    async def series(self, stack: AsyncExitStack) -> Series:
+        format_id = self.setup.rules.format
+        opened = partial(contender, format_id=format_id, at_once=self.at_once, stack=stack)
         first, second = [
             team(await opened(agent), await opened(partner) if partner else None, talk)
-            for agent, partner, talk in zip(arguments.agents, partners, talks, strict=True)
+            for agent, partner, talk in self.sides
         ]
         settle()
-        series = Series((first, second), setup, arguments.seed)
-        return await _run_series(simulator, series, arguments.games, at_once, arguments.out)
+        return Series((first, second), self.setup, self.seed)
+
+    async def open(self, stack: AsyncExitStack) -> tuple[Simulator, Series]:
+        simulator = await stack.enter_async_context(aclosing(await Simulator.start()))
+        return simulator, await self.series(stack)
 
 
 async def _run_series(
-    simulator: Simulator, series: Series, games: int, at_once: int, out: Path | None
+    simulator: Simulator, series: Series, plan: _Plan, arguments: argparse.Namespace
 ) -> Tally:
+    games, out = arguments.games, arguments.out
     tally = Tally(series.setup.rules.format, series.seed, list(series.contenders))
     if out:
         _prepare_folder(out, series)
@@ -80,7 +102,10 @@ async def _run_series(
 
     try:
         with progress(games, "game") as bar:
-            await series.play(simulator, games, at_once, on_game)
+            if arguments.games_at_once:
+                await series.play(simulator, games, plan.at_once, on_game)
+            else:
+                await play_on_all_cores(simulator, series, games, plan.at_once, on_game, plan.open)
     except BaseException:
         if tally.games:
             note(f"Stopped after {tally}")
