@@ -37,6 +37,13 @@ LAST_GAMES = 50
 SAMPLE_SECONDS = 1
 CLASSES = [agent.partition(":")[2] for agent in PAIR]
 OWN_FILE = "import poke_env\n" + "".join(f"class {c}(poke_env.{c}): pass\n" for c in CLASSES)
+OWN_FILE += "".join(
+    f"class Noting{c}({c}):\n"
+    "    def choose_move(self, battle):\n"
+    "        self.last_turn = battle.turn\n"
+    "        return super().choose_move(battle)\n"
+    for c in CLASSES
+)
 
 
 @dataclass
@@ -105,6 +112,10 @@ def from_a_file(format_id: str, games: int) -> Run:
     return _play([f"mine.py:{name}" for name in CLASSES], format_id, games)
 
 
+def keeping_notes(format_id: str, games: int) -> Run:
+    return _play([f"mine.py:Noting{name}" for name in CLASSES], format_id, games)
+
+
 def as_clients(format_id: str, games: int) -> Run:
     client = shlex.join(
         [sys.executable, str(Path(__file__).resolve().with_name("stock_client.py"))]
@@ -136,6 +147,7 @@ SET_UPS: dict[str, Callable[[str, int], Run]] = {
     "chat-server": on_the_chat_server,
     "own-file": from_a_file,
     "clients": as_clients,
+    "with-notes": keeping_notes,
     "ladder": on_the_ladder,
 }
 

@@ -54,7 +54,16 @@ ALTERATIONS = {
 async def test_an_alteration_is_caught_and_named(simulator, saved, alter, named):
     log = json.loads(saved)
     alter(log)
-    assert named in await verify_log(simulator, parse_log(json.dumps(log).encode()))
+    altered = parse_log(json.dumps(log).encode())
+    assert named in (problem := await verify_log(simulator, altered))
+    assert await verify_log(simulator, altered, in_full=True) == problem
+
+
+async def test_a_sound_game_is_replayed_once(simulator, saved, monkeypatch):
+    log, written, write = parse_log(saved), [], simulator.write
+    monkeypatch.setattr(simulator, "write", lambda t, new: written.extend(new) or write(t, new))
+    assert await verify_log(simulator, log, in_full=True) is None
+    assert written == log.input_log
 
 
 async def test_a_decision_that_is_invented_or_relabelled_is_caught(simulator, saved):
@@ -64,7 +73,9 @@ async def test_a_decision_that_is_invented_or_relabelled_is_caught(simulator, sa
     relabelled = [replace(first, source="forced"), *log.decisions[1:]]
     assert await misrecorded(simulator, log) is None
     for decisions in (invented, relabelled):
-        assert "do not fit" in await misrecorded(simulator, replace(log, decisions=decisions))
+        assert "do not fit" in await verify_log(
+            simulator, replace(log, decisions=decisions), in_full=True
+        )
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])

@@ -4,13 +4,14 @@ import asyncio
 import json
 import subprocess
 import textwrap
+from contextlib import aclosing
 
 import psutil
 import pytest
 
 from pokeladder.battle.base.errors import UserError
 from pokeladder.battle.play.journal import Journal
-from pokeladder.bots.hosting.baselines import baseline_player
+from pokeladder.bots.hosting.baselines import Baselines
 from pokeladder.bots.hosting.host import hosted_player, hosting
 from pokeladder.bots.hosting.messages import from_line, to_line
 from tests.support.games import asked, play
@@ -60,7 +61,7 @@ PLAYERS = """
 
         def choose_move(self, battle):
             assert self.lines and self.plans[battle.battle_tag] == 6
-            assert sum(p.selected_in_teampreview for p in battle.team.values()) == 3
+            assert len(battle.last_request["side"]["pokemon"]) == 3
             assert (battle.player_username, battle.format) == (self.username, self.format)
             time.sleep(0.02)
             return super().choose_move(battle)
@@ -127,6 +128,7 @@ def test_play_hosts_a_subclass_beside_the_users_own_packages_and_repeats_by_seed
     assert [log["log"] for log in one] == [log["log"] for log in again]
 
 
+@pytest.mark.stack
 async def test_a_player_keeps_its_notes_when_games_outnumber_its_first_copies(simulator, project):
     async with hosting("mybot.py:Planner", BSS, copies=1) as host:
         games = (
@@ -189,19 +191,15 @@ def test_serve_makes_an_endpoint_that_passes_its_check(project, name):
     assert server.returncode == 0
 
 
-@pytest.mark.parametrize("format_id", ["gen9randombattle", VGC])
-async def test_a_baseline_plays_in_our_process_as_it_does_in_a_copy(simulator, format_id):
-    # This one draws on no generator in singles, so there the games must be the same.
-    agent = "poke_env:MaxBasePowerPlayer"
-    inside = baseline_player(agent, format_id)
-    log, again = await asyncio.gather(
-        *(play(simulator, inside, "random", format=format_id, turn_cap=12) for _ in "ab")
-    )
-    assert (log.input_log, faults(log)) == (again.input_log, [])
-    if format_id != VGC:
-        async with hosting(agent, format_id, copies=0) as host:
-            apart = await play(simulator, hosted_player(host), "random", turn_cap=3)
-        assert apart.input_log[:-1] == log.input_log[: len(apart.input_log) - 1]
+async def test_a_lanes_baseline_repeats_its_games_in_singles_and_doubles(simulator):
+    async with aclosing(Baselines()) as baselines:
+        for format_id in ("gen9randombattle", VGC):
+            player = await baselines.player("poke_env:RandomPlayer", format_id)
+            options = {"format": format_id, "turn_cap": 6, "open_sheets": format_id == VGC}
+            log, again = await asyncio.gather(
+                *(play(simulator, player, "random", match=match, **options) for match in "ab")
+            )
+            assert (log.input_log, faults(log)) == (again.input_log, [])
 
 
 def test_any_memory_reaches_a_copy_as_it_was():

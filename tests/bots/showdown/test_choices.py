@@ -3,7 +3,7 @@
 import pytest
 
 from pokeladder.battle.showdown.actions import legal_actions
-from pokeladder.bots.hosting.orders import action_id
+from pokeladder.bots.showdown.orders import action_id
 from tests.support.games import Script, play, pokemon, team
 
 DOUBLES = "gen9randomdoublesbattle"

@@ -120,22 +120,16 @@ def _observed(
     return player.observe(turn, replace(talk, can_say=can_say))
 
 
-async def replay_by_decisions(simulator: Simulator, log: GameLog) -> Update | None:
-    """The whole game as one update, if its decisions fit it and make just its input log."""
-    accepted: list[str] = []
-    updates: list[Update] = []
-
-    def keep(lines: list[str], update: Update) -> None:
-        accepted.extend(line for line in lines if line[1:3] not in update.refusals)
-        updates.append(update)
-
+async def misrecorded(
+    simulator: Simulator, log: GameLog, on_write: OnWrite = lambda lines, update: None
+) -> str | None:
+    """Holds each decision's turn, source and refusal against the game."""
     try:
-        found = sum([len(r.decisions) + len(r.said) async for r in rounds(simulator, log, keep)])
-    except UserError:
-        return None
-    if found != len(log.decisions) + len(log.talk) or accepted != log.input_log:
-        return None
-    return replace(updates[-1], log=[line for update in updates for line in update.log])
+        game = rounds(simulator, log, on_write)
+        found = sum([len(now.decisions) + len(now.said) async for now in game])
+    except UserError as error:
+        return str(error)
+    return None if found == len(log.decisions) + len(log.talk) else str(_misfit(log))
 
 
 def _fits(decision: Decision, player: PlayerView, turn: int) -> bool:

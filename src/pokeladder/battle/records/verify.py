@@ -3,11 +3,13 @@
 import json
 import re
 from collections import Counter
+from dataclasses import replace
 from itertools import zip_longest
 
 from pokeladder.battle.base.errors import SimulatorError, UserError
 from pokeladder.battle.base.seats import SIDES, team_of
 from pokeladder.battle.play.log import GameLog
+from pokeladder.battle.records.review import misrecorded
 from pokeladder.battle.rules.formats import simulator_format
 from pokeladder.battle.showdown.channels import ALL_SEEING, channel
 from pokeladder.battle.showdown.install import ENGINE_VERSION
@@ -18,14 +20,17 @@ CHOICE = re.compile(r">(p[1-4]) ([a-z0-9, -]+)")
 ENDING = re.compile(r">forcewin p[12]|>forcetie")
 
 
-async def verify_log(simulator: Simulator, log: GameLog) -> str | None:
-    """The first difference found, or None if the game replays exactly."""
-    if difference := await _difference(simulator, log):
+async def verify_log(simulator: Simulator, log: GameLog, *, in_full: bool = False) -> str | None:
+    """The first difference found, or None if the game replays exactly.
+
+    `in_full`, each decision's turn, source and refusal are held against the game too.
+    """
+    if difference := await _difference(simulator, log, in_full):
         await simulator.require_unharmed()
     return difference
 
 
-async def _difference(simulator: Simulator, log: GameLog) -> str | None:
+async def _difference(simulator: Simulator, log: GameLog, in_full: bool) -> str | None:
     if log.engine != ENGINE_VERSION:
         return f"it was played on Showdown {log.engine}, and this install has {ENGINE_VERSION}"
     stated = (log.format, log.engine, log.fingerprint)
@@ -38,8 +43,7 @@ async def _difference(simulator: Simulator, log: GameLog) -> str | None:
     if problem := _check_input(log, format_id):
         return problem
     try:
-        with simulator.table() as table:
-            replay = await simulator.write(table, log.input_log)
+        replay, misfit = await _replay(simulator, log, in_full)
     except SimulatorError as error:
         if not simulator.alive:
             raise
@@ -49,7 +53,26 @@ async def _difference(simulator: Simulator, log: GameLog) -> str | None:
         or _check_ending(log, replay)
         or _check_decisions(log)
         or _check_talk(log)
+        or misfit
     )
+
+
+async def _replay(simulator: Simulator, log: GameLog, in_full: bool) -> tuple[Update, str | None]:
+    """A sound game is played once. One whose decisions go astray is played by its input log too."""
+    accepted: list[str] = []
+    updates: list[Update] = []
+
+    def keep(lines: list[str], update: Update) -> None:
+        accepted.extend(line for line in lines if line[1:3] not in update.refusals)
+        updates.append(update)
+
+    misfit = None
+    if in_full and not _check_talk(log):
+        misfit = await misrecorded(simulator, log, keep)
+        if not misfit and accepted == log.input_log:
+            return replace(updates[-1], log=[line for one in updates for line in one.log]), None
+    with simulator.table() as table:
+        return await simulator.write(table, log.input_log), misfit
 
 
 def _check_input(log: GameLog, format_id: str) -> str | None:

@@ -25,7 +25,10 @@ HUNG_SECONDS = 30
 CLOSE_SECONDS = 1
 STOCK_ENGINE = "POKELADDER_STOCK_ENGINE"
 # Those in which benchmarks/identical_logs.py has shown the faster dispatch to change no log.
-FAST_FORMATS = ("gen9randombattle", "gen9championsvgc2026regmb")
+FAST_FORMATS = (
+    "gen9randombattle",
+    "gen9championsvgc2026regmb",
+)
 NODE_FLAGS = (
     # Battles make much short-lived garbage.
     "--min-semi-space-size=64",

@@ -4,7 +4,6 @@ from contextlib import aclosing
 from pathlib import Path
 
 from pokeladder.battle.base.errors import UserError
-from pokeladder.battle.records.review import misrecorded
 from pokeladder.battle.records.verify import verify_log
 from pokeladder.battle.showdown.simulator import Simulator
 from pokeladder.bots.remote.protocol import clean_text
@@ -37,8 +36,7 @@ async def _verify(paths: list[Path]) -> tuple[int, int, list[dict[str, str]]]:
             for entry in (entry for path in paths for entry in read_logs(path)):
                 problem = entry.problem
                 if entry.log and not problem:
-                    problem = await verify_log(simulator, entry.log)
-                    problem = problem or await misrecorded(simulator, entry.log)
+                    problem = await verify_log(simulator, entry.log, in_full=True)
                 if problem:
                     problems.append({"source": entry.source, "problem": problem[:LONGEST_PROBLEM]})
                     note(clean_text(f"{entry.source}: {problem}", LONGEST_PROBLEM))
