@@ -89,7 +89,8 @@ async def test_every_hook_and_option_works_on_the_projects_own_poke_env(simulato
     assert faults(logs) == []
     assert seen.pop("calls")[:2] == ["create", "request"]
     assert Path(seen.pop("from")).is_relative_to(project)
-    assert seen == dict(format=VGC, foe="Rival", own=6, sheets=6, finished=12, whole=10)
+    assert (seen.pop("format"), seen.pop("foe")) == (VGC, "Rival")
+    assert seen == {"own": 6, "sheets": 6, "finished": 12, "whole": 10}
     assert len([*project.glob("replays/*.html")]) == 12
 
 

@@ -107,7 +107,15 @@ async def test_poke_envs_own_players_play_singles_and_doubles(simulator):
     async with hosting("poke_env:RandomPlayer", VGC, copies=1) as host:
         journals = [Journal() for _ in formats]
         games = (
-            play(simulator, hosted_player(host), "random", format=f, turn_cap=15, journal=journal)
+            play(
+                simulator,
+                hosted_player(host),
+                "random",
+                journal=journal,
+                format=f,
+                match=f,
+                turn_cap=15,
+            )
             for f, journal in zip(formats, journals, strict=True)
         )
         logs = await asyncio.gather(*games)
@@ -132,7 +140,8 @@ def test_play_hosts_a_subclass_beside_the_users_own_packages_and_repeats_by_seed
 async def test_a_player_keeps_its_notes_when_games_outnumber_its_first_copies(simulator, project):
     async with hosting("mybot.py:Planner", BSS, copies=1) as host:
         games = (
-            play(simulator, hosted_player(host), "random", format=BSS, seed=s) for s in range(4)
+            play(simulator, hosted_player(host), "random", format=BSS, seed=s, match=s)
+            for s in "abcd"
         )
         logs = await asyncio.gather(*games)
     assert [faults(log) for log in logs] == [[]] * 4
@@ -209,7 +218,7 @@ def test_any_memory_reaches_a_copy_as_it_was():
 
 @pytest.mark.stack
 def test_stuck_copies_end_with_a_host_that_is_killed(project):
-    command = [*COMMAND, "play", "mybot.py:stuck_as_p1", "random", "--games", 2]
+    command = [*COMMAND, "play", "mybot.py:stuck_as_p1", "random", "--games", 4]
     with running(command, env=environment()) as host:
         started = until(lambda: len(found := psutil.Process(host.pid).children(True)) > 3 and found)
         host.kill()

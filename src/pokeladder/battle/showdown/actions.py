@@ -70,7 +70,8 @@ def legal_actions(request: Request, dex: Dex | None = None) -> list[Action]:
     team = request["side"]["pokemon"]
     match phase_of(request):
         case "preview":
-            return _picks(team, request.get("maxChosenTeamSize") or len(team))
+            species = tuple(map(_species, team))
+            return list(_picks(species, request.get("maxChosenTeamSize") or len(team)))
         case "switch":
             flags = request["forceSwitch"]
             options = [_replacements(team, i) if flag else [PASS] for i, flag in enumerate(flags)]
@@ -99,8 +100,10 @@ def _fainted(pokemon: dict[str, Any]) -> bool:
     return condition.endswith(" fnt")
 
 
-def _picks(team: list[dict[str, Any]], count: int) -> list[Action]:
-    picks = [Part("pick", slot, species=_species(pokemon)) for slot, pokemon in enumerate(team, 1)]
+# There are up to 720, and a pool's teams come up game after game.
+@lru_cache(64)
+def _picks(team: tuple[str, ...], count: int) -> list[Action]:
+    picks = [Part("pick", slot, species=species) for slot, species in enumerate(team, 1)]
     return [
         Action(
             "team " + "".join(str(pick.slot) for pick in order),
