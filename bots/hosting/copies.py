@@ -38,11 +38,9 @@ MOST_COPIES = 32
 # A game that has been quiet for this long may have been abandoned, and no longer reserves its copy.
 QUIET_SECONDS = 60
 # A Player's games may share a copy once it has played this many, keeping no notes and taking no
-# longer than this over most messages. They stop sharing if a batch of them takes too long.
+# longer than this over most messages.
 TRIAL_GAMES = 12
 QUICK_SECONDS = 0.003
-BATCH_SECONDS = 2
-HUNG_SECONDS = 60
 BROKEN: Message = {"error": "Its process died, or its answer was enormous."}
 
 # A game's id, and a side.
@@ -78,7 +76,7 @@ class Copy(asyncio.Protocol):
         if self.batches:
             return _unless_failed(await self.batches.ask(message))
         reply = await self.exchange(message)
-        self.is_plain = reply.get("is_plain", False)
+        self.is_plain = reply.get("is_plain", self.is_plain)
         self.slow_replies += reply.get("seconds", 0) > QUICK_SECONDS
         return reply
 
@@ -178,16 +176,17 @@ class Copies:
     def consider_sharing(self) -> None:
         """When a game has ended."""
         self._trial_games += 1
-        if self.shared or self._has_failed_trial or self._trial_games < TRIAL_GAMES:
+        is_due = self.is_a_player and self._trial_games >= TRIAL_GAMES
+        if not is_due or self.shared or self._has_failed_trial:
             return
         turns = sum(copy.turns_taken for copy in self._copies)
         is_quick = sum(copy.slow_replies for copy in self._copies) < turns / 4
         idle = [copy for copy in self._copies if not copy.load and not copy.turn.locked()]
         if is_quick and idle and all(copy.is_plain for copy in self._copies):
-            self._share(idle[0], BATCH_SECONDS)
+            self._share(idle[0])
 
-    def _share(self, copy: Copy, patience_seconds: float) -> None:
-        self.shared, copy.batches = copy, Batches(copy.exchange, patience_seconds)
+    def _share(self, copy: Copy) -> None:
+        self.shared, copy.batches = copy, Batches(copy.exchange, self._is_ours)
 
     async def idlest(self) -> Copy:
         """Starts one if all are taken. Raises UserError if the agent no longer loads."""
@@ -279,7 +278,7 @@ class Copies:
         self.is_a_player = bool(greeting["is_a_player"])
         self._copies.append(copy)
         if self._is_ours:
-            self._share(copy, HUNG_SECONDS)
+            self._share(copy)
 
     def _has_started(self, start: asyncio.Task[None]) -> None:
         self._starting.remove(start)

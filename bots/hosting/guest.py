@@ -18,7 +18,7 @@ import time
 import traceback
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from itertools import takewhile
+from itertools import count, takewhile
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +32,7 @@ from pokeladder.bots.hosting.messages import (
 )
 from pokeladder.bots.hosting.players import HostedPlayer, is_player, take_players_offline
 
+MESSAGES_WATCHED = 100
 FAILURES = (Exception, SystemExit, asyncio.CancelledError)
 
 Handler = Callable[[Message], Awaitable[bytes]]
@@ -74,6 +75,8 @@ def function_handler(function: Callable[[Message], Any]) -> Handler:
 
 
 def player_handler(player: HostedPlayer) -> Handler:
+    heard = count()
+
     async def answer(message: Message) -> Message:
         started = time.monotonic()
         try:
@@ -89,7 +92,9 @@ def player_handler(player: HostedPlayer) -> Handler:
             reply: Message = {"replies": [await answer(each) for each in message["batch"]]}
         else:
             reply = await answer(message)
-        reply["is_plain"] = player.is_plain()
+        # Looking takes time, which is on the clock of a game that has the copy to itself.
+        if "batch" in message or message["type"] == "close" or next(heard) < MESSAGES_WATCHED:
+            reply["is_plain"] = player.is_plain()
         return to_line(reply)
 
     return handle

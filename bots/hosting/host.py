@@ -11,6 +11,7 @@ import re
 from collections.abc import AsyncIterator
 from contextlib import aclosing, asynccontextmanager, suppress
 from functools import lru_cache
+from itertools import count
 from pathlib import Path
 
 from pokeladder.battle.base.errors import UserError
@@ -32,6 +33,7 @@ logger = logging.getLogger(__name__)
 
 # Of games that were never said to be over, a copy keeps this many.
 MOST_GAMES_A_COPY = 2000
+TEAM_SEAT = ("", "")
 
 
 def is_code(agent: str) -> bool:
@@ -50,6 +52,7 @@ class Host:
         self.name = agent
         self.copies = Copies(agent, format_id, seeded, is_ours)
         self._seeded = seeded
+        self._teams = count()
         # Whether its clock is one of ours, which can be stopped while it waits its turn.
         self._is_timed = False
 
@@ -64,15 +67,19 @@ class Host:
         """The packed team that a Player would bring to its next battle."""
         if not self.copies.is_a_player:
             return None
-        # Always from one copy, so that a builder which takes its teams in turn does so.
-        copy = await self.copies.take_turn(("", ""))
+        copy = await self.copies.take_turn(TEAM_SEAT)
+        team: str | None = None
         try:
-            team: str | None = (await copy.ask({"type": "team", "format": format_id}))["team"]
+            asking = {"type": "team", "format": format_id}
+            team = (await copy.ask(asking | self._seed("", "team", next(self._teams))))["team"]
             return team
         except SharingEnded:
             pass
         finally:
-            copy.games["", ""] = float("-inf")
+            # A builder may take its teams in turn, so it stays on its copy, but reserves none.
+            copy.games[TEAM_SEAT] = float("-inf")
+            if not team:
+                self.copies.release(TEAM_SEAT)
             self.copies.end_turn(copy)
         return await self.next_team(format_id)
 

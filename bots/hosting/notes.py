@@ -6,6 +6,7 @@ It runs in a copy. Whatever it cannot see into counts as notes.
 import gc
 import logging
 import re
+import site
 import sys
 import sysconfig
 from collections import deque
@@ -31,7 +32,7 @@ VALUES = (str, bytes, int, float, NoneType, range, Enum, PurePath, re.Pattern)
 HOLDERS = (list, tuple, set, frozenset, deque, CellType, MethodType, staticmethod, classmethod)
 FIXED = (ModuleType, BuiltinFunctionType, logging.Logger, GenericAlias, UnionType)
 SLOTS = (GetSetDescriptorType, MemberDescriptorType)
-LIBRARIES = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
+LIBRARIES = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages())
 
 
 class Notes:

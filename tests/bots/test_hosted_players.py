@@ -11,7 +11,7 @@ from types import ModuleType
 import poke_env
 import pytest
 
-from pokeladder.bots.hosting import copies
+from pokeladder.bots.hosting import copies, sharing
 from pokeladder.bots.hosting.host import hosted_player, hosting
 from pokeladder.bots.hosting.notes import Notes
 from tests.support.games import asked, play
@@ -95,6 +95,19 @@ async def test_every_hook_and_option_works_on_the_projects_own_poke_env(simulato
 
 
 @pytest.mark.stack
+async def test_a_player_that_does_not_answer_holds_up_no_hello(simulator, project):
+    (project / "trouble").write_text("time.sleep(60)")
+    async with hosting("mybot.py:Plain", RANDOM, copies=2) as host:
+        assert await host.next_team(RANDOM) is None
+        game = asyncio.create_task(play(simulator, hosted_player(host), "random"))
+        while (project / "trouble").exists():
+            await asyncio.sleep(0.05)
+        assert await asyncio.wait_for(host.next_team(RANDOM), 20) is None
+        game.cancel()
+        await asyncio.wait([game])
+
+
+@pytest.mark.stack
 async def test_a_player_may_forfeit(simulator, project):
     async with hosting("mybot.py:Quitter", RANDOM, copies=1) as host:
         log = await play(simulator, hosted_player(host), "random")
@@ -120,7 +133,7 @@ async def test_trouble_in_a_shared_copy_changes_no_game(simulator, project, monk
         troubled = await asyncio.gather(*(game(seed, "troubled") for seed in range(2)))
         assert not player.is_quick()
     assert faults(troubled) == []
-    assert max(d.latency_ms for log in troubled for d in asked(log)) < 1000 * copies.BATCH_SECONDS
+    assert max(d.latency_ms for log in troubled for d in asked(log)) < 1000 * sharing.BATCH_SECONDS
     for logs in (shared, troubled):
         assert [log.input_log for log in logs] == [log.input_log for log in alone]
 

@@ -27,6 +27,7 @@ STOCK_ENGINE = "POKELADDER_STOCK_ENGINE"
 # Those in which benchmarks/identical_logs.py has shown the faster dispatch to change no log.
 FAST_FORMATS = (
     "gen9randombattle",
+    "gen9ou",
     "gen9championsvgc2026regmb",
 )
 NODE_FLAGS = (
