@@ -32,7 +32,8 @@ class Batches:
     async def ask(self, message: Message) -> Message:
         self._waiting.append((message, future := asyncio.get_running_loop().create_future()))
         self._sending = self._sending or asyncio.create_task(self._send_all())
-        if (reply := await future) is None:
+        reply: Message | None = await future
+        if reply is None:
             raise SharingEnded
         return reply
 
