@@ -122,8 +122,8 @@ class CommandKind(Kind):
 
     async def check(self, session: ClientSession, simulator: Simulator, setup: Setup) -> Checkup:
         connection = await self.connect(session, setup.rules.format)
-        await connection.hello()
-        return await check_by_playing(simulator, connection.player("agent", None), setup)
+        team = (await connection.hello()).team
+        return await check_by_playing(simulator, connection.player("agent", None), setup, team)
 
     def abandon(self, game: Feed) -> None:
         for running in self._running:
@@ -144,7 +144,12 @@ class EndpointKind(Kind):
 
     async def connect(self, session: ClientSession, format_id: str) -> Endpoint:
         return Endpoint(
-            session, self.url, *self.secrets, proof=self.proof, reload_secrets=self.reload_secrets
+            session,
+            self.url,
+            *self.secrets,
+            format_id=format_id,
+            proof=self.proof,
+            reload_secrets=self.reload_secrets,
         )
 
     async def check(self, session: ClientSession, simulator: Simulator, setup: Setup) -> Checkup:

@@ -15,6 +15,7 @@ from pokeladder.ladder.views import (
     play,
     replays,
     situations,
+    teams,
 )
 from pokeladder.ladder.web import refusals
 
@@ -24,6 +25,8 @@ urlpatterns = [
     path("", boards.home, name="home"),
     path("ladders/<slug:slug>/", boards.leaderboard, name="leaderboard"),
     path("ladders/<slug:slug>/head-to-head/", boards.head_to_head, name="head_to_head"),
+    path("ladders/<slug:slug>/teams/", teams.usage, name="teams"),
+    path("ladders/<slug:slug>/teams/<slug:digest>/", teams.team, name="team"),
     path("entrants/<int:pk>/", entrants.entrant, name="entrant"),
     path("entrants/<int:pk>/autopilots/<slug:cause>/", entrants.autopilots, name="autopilots"),
     path("entrants/<int:pk>/games.jsonl", entrants.logs, name="entrant_logs"),
@@ -49,6 +52,7 @@ urlpatterns = [
     path("agents/<int:pk>/", agents.agent, name="agent"),
     path("agents/<int:pk>/caps/", agents.set_caps, name="set_caps"),
     path("agents/<int:pk>/about/", agents.set_about, name="set_about"),
+    path("agents/<int:pk>/teams/<slug:slug>/", agents.set_teams, name="set_teams"),
     path("agents/<int:pk>/pause/", agents.pause_agent, name="pause_agent"),
     path("agents/<int:pk>/resume/", agents.resume_agent, name="resume_agent"),
     path("agents/<int:pk>/key/", agents.remove_key, name="remove_key"),

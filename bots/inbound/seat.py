@@ -40,11 +40,13 @@ class Seat:
         # The games in which it has answered all that it was asked.
         self._in_step: set[tuple[str, str]] = set()
 
-    async def book(self, agent: int, match: str, format_id: str, only_again: bool) -> None:
+    async def book(
+        self, agent: int, match: str, format_id: str, only_again: bool, own_teams: bool
+    ) -> None:
         """With `only_again`, only if this gateway still holds that match."""
         call = {"agent": agent, "match": match, "format": format_id, "only_again": only_again}
         self._greeting = protocol.parse_hello(
-            await self._off_the_clock("hello", call, HELLO_SECONDS)
+            await self._off_the_clock("hello", call | {"own_teams": own_teams}, HELLO_SECONDS)
         )
 
     async def hello(self) -> protocol.Hello:

@@ -11,12 +11,14 @@ from pokeladder.battle.play.asking import Outcome, ask
 from pokeladder.battle.play.game import match_fixtures, play_game
 from pokeladder.battle.play.journal import Journal
 from pokeladder.battle.play.log import GameLog
-from pokeladder.battle.rules.deal import make_deal
+from pokeladder.battle.rules.deal import make_deal, with_teams
+from pokeladder.battle.rules.own_teams import LONGEST_FAULT, NOT_USED, bring
 from pokeladder.battle.rules.setup import Setup
 from pokeladder.battle.showdown.simulator import Simulator
 from pokeladder.battle.view.observation import Observation
 from pokeladder.bots.reference import reference_player
 from pokeladder.bots.remote.endpoint import Endpoint, Unproven
+from pokeladder.bots.remote.protocol import clean_text
 
 VERDICTS = ("ok", "warning", "failed")
 NO_COST = (
@@ -31,6 +33,9 @@ class Finding:
     step: str
     verdict: Literal["ok", "warning", "failed"]
     message: str
+
+
+TEAM_NOT_USED = Finding("team", "warning", NOT_USED)
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,7 +62,9 @@ async def check_endpoint(simulator: Simulator, endpoint: Endpoint, setup: Setup)
     version = f"version {hello.version}" if hello.version else "no version"
     findings = [Finding("hello", "ok", f"Answered, with {version}.")]
     memory, usage = None, None
-    samples, ending = await _sample_game(simulator, setup)
+    team, about_its_team = await _check_team(simulator, setup, hello.team)
+    findings += about_its_team
+    samples, ending = await _sample_game(simulator, setup, team)
     for sample in samples:
         try:
             outcome = await ask(endpoint.decide, replace(sample, memory=memory))
@@ -79,7 +86,23 @@ async def check_endpoint(simulator: Simulator, endpoint: Endpoint, setup: Setup)
     return Checkup(findings, hello.version, cost or 0)
 
 
-async def check_by_playing(simulator: Simulator, player: Player, setup: Setup) -> Checkup:
+async def _check_team(
+    simulator: Simulator, setup: Setup, chosen: str | None
+) -> tuple[str | None, list[Finding]]:
+    """Only a warning, since it can play without one and may choose another for each match."""
+    if chosen is None:
+        return None, []
+    if not setup.rules.own_teams:
+        return None, [TEAM_NOT_USED]
+    brought = await bring(simulator, setup.rules.format, chosen, (), "sample")
+    if brought.fault:
+        return None, [Finding("team", "warning", clean_text(brought.fault, LONGEST_FAULT))]
+    return brought.packed, [Finding("team", "ok", "The team that it chose is legal.")]
+
+
+async def check_by_playing(
+    simulator: Simulator, player: Player, setup: Setup, chosen: str | None = None
+) -> Checkup:
     """For one that must follow a whole game. Of each phase, its worst decision is shown."""
     phases: dict[int, str] = {}
 
@@ -87,8 +110,9 @@ async def check_by_playing(simulator: Simulator, player: Player, setup: Setup) -
         phases[observation.number] = observation.phase
 
     journal = Journal()
+    team, about_its_team = await _check_team(simulator, setup, chosen)
     try:
-        log = await _play(simulator, setup, replace(player, prepare=note_the_phase), journal)
+        log = await _play(simulator, setup, replace(player, prepare=note_the_phase), journal, team)
     except Unreachable as error:
         last = [Finding("game", "failed", str(error))]
     else:
@@ -98,7 +122,7 @@ async def check_by_playing(simulator: Simulator, player: Player, setup: Setup) -
     for finding in sorted(judged, key=lambda each: -VERDICTS.index(each.verdict)):
         worst.setdefault(finding.step, finding)
     shown = [worst[phase] for phase in dict.fromkeys(phases.values()) if phase in worst] + last
-    return Checkup(sorted(shown, key=lambda each: each.verdict == "failed"))
+    return Checkup(sorted(about_its_team + shown, key=lambda each: each.verdict == "failed"))
 
 
 def _judge(phase: str, outcome: Outcome) -> Finding:
@@ -116,7 +140,9 @@ async def sample_decisions(simulator: Simulator, setup: Setup) -> list[Observati
     return (await _sample_game(simulator, setup))[0]
 
 
-async def _sample_game(simulator: Simulator, setup: Setup) -> tuple[list[Observation], Ending]:
+async def _sample_game(
+    simulator: Simulator, setup: Setup, team: str | None = None
+) -> tuple[list[Observation], Ending]:
     samples: dict[str, Observation] = {}
     endings: list[Ending] = []
 
@@ -129,12 +155,14 @@ async def _sample_game(simulator: Simulator, setup: Setup) -> tuple[list[Observa
         endings.append(ending)
 
     player = Player("sample", None, sampler, builtin=True, on_end=on_end, talk="silent")
-    await _play(simulator, setup, player, Journal())
+    await _play(simulator, setup, player, Journal(), team)
     return list(samples.values()), endings[0]
 
 
-async def _play(simulator: Simulator, setup: Setup, player: Player, journal: Journal) -> GameLog:
-    deal = await make_deal(simulator, setup, "sample", "sample")
+async def _play(
+    simulator: Simulator, setup: Setup, player: Player, journal: Journal, team: str | None
+) -> GameLog:
+    deal = with_teams(await make_deal(simulator, setup, "sample", "sample"), [team])
     match_id, rival = f"check-{secrets.token_hex(6)}", reference_player("max-damage")
     fixtures = match_fixtures(match_id, "sample", setup.rules, deal, player, rival)
     return await play_game(simulator, fixtures[0], journal)

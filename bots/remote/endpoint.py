@@ -39,12 +39,14 @@ class Endpoint:
         session: aiohttp.ClientSession,
         url: str,
         *signing_secrets: str,
+        format_id: str | None = None,
         proof: str | None = None,
         reload_secrets: Callable[[], Awaitable[list[str]]] | None = None,
     ) -> None:
         """With a `proof`, every hello has to return it."""
         self._session = session
         self._url = url
+        self._hello_message = protocol.hello_message(format_id)
         self._signers = [Webhook(secret) for secret in signing_secrets]
         self._reload_secrets = reload_secrets
         self._proof = proof
@@ -64,7 +66,7 @@ class Endpoint:
     async def hello(self, seconds: float = HELLO_SECONDS) -> protocol.Hello:
         try:
             async with asyncio.timeout(seconds):
-                body = await self._post(protocol.hello_message(), seconds, secrets.token_hex())
+                body = await self._post(self._hello_message, seconds, secrets.token_hex())
                 hello = protocol.parse_hello(body)
         except TimeoutError:
             raise Unreachable(f"No answer to hello came within {seconds:.3g} s.") from None

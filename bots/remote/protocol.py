@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Annotated, Any, Literal
 from zlib import crc32
 
@@ -83,6 +83,8 @@ class Hello:
     version: str | None = None
     omit: frozenset[str] = frozenset()
     proof: str | None = None
+    # As it was sent: not yet judged, and with its nicknames.
+    team: str | None = field(default=None, repr=False)
 
 
 def schemas() -> dict[str, dict[str, Any]]:
@@ -114,8 +116,8 @@ def schemas() -> dict[str, dict[str, Any]]:
     }
 
 
-def hello_message() -> dict[str, object]:
-    return {"protocol": PROTOCOL, "type": "hello"}
+def hello_message(format_id: str | None) -> dict[str, object]:
+    return {"protocol": PROTOCOL, "type": "hello"} | ({"format": format_id} if format_id else {})
 
 
 def decide_message(observation: Observation, omit: Collection[str] = ()) -> dict[str, object]:
@@ -144,10 +146,13 @@ def parse_hello(body: bytes) -> Hello:
         return Hello()
     version, omit, proof = reply.get("version"), reply.get("omit"), reply.get("proof")
     names = omit if isinstance(omit, list) else []
+    # What is not text is judged as JSON sets, so that its owner hears of any mistake.
+    team = "" if (team := reply.get("team")) is None else team
     return Hello(
         _version(str(version)) if isinstance(version, str | int | float) else None,
         frozenset(name for name in _DECIDE_FIELDS if name in names),
         proof.strip() if isinstance(proof, str) else None,
+        (team if isinstance(team, str) else json.dumps(team)).strip() or None,
     )
 
 
@@ -157,6 +162,10 @@ def _version(stated: str) -> str | None:
         # Shortened with a checksum, since two versions that differ late must not become one.
         return f"{version[: LONGEST_VERSION - 9]}~{crc32(version.encode()):08x}"
     return version or None
+
+
+def marked_version(version: str, mark: str) -> str:
+    return _version(f"{version}+{mark}" if version else mark) or ""
 
 
 def parse_answer(body: bytes, legal: Collection[str], may_talk: bool = False) -> Answer:

@@ -11,6 +11,7 @@ from typing import Protocol
 from aiohttp import web
 
 from pokeladder.battle.base.seats import TWO_AGAINST_TWO
+from pokeladder.battle.rules.own_teams import NOT_USED
 from pokeladder.battle.showdown.dex import to_id
 from pokeladder.battle.view.feed import Feed
 from pokeladder.bots.showdown.room import Room
@@ -49,6 +50,9 @@ class Client:
         # Those that it has asked for at any time.
         self.formats: set[str] = set()
         self.asked_in_vain: str | None = None
+        # Its last /utm, and the one that was last taken for a match.
+        self._team: str | None = None
+        self._team_taken: str | None = None
         self.awaits_sheets = False
         self.has_its_timer_on = False
         self._host, self._is_sockjs = host, is_sockjs
@@ -64,7 +68,14 @@ class Client:
         has_room = format_id in self._wanted and (self._wanted[format_id] or not self.rooms)
         return has_room and not self.socket.is_silent and self.socket.why_closed is None
 
+    def take_team(self) -> str | None:
+        """For both games of the match that is about to begin."""
+        self._team_taken = self._team
+        return self._team
+
     def open_room(self, feed: Feed) -> Room:
+        if self._team_taken and self._team != self._team_taken:
+            self.remark("A team is not taken for each game: the one that began the match counts.")
         del self._wanted[feed.format]
         # A client that has been here before may still hold its earlier rooms.
         tag = f"battle-{feed.format}-{secrets.randbelow(10**12)}"
@@ -152,8 +163,11 @@ class Client:
                 user = {"userid": to_id(self.name), "name": self.name, "avatar": self._avatar}
                 query = to_id(rest.partition(" ")[0])[:LONGEST_NAME]
                 self.send(f"|queryresponse|{query}|{json.dumps(user if 'user' in query else None)}")
-            case "utm" if rest not in ("", "null", "None"):
-                self._remark("Teams are dealt here, so the team that it sent is not used.")
+            case "utm" | "useteam":
+                self._team = None if rest in ("", "null", "None") else rest
+                # In other formats, that is known only when a match on some ladder begins.
+                if self._team and all("random" in each for each in self._host.formats):
+                    self.remark(NOT_USED)
             case "search" if rest:
                 self._has_searched = True
                 self._want(to_id(rest), is_search=True)
@@ -188,10 +202,10 @@ class Client:
             self.formats.add(format_id)
             self._wanted[format_id], self.asked_in_vain = is_search, None
         if self.asked_in_vain:
-            self._remark(self.asked_in_vain)
+            self.remark(self.asked_in_vain)
         self._host.on_change()
 
-    def _remark(self, text: str) -> None:
+    def remark(self, text: str) -> None:
         if text not in self._said and len(self._said) < 10:
             self._said.add(text)
             self.popup(text)

@@ -39,6 +39,7 @@ class Launcher:
         self._starting = asyncio.Lock()
         # Since the command was last started. One that gets nowhere is not started again.
         self._has_played = False
+        self._team: str | None = None
 
     async def hello(self) -> Hello:
         if not self._places:
@@ -47,7 +48,12 @@ class Launcher:
                 await self._wait_for_a_client(place)
             finally:
                 place.release()
-        return Hello()
+        # Its games may overlap, and then a match has the team that it sent last.
+        for client in [self._lobby.free_client(self._format), *self._lobby.clients]:
+            if client:
+                self._team = client.take_team()
+                break
+        return Hello(team=self._team)
 
     def player(self, name: str, version: str | None) -> Player:
         return Player(name, version, self._decide, on_end=self._end, get_ready=self._get_ready)

@@ -11,7 +11,7 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from pokeladder.battle.base.errors import UserError
-from pokeladder.ladder.models import Agent, Backend, Entrant, FormerName, Match
+from pokeladder.ladder.models import Agent, Backend, Entrant, FormerName, Match, Roster
 
 ERASED = ("url", "signing_secret", "old_secret", "description", "connect_digest", "link", "problem")
 
@@ -59,6 +59,7 @@ def _delete(pks: list[int]) -> None:
         private = {"workspace_id"} if backend.spec.is_hosted else {"workspace_id", "base_url"}
         backend.settings = {name: v for name, v in backend.settings.items() if name not in private}
         backend.save(update_fields=["settings"])
+    Roster.objects.filter(agent__in=pks).update(teams=[], is_current=False)
     Entrant.objects.filter(agent__in=pks).update(retired=True, last_fault="", pause_reason="")
     for pk in pks:
         _free_its_names(pk)

@@ -7,13 +7,15 @@ from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
+from pokeladder.battle.base.errors import UserError
 from pokeladder.battle.play.agent import Refused, Unreachable
 from pokeladder.battle.showdown.install import ENGINE_VERSION
-from pokeladder.bots.remote.checkup import Checkup
+from pokeladder.bots.remote.checkup import TEAM_NOT_USED, Checkup
 from pokeladder.ladder.agents.partners import entrant_version
 from pokeladder.ladder.agents.pausing import carry_over
 from pokeladder.ladder.agents.proof import required_proof
-from pokeladder.ladder.models import Agent, Backend, Entrant, Ladder, Match
+from pokeladder.ladder.agents.rosters import current_rosters, version_with
+from pokeladder.ladder.models import Agent, Backend, Entrant, Ladder, Match, Roster
 from pokeladder.ladder.results.fitting import mark_stale
 from pokeladder.ladder.scheduling.budget import record_unrated
 from pokeladder.ladder.scheduling.eligibility import open_waits
@@ -76,31 +78,63 @@ def record_hello(agent_id: int, version: str | None, *, checked: bool = False) -
     version = entrant_version(own, partner.version if partner else None)
     if agent.is_inbound and has_changed and not agent.version and not _has_begun_a_match(agent):
         # It was entered before it could say which version it runs.
-        agent.entrants.update(version=version)
+        for entrant in agent.entrants.select_related("roster"):
+            agent.entrants.filter(pk=entrant.pk).update(
+                version=version_with(version, entrant.roster)
+            )
     if _is_one_version_too_many(agent, version):
         _set_status(agent, Agent.Status.TOO_MANY_VERSIONS)
         return
     agent.version = own
     agent.save(update_fields=["version"])
     _set_status(agent, Agent.Status.READY)
-    replaced = {
-        e.ladder_id: e for e in agent.entrants.filter(superseded=False).exclude(version=version)
+    _enter(agent)
+    for team in agent.teams.filter(status=Agent.Status.READY) if has_changed else ():
+        record_hello(team.pk, None)
+
+
+def record_new_teams(agent_id: int) -> None:
+    """They make a new entrant at once; or, if a check is due, when it has passed."""
+    agent = _lock(agent_id)
+    if not _has_passed_its_check(agent):
+        return
+    if _is_one_version_too_many(agent, agent.version):
+        raise UserError(
+            f"Other teams are a new version, and {agent} has had {NEW_VERSIONS_A_DAY} in 24 hours."
+        )
+    _enter(agent)
+
+
+def _versions(agent: Agent, version: str) -> dict[Ladder, tuple[str, Roster | None]]:
+    """What that version is called on each of its ladders, with its teams there."""
+    rosters = current_rosters(agent)
+    return {
+        ladder: (version_with(version, rosters.get(ladder.pk)), rosters.get(ladder.pk))
+        for ladder in agent.ladders.all()
     }
+
+
+def _enter(agent: Agent) -> None:
+    """Makes what it runs now its entrant on each of its ladders."""
+    own, partner = agent.version, agent.partner
+    versions = _versions(agent, entrant_version(own, partner.version if partner else None))
+    current = Q(pk__in=[])
+    for ladder, (version, _) in versions.items():
+        current |= Q(ladder=ladder, version=version)
+    replaced = {e.ladder_id: e for e in agent.entrants.filter(superseded=False).exclude(current)}
     if replaced:
         # Only an agent's current version holds a rank. The ladders are locked before the entrants.
         mark_stale(Ladder.objects.filter(pk__in=agent.ladders.values("pk")))
-        agent.entrants.exclude(version=version).update(superseded=True)
-    agent.entrants.filter(version=version).update(superseded=False)
+        agent.entrants.exclude(current).update(superseded=True)
+    agent.entrants.filter(current).update(superseded=False)
     backends = {
         "backend": agent.backends.filter(version=own).first(),
         "partner_backend": partner and partner.backends.filter(version=partner.version).first(),
     }
-    for team in agent.teams.filter(status=Agent.Status.READY) if has_changed else ():
-        record_hello(team.pk, None)
-    for ladder in agent.ladders.all():
+    for ladder, (version, roster) in versions.items():
         # Or naming a new version would put it back in the fit.
         out = agent.entrants.filter(ladder=ladder).exclude(excluded="").last()
-        inherited = {"excluded": out.excluded if out else ""}
+        inherited = {"excluded": out.excluded if out else "", "roster": roster}
         entrant, created = Entrant.objects.get_or_create(
             agent=agent, ladder=ladder, version=version, defaults=backends | inherited
         )
@@ -108,6 +142,15 @@ def record_hello(agent_id: int, version: str | None, *, checked: bool = False) -
             carry_over(replaced[ladder.pk], entrant)
         if created:
             queue_placement(entrant)
+
+
+@transaction.atomic
+def record_unused_team(agent_id: int) -> None:
+    """Tells its owner beside its check's findings, since it may have sent no team at that time."""
+    agent = _lock(agent_id)
+    if not any(TEAM_NOT_USED.message in finding["message"] for finding in agent.findings):
+        agent.findings.append(asdict(TEAM_NOT_USED))
+        agent.save(update_fields=["findings"])
 
 
 @transaction.atomic
@@ -185,7 +228,8 @@ def _is_awaited(agent: Agent) -> bool:
 
 
 def _is_one_version_too_many(agent: Agent, version: str) -> bool:
-    if agent.entrants.filter(version=version).exists():
+    names = {name for name, _ in _versions(agent, version).values()}
+    if names <= set(agent.entrants.values_list("version", flat=True)):
         return False
     today = agent.entrants.filter(created_at__gt=timezone.now() - timedelta(days=1))
     return today.values("version").distinct().count() >= NEW_VERSIONS_A_DAY

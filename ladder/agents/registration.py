@@ -19,10 +19,11 @@ from pokeladder.bots.remote.address_guard import LONGEST_URL
 from pokeladder.ladder.accounts.quotas import within_quotas
 from pokeladder.ladder.accounts.rate_limits import spend
 from pokeladder.ladder.agents.backends import check_cap, holds_key, set_backend
-from pokeladder.ladder.agents.lifecycle import request_check
+from pokeladder.ladder.agents.lifecycle import record_new_teams, request_check
 from pokeladder.ladder.agents.partners import check_team, find_partner
 from pokeladder.ladder.agents.pausing import clean_line
 from pokeladder.ladder.agents.proof import keep_proof_out_of, proof_token
+from pokeladder.ladder.agents.rosters import GivenTeams, current_rosters, set_teams
 from pokeladder.ladder.models import LONGEST_NAME, Agent, FormerName, Ladder
 
 # A model's settings, and the key for their base URL.
@@ -66,6 +67,7 @@ def register(
     owner: User | None = None,
     model: KeyedModel | None = None,
     partner: str = "",
+    teams: GivenTeams | None = None,
     **fields: Any,
 ) -> Agent:
     """It becomes an entrant once it has passed a check, which a worker will make."""
@@ -77,6 +79,7 @@ def register(
         agent.partner = find_partner(partner, agent.owner_id)
         _save_with_its_name(agent)
         _complete(agent, ladders, model)
+        set_teams(agent, teams or {})
         if agent.is_inbound:
             request_check(agent)
             agent.refresh_from_db()
@@ -88,6 +91,7 @@ def already_registered(
     ladders: Iterable[Ladder],
     model: KeyedModel | None,
     partner: str = "",
+    teams: GivenTeams | None = None,
     **fields: Any,
 ) -> Agent | None:
     """The agent that this very request has made before, as with a double click."""
@@ -95,6 +99,9 @@ def already_registered(
         partner=find_partner(partner, owner.pk), **fields
     )
     if (agent := same.first()) is None or set(agent.ladders.all()) != set(ladders):
+        return None
+    given = {on.pk: sorted(v.packed for v in each) for on, each in (teams or {}).items()}
+    if given != {ladder: roster.packed for ladder, roster in current_rosters(agent).items()}:
         return None
     backend = agent.backend
     is_same = not model or (backend and backend.spec == model[0] and holds_key(backend, model[1]))
@@ -107,6 +114,7 @@ def change(
     *,
     ladders: Iterable[Ladder] | None = None,
     model: KeyedModel | None = None,
+    teams: GivenTeams | None = None,
     check: bool = False,
     by_operator: bool = False,
 ) -> Agent:
@@ -124,13 +132,17 @@ def change(
         agent.save(update_fields=list(others))
         _leave(agent, entered - wanted)
         _complete(agent, wanted, model)
+        has_new_teams = set_teams(agent, teams or {})
         # Its cap, or a ladder that it has left, may be why it failed.
         may_pass_now = wanted != entered or (agent.backend and agent.dollar_cap != cap)
         check |= bool(may_pass_now) and agent.status == Agent.Status.FAILED_CHECK
-        if check or agent.address != checked or wanted - entered:
-            if owner:
-                spend("checks", str(owner.pk))
+        check = check or agent.address != checked or bool(wanted - entered)
+        if owner and (check or has_new_teams):
+            spend("checks", str(owner.pk))
+        if check:
             request_check(agent)
+        elif has_new_teams:
+            record_new_teams(agent.pk)
     return agent
 
 
@@ -162,6 +174,7 @@ def _leave(agent: Agent, ladders: set[Ladder]) -> None:
     if entrant := agent.entrants.filter(ladder__in=ladders).first():
         raise UserError(f"{agent} is on the board of {entrant.ladder}. Retire it there instead.")
     agent.ladders.remove(*ladders)
+    agent.rosters.filter(ladder__in=ladders).delete()
 
 
 def _complete(agent: Agent, ladders: Iterable[Ladder], model: KeyedModel | None) -> None:

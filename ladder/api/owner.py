@@ -13,6 +13,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from pokeladder.battle.base.errors import UserError
 from pokeladder.battle.rules.rules import DEFAULT_FORMAT
 from pokeladder.battle.rules.talk import Mode
+from pokeladder.battle.rules.teams import all_notes
 from pokeladder.bots.models.spec import ModelSpec, parse_spec
 from pokeladder.bots.remote.address_guard import Guard
 from pokeladder.bots.remote.checkup import Finding
@@ -23,8 +24,10 @@ from pokeladder.ladder.agents import closing, inbound, registration, signing
 from pokeladder.ladder.agents.backends import check_address, choose_key, remove_keys
 from pokeladder.ladder.agents.pausing import NO_REASON, control
 from pokeladder.ladder.agents.proof import required_proof, shown_proof
+from pokeladder.ladder.agents.rosters import GivenTeams
 from pokeladder.ladder.config.limits import MOST_DOLLARS, MOST_GAMES
 from pokeladder.ladder.forms.account import PasswordForm
+from pokeladder.ladder.forms.teams import pasted, read_teams
 from pokeladder.ladder.models import Agent, Entrant, Ladder
 from pokeladder.ladder.scheduling.budget import spent
 
@@ -45,6 +48,9 @@ class _Settings(BaseModel):
 
     description: str = Field("", description="One line, for its public page.")
     link: str = Field("", description="To its code or its paper.")
+    teams: Annotated[dict[str, str], Field(max_length=100)] = Field(
+        {}, description="By the slug of a ladder with own teams, a paste. Empty takes them away."
+    )
     url: str = ""
     model: str = ""
     api_key: str = ""
@@ -56,6 +62,10 @@ class _Settings(BaseModel):
         spec = parse_spec({"model": self.model, **(self.model_extra or {})})
         check_address(spec)
         return spec
+
+    def judged_teams(self) -> GivenTeams:
+        pastes = zip(_ladders(list(self.teams)), self.teams.values(), strict=True)
+        return {ladder: read_teams(ladder, pasted(paste)) for ladder, paste in pastes}
 
     def about(self) -> dict[str, str]:
         return {
@@ -98,6 +108,12 @@ class OwnEntrant(Schema):
     last_fault: str | None
 
 
+class OwnTeam(Schema):
+    ladder: str
+    name: str
+    packed: str
+
+
 class OwnAgent(Schema):
     id: int
     name: str
@@ -110,6 +126,8 @@ class OwnAgent(Schema):
     version: str | None
     entrants: list[int]
     entrant_states: list[OwnEntrant]
+    teams: list[OwnTeam]
+    team_notes: list[str] = Field([], description="What was dropped from the teams just given.")
     spent_usd: float
     url: str | None
     inbound: bool
@@ -155,10 +173,10 @@ def new_agent(request: HttpRequest, wanted: NewAgent) -> Status[OwnAgent]:
         fields["is_inbound"] = True
         if "games_at_once" not in wanted.model_fields_set:
             fields["games_at_once"] = inbound.GAMES_AT_ONCE
+    fields["teams"] = wanted.judged_teams()
     agent = registration.register(wanted.name, chosen, owner=_owner(request), model=model, **fields)
-    return Status(
-        201, _with_its_connect_url(request, agent) if wanted.inbound else _described(agent)
-    )
+    described = _with_its_connect_url(request, agent) if wanted.inbound else _described(agent)
+    return Status(201, _with_notes(described, fields["teams"]))
 
 
 @router.get("/agents/{int:id}", response=OwnAgent, url_name="own_agent")
@@ -170,7 +188,7 @@ def own_agent(request: HttpRequest, id: int) -> OwnAgent:
 def change_agent(request: HttpRequest, id: int, wanted: AgentChanges) -> OwnAgent:
     """Changes the fields given. A new URL, model, key or ladder is checked before it plays."""
     agent, given = _owned(request, id), wanted.model_fields_set
-    allowed = {*LIMITS, "open_to_visitors", "name", "description", "link", "ladders"}
+    allowed = {*LIMITS, "open_to_visitors", "name", "description", "link", "ladders", "teams"}
     allowed |= {"model", "api_key"} if agent.backend else {"url"} if agent.url else set()
     if agent.backend and "model" in given:
         allowed |= set(wanted.model_extra or ())
@@ -187,8 +205,9 @@ def change_agent(request: HttpRequest, id: int, wanted: AgentChanges) -> OwnAgen
     fields = {name: getattr(wanted, name) for name in given & plain}
     fields |= {name: text for name, text in wanted.about().items() if name in given}
     ladders = _ladders(wanted.ladders) if "ladders" in given else None
-    registration.change(agent, fields, ladders=ladders, model=model)
-    return own_agent(request, id)
+    teams = wanted.judged_teams()
+    registration.change(agent, fields, ladders=ladders, model=model, teams=teams)
+    return _with_notes(own_agent(request, id), teams)
 
 
 @router.delete("/agents/{int:id}", response={204: None}, url_name="own_agent")
@@ -267,7 +286,7 @@ def _owned(request: HttpRequest, id: int) -> Agent:
 
 
 def _ladders(slugs: list[str]) -> list[Ladder]:
-    ladders = {ladder.slug: ladder for ladder in Ladder.objects.only("slug")}
+    ladders = {ladder.slug: ladder for ladder in Ladder.objects.only("slug", "format", "own_teams")}
     if unknown := [slug for slug in slugs if slug not in ladders]:
         raise UserError(f"There is no ladder called {unknown[0][:50]!r}.")
     return [ladders[slug] for slug in slugs]
@@ -277,6 +296,11 @@ def _with_its_connect_url(request: HttpRequest, agent: Agent, rotate: bool = Fal
     return _described(
         agent, inbound.issue_url(agent, request.build_absolute_uri("/"), rotate=rotate)
     )
+
+
+def _with_notes(described: OwnAgent, teams: GivenTeams) -> OwnAgent:
+    described.team_notes = [note for verdicts in teams.values() for note in all_notes(verdicts)]
+    return described
 
 
 def _described(agent: Agent, connect_url: str | None = None) -> OwnAgent:
@@ -293,6 +317,13 @@ def _described(agent: Agent, connect_url: str | None = None) -> OwnAgent:
         version=agent.version or None,
         entrants=[entrant.pk for entrant in entrants],
         entrant_states=list(map(_state, entrants)),
+        teams=[
+            OwnTeam(ladder=slug, **team)
+            for slug, teams in agent.rosters.filter(is_current=True).values_list(
+                "ladder__slug", "teams"
+            )
+            for team in teams
+        ],
         spent_usd=spent(agent),
         url=agent.url or None,
         inbound=agent.is_inbound,

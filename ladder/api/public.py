@@ -20,12 +20,14 @@ from pokeladder.battle.rules.rules import Rules
 from pokeladder.ladder.accounts.rate_limits import TooOften
 from pokeladder.ladder.api import owner
 from pokeladder.ladder.models import Entrant, Game, Ladder
+from pokeladder.ladder.replays.simulator import dex_of
 from pokeladder.ladder.reports.bundle import stream_bundle
 from pokeladder.ladder.reports.game_lists import newest_numbers, numbered_games, seats_of
 from pokeladder.ladder.reports.matchups import Matchup
 from pokeladder.ladder.reports.profile import profile_of
 from pokeladder.ladder.reports.spreadsheet import leaderboard_sheet
 from pokeladder.ladder.reports.standings import Standing, standings
+from pokeladder.ladder.reports.teams import PlayedTeam, by_team, played_teams
 from pokeladder.ladder.scheduling.planning import Forecast
 from pokeladder.ladder.web.refusals import mark_too_often
 
@@ -73,6 +75,7 @@ class EntrantDetail(Schema):
     link: str | None
     forecast: Forecast | None
     matchups: list[Matchup]
+    teams: list[PlayedTeam]
 
 
 class GameSummary(Schema):
@@ -134,7 +137,8 @@ def entrant(request: HttpRequest, id: int) -> EntrantDetail:
     found = Entrant.objects.filter(pk=id).first()
     if found is None:
         raise HttpError(404, "There is no entrant with this id.")
-    profile = profile_of(found)
+    profile, ladder = profile_of(found), found.ladder
+    totals = by_team(found.team_records.all())
     return EntrantDetail(
         ladder=found.ladder.slug,
         entrant=profile.row,
@@ -142,6 +146,7 @@ def entrant(request: HttpRequest, id: int) -> EntrantDetail:
         link=found.agent.link or None,
         forecast=profile.forecast,
         matchups=list(profile.matchups.values()),
+        teams=played_teams(totals, ladder, dex_of(ladder.format)) if ladder.own_teams else [],
     )
 
 

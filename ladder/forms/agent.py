@@ -11,7 +11,9 @@ from pokeladder.bots.remote.address_guard import LONGEST_URL, Guard
 from pokeladder.bots.remote.protocol import DEFAULT_GAMES_AT_ONCE, MOST_GAMES_AT_ONCE
 from pokeladder.ladder.agents import inbound
 from pokeladder.ladder.agents.registration import clean_description, clean_link, clean_name
+from pokeladder.ladder.agents.rosters import GivenTeams
 from pokeladder.ladder.config.limits import MOST_DOLLARS, MOST_GAMES
+from pokeladder.ladder.forms.teams import TEAM_FIELDS, TeamsForm
 from pokeladder.ladder.models import LONGEST_LINE, LONGEST_NAME, Ladder
 
 
@@ -115,7 +117,7 @@ class AboutForm(NameAndLaddersForm):
             return clean_link(self.cleaned_data["link"])
 
 
-class EntryForm(NameAndLaddersForm, CapsForm):
+class EntryForm(NameAndLaddersForm, TeamsForm, CapsForm):
     talk = forms.ChoiceField(
         label="Talk in 2v2",
         required=False,
@@ -133,11 +135,17 @@ class EntryForm(NameAndLaddersForm, CapsForm):
         super().__init__(*args, **options)
         if not Ladder.objects.filter(format=TWO_AGAINST_TWO).exists():
             del self.fields["talk"], self.fields["partner"]
+        if not Ladder.objects.filter(own_teams=True).exists():
+            del self.fields["team_paste"], self.fields["team_files"]
+
+    def teams(self) -> GivenTeams:
+        """Once it is otherwise valid. It is so no longer if they are illegal."""
+        return self.judge(self.cleaned_data["ladders"]) if "team_paste" in self.fields else {}
 
 
 class RegistrationForm(EntryForm, EndpointForm):
-    field_order = ["name", "url", "ladders", "talk", "partner", "games_at_once"]
+    field_order = ["name", "url", "ladders", *TEAM_FIELDS, "talk", "partner", "games_at_once"]
 
 
 class InboundRegistrationForm(EntryForm, InboundForm):
-    field_order = ["name", "ladders", "talk", "partner", "games_at_once"]
+    field_order = ["name", "ladders", *TEAM_FIELDS, "talk", "partner", "games_at_once"]

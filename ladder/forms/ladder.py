@@ -1,7 +1,6 @@
 """The admin's form for a new ladder."""
 
 import asyncio
-import re
 from contextlib import aclosing
 from functools import cache
 from typing import Any
@@ -13,23 +12,12 @@ from pokeladder.battle.base.errors import BrokenInstall, SimulatorError, Trouble
 from pokeladder.battle.rules.formats import MAIN_FORMATS, Format
 from pokeladder.battle.rules.rules import CLOCKS, DEFAULT_FORMAT, Rules
 from pokeladder.battle.rules.setup import Setup, prepare_alone
-from pokeladder.battle.rules.teams import LONGEST_FILE_BYTES, TeamFile
+from pokeladder.battle.rules.teams import TeamFile
 from pokeladder.battle.showdown.simulator import Simulator
+from pokeladder.ladder.forms.teams import TeamFilesField, TeamPasteField
 from pokeladder.ladder.models import Ladder
 
 CLOCK_FIELDS = ["deadline_seconds", "preview_seconds", "bank_seconds"]
-FULL_TEAM = 6
-
-
-class ManyFilesInput(forms.FileInput):
-    allow_multiple_selected = True
-
-
-class TeamFilesField(forms.FileField):
-    widget = ManyFilesInput
-
-    def clean(self, data: list[Any] | None, initial: object = None) -> list[TeamFile]:
-        return [TeamFile(file.name or "", file.read(LONGEST_FILE_BYTES + 1)) for file in data or []]
 
 
 @cache
@@ -71,14 +59,23 @@ class NewLadderForm(forms.ModelForm):  # type: ignore[type-arg]
         help_text="Choose every file of a folder to take the folder. With no file and no paste, "
         "a format that needs teams gets its built-in pool.",
     )
-    team_paste = forms.CharField(
+    team_paste = TeamPasteField(
         required=False,
         widget=forms.Textarea({"rows": 8, "cols": 60}),
         help_text="Showdown exports, packed teams, or a backup of many. Put a line such as "
         "=== Name === above each export, unless all are full teams.",
     )
     field_order = [
-        *("name", "slug", "format", "team_files", "team_paste", "open_sheets", "sealed"),
+        *(
+            "name",
+            "slug",
+            "format",
+            "team_files",
+            "team_paste",
+            "own_teams",
+            "open_sheets",
+            "sealed",
+        ),
         "clock",
         *CLOCK_FIELDS,
         *("turn_cap", "message_cap", "hidden_choices"),
@@ -93,6 +90,7 @@ class NewLadderForm(forms.ModelForm):  # type: ignore[type-arg]
             "name",
             "slug",
             "format",
+            "own_teams",
             "open_sheets",
             "sealed",
             "preview_seconds",
@@ -101,26 +99,6 @@ class NewLadderForm(forms.ModelForm):  # type: ignore[type-arg]
             "message_cap",
             "hidden_choices",
         ]
-
-    def clean_team_paste(self) -> str:
-        """Exports pasted one after another have nothing between them, so each gets a heading."""
-        text: str = self.cleaned_data["team_paste"].replace("\r\n", "\n")
-        pieces = re.split(r"(\n\s*\n)", text)
-        sets, gaps = pieces[::2], [gap.count("\n") for gap in pieces[1::2]]
-        is_exports = all(re.search(r"^\s*-", one, re.MULTILINE) for one in sets)
-        if len(sets) <= FULL_TEAM or not is_exports or "===" in text:
-            return text
-        wide = [number for number, gap in enumerate(gaps, 1) if gap > min(gaps)]
-        if any(number % FULL_TEAM for number in (len(sets), *wide)):
-            raise forms.ValidationError(
-                f"These {len(sets)} Pokémon are more than one team, and it is not clear where each "
-                "ends. Put a line such as === Name === above each."
-            )
-        for before in range(FULL_TEAM, len(sets), FULL_TEAM):
-            # On a blank line, so that a problem's line number stays true.
-            heading = f"=== paste {before // FULL_TEAM + 1} ==="
-            pieces[2 * before - 1] = "\n" + heading + "\n" * (gaps[before - 1] - 1)
-        return "".join(pieces)
 
     def clean(self) -> dict[str, Any]:
         super().clean()

@@ -19,6 +19,7 @@ from pokeladder.bots.models.spec import (
 from pokeladder.ladder.agents.backends import check_address, check_cap, choose_key
 from pokeladder.ladder.agents.keys import seal, unseal
 from pokeladder.ladder.forms.agent import EntryForm, GamesAtOnceForm
+from pokeladder.ladder.forms.teams import TEAM_FIELDS
 from pokeladder.ladder.models import Agent
 
 ADVANCED = [
@@ -175,4 +176,4 @@ def _shown(spec: ModelSpec) -> dict[str, Any]:
 
 class ModelRegistrationForm(EntryForm, ModelForm):
     field_order = ["name", "provider", "model", "api_key", "base_url", "harness", "ladders"]
-    field_order += ["talk", "partner"]
+    field_order += [*TEAM_FIELDS, "talk", "partner"]

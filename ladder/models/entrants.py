@@ -79,6 +79,10 @@ class Ladder(models.Model):
     hidden_choices = models.BooleanField(
         default=False, help_text="In 2v2, no seat is told its partner's choice."
     )
+    own_teams = models.BooleanField(
+        default=False,
+        help_text="Entrants bring their teams. The pool is for those that bring none.",
+    )
     # Each {name, packed}; empty if the format generates its teams.
     teams = models.JSONField(default=list, blank=True, editable=False)
     anchor = models.ForeignKey(
@@ -290,6 +294,7 @@ class Entrant(models.Model):
     partner_backend = models.ForeignKey(
         Backend, models.PROTECT, null=True, blank=True, related_name="+"
     )
+    roster = models.ForeignKey("Roster", models.PROTECT, null=True, blank=True, related_name="+")
     created_at = models.DateTimeField(default=timezone.now)
     superseded = models.BooleanField(default=False)
     # By its owner, or by its forfeits. The operator's pause is apart, so that neither lifts both.

@@ -52,6 +52,8 @@ class Match(Leased):
     planned = models.BooleanField(default=False)
     # Once a match has begun it is played out or forfeited, never dropped.
     begun = models.BooleanField(default=False)
+    # With own teams, each entrant's {packed, fault}, fixed as it begins. Empty between bots.
+    brought = models.JSONField(default=list, blank=True, editable=False)
     failures_in_a_row = models.PositiveSmallIntegerField(default=0)
     given_up_by = models.ForeignKey(
         Entrant, models.PROTECT, null=True, blank=True, related_name="+"

@@ -21,7 +21,7 @@ from pokeladder.battle.records.bundle import (
     entrant_label,
     without_formulas,
 )
-from pokeladder.ladder.models import Entrant, Game, Ladder
+from pokeladder.ladder.models import Entrant, Game, Ladder, TeamRecord
 from pokeladder.ladder.reports.spreadsheet import csv_lines
 from pokeladder.ladder.results.fitting import Totals, fit_totals, read_totals, without
 from pokeladder.rating.intervals import ratings
@@ -126,13 +126,17 @@ def _description(
 ) -> dict[str, object]:
     excluded = dict(ladder.entrants.exclude(excluded="").values_list("pk", "excluded"))
     rated = ratings(fit_totals(without(totals, excluded), ladder.anchor_id))
+    rules = ladder.rules
     return {
         "schema": 1,
         "slug": ladder.slug,
         "name": ladder.name,
-        "rules": asdict(ladder.rules),
-        "fingerprint": ladder.rules.fingerprint,
+        "rules": {
+            name: rule for name, rule in asdict(rules).items() if name not in rules.unwritten
+        },
+        "fingerprint": rules.fingerprint,
         "teams": ladder.teams,
+        **(_played_teams(ladder, labels, games) if rules.own_teams else {}),
         "anchor": labels.get(ladder.anchor_id or 0),
         "games": games,
         "rating_method": METHOD_WITH_EXCLUSIONS if excluded else RATING_METHOD,
@@ -142,6 +146,12 @@ def _description(
             for pk in sorted(rated, key=lambda pk: -rated[pk].rating)
         ],
     }
+
+
+def _played_teams(ladder: Ladder, labels: dict[int, str], games: int) -> dict[str, object]:
+    shown = TeamRecord.objects.filter(entrant__ladder=ladder, first_game__lte=games)
+    played = shown.order_by("pk").values_list("entrant", "packed")
+    return {"played_teams": [{"entrant": labels[pk], "packed": packed} for pk, packed in played]}
 
 
 def _batches(ladder: Ladder, count: int, size: int) -> Iterator[QuerySet[Game]]:

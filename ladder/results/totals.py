@@ -14,7 +14,17 @@ from pokeladder.battle.play.asking import Decision
 from pokeladder.battle.play.game import GAMES_IN_A_MATCH, game_id
 from pokeladder.battle.play.log import Forfeit, GameLog, dump_log, parse_log
 from pokeladder.battle.rules.rules import CLOCKS, Clock
-from pokeladder.ladder.models import AutopilotTurn, Broadcast, Entrant, Game, Ladder, Match, Pair
+from pokeladder.battle.rules.teams import Team, pool_digest
+from pokeladder.ladder.models import (
+    AutopilotTurn,
+    Broadcast,
+    Entrant,
+    Game,
+    Ladder,
+    Match,
+    Pair,
+    TeamRecord,
+)
 from pokeladder.ladder.models.entrants import FORFEITS_TO_PAUSE
 from pokeladder.ladder.results.latency import add_latencies
 
@@ -117,6 +127,8 @@ def _publish(
                 ]
             ladder.games += 1
             game.number = ladder.games
+            if log.rules.own_teams:
+                _count_teams(log, sides, ladder.games)
         pair.score_products += score_product
     for row in (*pairs.values(), *entrants.values()):
         row.save()
@@ -124,7 +136,19 @@ def _publish(
     return autopilots
 
 
-def _count_result(totals: Entrant | Pair, log: GameLog, side: str) -> None:
+def _count_teams(log: GameLog, sides: dict[int, str], number: int) -> None:
+    for pk, side in sides.items():
+        packed = log.teams[side]
+        record, _ = TeamRecord.objects.get_or_create(
+            entrant_id=pk,
+            digest=pool_digest([Team("", packed)]),
+            defaults={"packed": packed, "first_game": number},
+        )
+        _count_result(record, log, side)
+        record.save()
+
+
+def _count_result(totals: Entrant | Pair | TeamRecord, log: GameLog, side: str) -> None:
     result = log.result_for(side)
     totals.wins += result == "win"
     totals.losses += result == "loss"

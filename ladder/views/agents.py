@@ -13,6 +13,8 @@ from django.urls import reverse
 from django.views.decorators.cache import never_cache
 
 from pokeladder.battle.base.errors import UserError
+from pokeladder.battle.rules.own_teams import species_of
+from pokeladder.battle.rules.teams import MOST_PROBLEMS_SHOWN, all_notes
 from pokeladder.bots.harnesses.checkup import NO_PRICE
 from pokeladder.bots.remote.checkup import NO_COST
 from pokeladder.ladder.accounts.quotas import usage
@@ -21,6 +23,7 @@ from pokeladder.ladder.agents import closing, inbound, pausing, registration, si
 from pokeladder.ladder.agents.backends import remove_keys
 from pokeladder.ladder.agents.keys import seal, unseal
 from pokeladder.ladder.agents.proof import required_proof, shown_proof
+from pokeladder.ladder.agents.rosters import GivenTeams, current_rosters
 from pokeladder.ladder.forms.agent import (
     AboutForm,
     CapsForm,
@@ -31,7 +34,9 @@ from pokeladder.ladder.forms.agent import (
     RegistrationForm,
 )
 from pokeladder.ladder.forms.model import ModelForm, ModelRegistrationForm
+from pokeladder.ladder.forms.teams import TEAM_FIELDS, TeamsForm
 from pokeladder.ladder.models import Agent, Exhibition, Ladder
+from pokeladder.ladder.replays.simulator import dex_of
 from pokeladder.ladder.reports.activity import agent_activity
 from pokeladder.ladder.reports.overview import overview
 from pokeladder.ladder.reports.profile import profile_of
@@ -45,7 +50,7 @@ ENTRY_FORMS = {
     "inbound": InboundRegistrationForm,
 }
 # A model's form has its settings beside these.
-AGENT_FIELDS = RegistrationForm.base_fields.keys()
+AGENT_FIELDS = RegistrationForm.base_fields.keys() - TEAM_FIELDS
 # Warnings of a check that are mended once a game has come with its cost.
 NO_COSTS = (NO_COST, NO_PRICE)
 
@@ -88,9 +93,11 @@ def new_agent(request: HttpRequest, kind: str = "agent") -> HttpResponse:
     posted = request.POST if request.method == "POST" else None
     owner = _owner(request)
     options: dict[str, Any] = {"owner": owner} if kind == "model" else {}
+    options["files"] = request.FILES or None
     form = ENTRY_FORMS[kind](posted, initial={"ladders": Ladder.objects.all()[:1]}, **options)
+    teams = form.teams() if form.is_valid() else {}
     if form.is_valid():
-        wanted = {"owner": owner, "model": _model(form), **_fields(form)}
+        wanted = {"owner": owner, "model": _model(form), "teams": teams, **_fields(form)}
         with refusals_shown_on(form):
             try:
                 made = registration.register(**wanted, is_inbound=kind == "inbound")
@@ -100,6 +107,7 @@ def new_agent(request: HttpRequest, kind: str = "agent") -> HttpResponse:
                 ):
                     raise
                 made = same
+            _show_notes(request, teams)
             return _with_its_connect_url(request, made) if made.is_inbound else redirect(made)
     return render_form(request, f"ladder/new_{kind}.html", form, proof=shown_proof(owner))
 
@@ -174,6 +182,48 @@ def set_about(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 @login_required
+@never_cache
+def set_teams(request: HttpRequest, pk: int, slug: str) -> HttpResponse:
+    owned = _owned(request, pk)
+    ladder = get_object_or_404(owned.ladders, slug=slug, own_teams=True)
+    if request.method != "POST":
+        return redirect(owned)
+    form = TeamsForm(request.POST, request.FILES, auto_id=f"id_%s_{ladder.pk}")
+    if "remove" in request.POST:
+        teams: GivenTeams = {ladder: []}
+        form = TeamsForm({}, auto_id=form.auto_id)
+    elif not (teams := form.judge([ladder]) if form.is_valid() else {}) and not form.errors:
+        form.add_error("team_paste", "Paste a team, or choose a file.")
+    if form.is_valid():
+        with refusals_shown_on(form):
+            registration.change(owned, {}, teams=teams)
+            _show_notes(request, teams)
+            return redirect(f"{owned.get_absolute_url()}#teams")
+    return _agent_page(request, owned, form, rosters=_rosters(owned, {ladder: form}))
+
+
+def _show_notes(request: HttpRequest, teams: GivenTeams) -> None:
+    notes = [note for verdicts in teams.values() for note in all_notes(verdicts)]
+    for note in notes[:MOST_PROBLEMS_SHOWN]:
+        messages.info(request, note)
+
+
+def _rosters(owned: Agent, posted: dict[Ladder, TeamsForm]) -> list[dict[str, object]]:
+    current = current_rosters(owned)
+    return [
+        {
+            "ladder": ladder,
+            "teams": [
+                (team["name"], species_of(team["packed"], dex_of(ladder.format)))
+                for team in (current[ladder.pk].teams if ladder.pk in current else ())
+            ],
+            "form": posted.get(ladder) or TeamsForm(auto_id=f"id_%s_{ladder.pk}"),
+        }
+        for ladder in owned.ladders.filter(own_teams=True)
+    ]
+
+
+@login_required
 @button("agent")
 @never_cache
 def change_secret(request: HttpRequest, pk: int) -> HttpResponse:
@@ -187,7 +237,7 @@ def change_secret(request: HttpRequest, pk: int) -> HttpResponse:
     return _agent_page(request, owned, form, secret_form=form)
 
 
-def _agent_page(request: HttpRequest, owned: Agent, posted: Form, **forms: Form) -> HttpResponse:
+def _agent_page(request: HttpRequest, owned: Agent, posted: Form, **forms: object) -> HttpResponse:
     entrants = list(owned.entrants.select_related("ladder").order_by("superseded", "-pk"))
     has_cost = any(entrant.priced_decisions for entrant in entrants if not entrant.superseded)
     context = {
@@ -202,6 +252,7 @@ def _agent_page(request: HttpRequest, owned: Agent, posted: Form, **forms: Form)
         "has_key": owned.backends.exclude(sealed_key="").exists(),
         "findings": [f for f in owned.findings if not (has_cost and f["message"] in NO_COSTS)],
         "caps_form": _caps_form(owned),
+        "rosters": _rosters(owned, {}),
         "connect_url": unseal(request.session.pop(f"connect_url {owned.pk}", ""), "connect URL"),
         "proof": required_proof(owned),
         "overlap_hours": signing.OVERLAP_HOURS,

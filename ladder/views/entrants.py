@@ -9,12 +9,15 @@ from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.http import content_disposition_header
 
+from pokeladder.battle.rules.own_teams import MOST_TEAMS
 from pokeladder.ladder.agents import pausing
 from pokeladder.ladder.models import Entrant, Game
+from pokeladder.ladder.replays.simulator import dex_of
 from pokeladder.ladder.reports.bundle import LOGS_A_QUERY, Names, log_lines
 from pokeladder.ladder.reports.game_lists import newest_games, numbers_among, seats_of
 from pokeladder.ladder.reports.matchups import Matchup, matchups
 from pokeladder.ladder.reports.profile import profile_of
+from pokeladder.ladder.reports.teams import by_team, played_teams
 from pokeladder.ladder.scheduling.budget import spent
 from pokeladder.ladder.views.boards import interval_bars
 from pokeladder.ladder.views.summary import summarise
@@ -57,6 +60,12 @@ def entrant(request: HttpRequest, pk: int) -> HttpResponse:
         and shown.agent.owner_id == request.user.pk
         and not shown.agent.closed,
     }
+    if shown.ladder.own_teams:
+        totals = by_team(shown.team_records.all())
+        context["teams"] = played_teams(
+            totals[:MOST_TEAMS], shown.ladder, dex_of(shown.ladder.format)
+        )
+        context["more_teams"] = max(totals.count() - MOST_TEAMS, 0)
     return render(request, "ladder/entrant.html", context)
 
 

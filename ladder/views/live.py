@@ -60,7 +60,9 @@ def watch(request: HttpRequest, key: str) -> HttpResponse:
     context: dict[str, object] = {"match": match, "number": number, "is_finished": is_finished}
     context["url"] = f"{request.path}?game={number}"
     has_ended = match.games.filter(pk=game_id(key, number)).exists()
-    if has_ended and match.ladder.engine == ENGINE_VERSION:
+    if match.ladder.own_teams and not is_finished:
+        context["is_secret"] = True
+    elif has_ended and match.ladder.engine == ENGINE_VERSION:
         lines, outcome = _ending(game_id(key, number))
         context |= _position(match, number, lines, has_ended=True) | {"outcome": outcome}
     elif broadcast and broadcast.number == number:

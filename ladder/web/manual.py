@@ -23,6 +23,7 @@ CONTENTS = {
         "python",
         "models",
         "harnesses",
+        "own-teams",
         "teams",
         "compare",
         "situations",

@@ -25,7 +25,7 @@ COMMANDS = {
     "check": "try an endpoint, a model or a Showdown bot on sample decisions and say what to mend",
     "verify": "replay a log, a folder of logs or a bundle on the simulator, and refit its ratings",
     "export": "write games' decisions, as their players saw them, as JSON Lines",
-    "teams": "read and validate team files",
+    "teams": "validate team files, or have a model draft a team",
     "ladders": "open a ladder with other rules, or list the ladders",
     "prepare": "install the simulator, migrate the database and open the ladders, as `up` does",
     "web": "serve the site and play no games, for a host whose workers run apart",

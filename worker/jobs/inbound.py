@@ -33,12 +33,14 @@ class InboundKind(Kind):
     async def connect(self, session: ClientSession, format_id: str) -> Seat:
         gateways = await self.context.database(_gateways, self.agent, format_id)
         key, may_be_held = (self.match.key, self.match.begun) if self.match else ("", False)
+        # A knock is for no ladder, so it is no time to say that a team is not used.
+        own_teams = self.match.ladder.own_teams if self.match else True
         error: Unreachable = NotAtHand(NOT_CONNECTED)
         for only_again in (True, False) if may_be_held and len(gateways) > 1 else (False,):
             for gateway in gateways:
                 seat = await self._dial(gateway)
                 try:
-                    await seat.book(self.agent, key, format_id, only_again)
+                    await seat.book(self.agent, key, format_id, only_again, own_teams)
                 except Unreachable as refusal:
                     error = refusal
                     await self._lines.aclose()

@@ -1,17 +1,21 @@
 """Plays one claimed match from wherever it stands, and stores it."""
 
 from contextlib import AsyncExitStack
+from dataclasses import asdict, replace
 
+from pokeladder.battle.base.seats import SIDES
 from pokeladder.battle.play.agent import Player, Unreachable
 from pokeladder.battle.play.game import Fixture, game_id, match_fixtures, play_game
 from pokeladder.battle.play.journal import Journal
 from pokeladder.battle.rules.deal import derive, match_deals
+from pokeladder.battle.rules.own_teams import LONGEST_FAULT, Brought, bring
 from pokeladder.battle.timing.stopwatch import Stopwatch
 from pokeladder.bots.inbound.seat import GatewayLost, NotAtHand
 from pokeladder.bots.reference import COSTLY_BOT, QUICK_BOTS
 from pokeladder.bots.remote.protocol import clean_text
-from pokeladder.ladder.agents.lifecycle import record_hello
+from pokeladder.ladder.agents.lifecycle import record_hello, record_unused_team
 from pokeladder.ladder.agents.partners import entrant_version
+from pokeladder.ladder.agents.rosters import version_with
 from pokeladder.ladder.models import Entrant, Match
 from pokeladder.ladder.monitoring import troubles
 from pokeladder.ladder.results.totals import seating
@@ -54,7 +58,9 @@ async def _play_bots(context: Context, match: Match, stack: AsyncExitStack) -> l
     # The costly one thinks in another process, and would only keep the others waiting.
     thinks &= not any(e.agent.bot == COSTLY_BOT for e in match.entrants)
     async with context.thinking if thinks else context.playing:
-        fixtures = await _fixtures(context, match, players)
+        # Bots choose nothing, so this comes out the same however often the match is begun.
+        brought = await _bring_teams(context, match, {})
+        fixtures = await _fixtures(context, match, players, brought)
         return [
             await _play(context, match, number, fixture, Journal())
             for number, fixture in enumerate(fixtures[played:], played + 1)
@@ -64,11 +70,11 @@ async def _play_bots(context: Context, match: Match, stack: AsyncExitStack) -> l
 async def _play_outsiders(context: Context, match: Match, stack: AsyncExitStack) -> None:
     database = context.database
     played = await database(match.games.count)
-    players, versions, greetings = [], {}, {}
+    players, versions, chosen, greetings = [], {}, {}, {}
     for entrant in match.entrants:
         clock = Stopwatch()
         try:
-            player, versions[entrant] = await greet(context, match, entrant, stack)
+            player, versions[entrant], chosen[entrant] = await greet(context, match, entrant, stack)
         except Unreachable as error:
             error.seconds = clock.seconds
             if clock.stalled:
@@ -82,10 +88,13 @@ async def _play_outsiders(context: Context, match: Match, stack: AsyncExitStack)
         greetings[entrant] = clock.seconds
     if match.begun:
         await database(count_greetings, match, greetings)
-    elif not await database(_begin, match, versions):
+    elif not await database(_begin, match, versions, await _bring_teams(context, match, chosen)):
         return
+    for entrant in match.entrants:
+        if chosen[entrant] and not match.ladder.own_teams:
+            await database(record_unused_team, entrant.agent_id)
 
-    fixtures = await _fixtures(context, match, players)
+    fixtures = await _fixtures(context, match, players, [Brought(**one) for one in match.brought])
     for number, fixture in enumerate(fixtures[played:], played + 1):
         seats = seating(match, number)
         journal = StoredJournal(context.answers, save_for_matches, match, fixture.game_id, seats)
@@ -100,9 +109,28 @@ async def _play_outsiders(context: Context, match: Match, stack: AsyncExitStack)
         await context.games.add(ended)
 
 
-async def _fixtures(context: Context, match: Match, players: list[Player]) -> list[Fixture]:
+async def _bring_teams(
+    context: Context, match: Match, chosen: dict[Entrant, str | None]
+) -> list[Brought]:
+    brought = []
+    for seat, entrant in enumerate(match.entrants if match.ladder.own_teams else ()):
+        given, secret = (
+            entrant.roster.packed if entrant.roster else [],
+            derive(match.secret, "seat", seat),
+        )
+        one = await bring(
+            context.simulator, match.ladder.format, chosen.get(entrant), given, secret
+        )
+        brought.append(replace(one, fault=clean_text(one.fault, LONGEST_FAULT)))
+    return brought
+
+
+async def _fixtures(
+    context: Context, match: Match, players: list[Player], brought: list[Brought]
+) -> list[Fixture]:
     setup, teams_secret = match.ladder.setup, derive(match.ladder.deal_secret, match.deal)
-    deals = await match_deals(context.simulator, setup, teams_secret, match.secret)
+    teams = [one.packed for one in brought]
+    deals = await match_deals(context.simulator, setup, teams_secret, match.secret, teams)
     return match_fixtures(match.key, match.secret, setup.rules, deals, *players)
 
 
@@ -111,18 +139,25 @@ async def _play(
 ) -> Ended:
     with context.broadcaster.showing(match, number) as spectator:
         log = await play_game(context.simulator, fixture, journal, spectator)
-    return Ended(match, number, log, journal.last_faults())
+    faults = journal.last_faults()
+    # An illegal team is a fault in both games, or the second would wipe it from the owner's page.
+    for side, brought in zip(SIDES if number == 1 else SIDES[::-1], match.brought, strict=False):
+        if brought["fault"]:
+            faults[side] = f"{brought['fault']} {faults.get(side, '')}".strip()
+    return Ended(match, number, log, faults)
 
 
 def _has_changed(entrant: Entrant, now: Versions) -> bool:
     agent, partner = entrant.agent, entrant.agent.partner
     if partner is None:
-        return now.get(agent) not in (None, entrant.version)
+        return (own := now.get(agent)) is not None and version_with(
+            own, entrant.roster
+        ) != entrant.version
     running = entrant_version(now.get(agent) or agent.version, now.get(partner) or partner.version)
     return running != entrant.version
 
 
-def _begin(match: Match, versions: dict[Entrant, Versions]) -> bool:
+def _begin(match: Match, versions: dict[Entrant, Versions], brought: list[Brought]) -> bool:
     """Does not, if an agent now runs another version: that one has its own matches."""
     changed = [entrant for entrant, now in versions.items() if _has_changed(entrant, now)]
     for entrant in changed:
@@ -134,6 +169,7 @@ def _begin(match: Match, versions: dict[Entrant, Versions]) -> bool:
     if changed or ready.count() < len(versions):
         MATCHES.release(match, seconds=SECONDS_AFTER_A_FALSE_START)
         return False
-    with MATCHES.holding(match, begun=True):
-        match.begun = True
+    stored = [asdict(one) for one in brought]
+    with MATCHES.holding(match, begun=True, brought=stored):
+        match.begun, match.brought = True, stored
     return True

@@ -51,9 +51,10 @@ def kind_of(
 
 async def greet(
     context: Context, match: Match, entrant: Entrant, stack: AsyncExitStack
-) -> tuple[Player, Versions]:
-    """The entrant's player, with its partner if it has one. They are let go with `stack`."""
+) -> tuple[Player, Versions, str | None]:
+    """Its player, with any partner, and the team that it chooses. `stack` lets them go."""
     versions: Versions = {}
+    teams: dict[Agent, str | None] = {}
 
     async def seat(agent: Agent, backend: Backend | None, version: str) -> Player:
         is_gone = match.given_up_by_id == entrant.pk or entrant.agent.closed == Agent.Closed.DELETED
@@ -64,6 +65,7 @@ async def greet(
         connection = await kind.connect(context.session, match.ladder.format)
         hello = await connection.hello()
         versions[agent] = hello.version if kind.names_its_version else None
+        teams[agent] = hello.team
         return until_stopping(context, connection.player(agent.name, version or None))
 
     agent, backend = entrant.agent, entrant.partner_backend
@@ -78,7 +80,7 @@ async def greet(
                 return await second.agent(observation)
 
         player = replace(player, partner=replace(second, agent=decide))
-    return player, versions
+    return player, versions, teams.get(agent)
 
 
 @contextmanager

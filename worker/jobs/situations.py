@@ -5,6 +5,7 @@ from pokeladder.battle.play.asking import Decision
 from pokeladder.battle.situations.posing import dismiss, observe, pose
 from pokeladder.battle.situations.suite import Sheets, Situation, select
 from pokeladder.bots.models.holds import OverCap
+from pokeladder.ladder.agents.rosters import version_with
 from pokeladder.ladder.models import SituationRun
 from pokeladder.ladder.unrated import situations
 from pokeladder.worker.jobs.context import Context
@@ -33,6 +34,7 @@ async def _ask_the_rest(context: Context, run: SituationRun) -> str | None:
     entrant, unanswered = run.entrant, list[str]()
     answered = await context.database(situations.answers_of, run)
     agent, seconds = entrant.agent, entrant.ladder.rules.deadline_seconds
+    roster = await context.database(getattr, entrant, "roster")
     kind = kind_of(context, agent, entrant.backend)
     wanted = [situation for situation in select() if situation.id not in answered]
     connections = {f: await kind.connect(context.session, f) for f in {s.format for s in wanted}}
@@ -42,7 +44,7 @@ async def _ask_the_rest(context: Context, run: SituationRun) -> str | None:
         connection = connections[situation.format]
         # Its owner may deploy another version meanwhile, whose answers are not this entrant's.
         version = (await connection.hello()).version if kind.names_its_version else None
-        if version not in (None, entrant.version):
+        if version is not None and version_with(version, roster) != entrant.version:
             return "The agent now runs another version."
         player = connection.player(agent.name, None)
         decision = await _ask(context, run, until_stopping(context, player), situation, seconds)

@@ -50,9 +50,9 @@ def claim(lane: str, most: int) -> list[Match]:
     running, rated = _games_running(), matches_running()
     full = [agent.pk for agent, games in running.items() if games >= agent.games_at_once]
     full_of_matches = [agent.pk for agent in running if rated[agent.pk] >= agent.games_at_once]
-    seated = Entrant.objects.select_related("agent__partner", "backend", "partner_backend").defer(
-        "latencies"
-    )
+    seated = Entrant.objects.select_related(
+        "agent__partner", "backend", "partner_backend", "roster"
+    ).defer("latencies")
     candidates = list(
         claimable(lane)
         # Or matches that cannot run could take the place of every candidate that can.

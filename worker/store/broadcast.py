@@ -73,6 +73,8 @@ def _write(games: list[_Game]) -> None:
 
 def _view(game: _Game) -> Broadcast:
     log = "\n".join(game.lines[: game.stored])
+    # Own teams are secret until the match is over.
+    shown = "" if game.match.ladder.own_teams else log
     return Broadcast(
-        match_id=game.match.pk, number=game.number, turn=log.count("\n|turn|"), log=log
+        match_id=game.match.pk, number=game.number, turn=log.count("\n|turn|"), log=shown
     )

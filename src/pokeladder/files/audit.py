@@ -29,9 +29,18 @@ def misfit(log: GameLog, row: list[str] | None, ladder: dict[str, Any]) -> str |
     if [*map(without_formulas, row or ())] != [*map(without_formulas, result_row(log))]:
         return f"{RESULTS} has {row}, but its log gives {result_row(log)}"
     pool = [json.dumps(team["packed"]) + "}" for team in ladder["teams"]]
-    if pool and not all(line.endswith(tuple(pool)) for line in log.input_log[1:3]):
+    is_dealt = pool and not log.rules.own_teams
+    if is_dealt and not all(line.endswith(tuple(pool)) for line in log.input_log[1:3]):
         return "its teams are not from the ladder's pool"
     return None
+
+
+def _teams_by_name(log: GameLog) -> dict[str, str]:
+    try:
+        return dict(zip(result_row(log), map(str, log.teams.values()), strict=False))
+    except (ValueError, LookupError, TypeError, RecursionError):
+        # Its replay says what is wrong with it.
+        return {}
 
 
 @dataclass
@@ -42,12 +51,16 @@ class Audit:
     _seen: set[str] = field(default_factory=set)
     _rows: list[list[str]] = field(default_factory=list)
     _first: GameLog | None = None
+    # With own teams: each entrant's name, with each team that it has played.
+    _teams: set[tuple[str, str]] = field(default_factory=set)
 
     def add(self, log: GameLog) -> str | None:
         if log.game_id in self._seen:
             return "it is in the bundle twice"
         self._seen.add(log.game_id)
         self._rows.append(result_row(log))
+        if log.rules.own_teams:
+            self._teams.update(_teams_by_name(log).items())
         first = self._first
         if log.game_id == game_id(log.match_id, 1):
             self._first = log
@@ -57,12 +70,22 @@ class Audit:
             return "the first game of its match is missing"
         swapped = result_row(first)[1::-1] == result_row(log)[:2]
         opening = 1 + len(log.rules.seats)
-        if log.rules.sealed:
+        if log.rules.own_teams and not self._teams_stay(first, log):
+            return f"its players do not have the teams that they had in {first.game_id}"
+        if log.rules.sealed or log.rules.own_teams:
             if not swapped or first.input_log[0] == log.input_log[0]:
                 return f"it is not a fresh deal for {first.game_id}'s players, in changed seats"
         elif not swapped or first.input_log[:opening] != log.input_log[:opening]:
             return f"it is not {first.game_id}'s deal with the seats changed"
         return None
+
+    def _teams_stay(self, first: GameLog, second: GameLog) -> bool:
+        """On a sealed ladder, those who draw from the pool draw again."""
+        pool = {team["packed"] for team in self.ladder["teams"]} if first.rules.sealed else set()
+        before, after = _teams_by_name(first), _teams_by_name(second)
+        return all(
+            after.get(n) == team or {after.get(n), team} <= pool for n, team in before.items()
+        )
 
     def problems(self) -> Iterator[str]:
         ladder = self.ladder
@@ -72,6 +95,8 @@ class Audit:
             yield f"the second game of {self._first.match_id} is missing"
         if pool_digest([Team(**team) for team in ladder["teams"]]) != ladder["rules"]["pool"]:
             yield "its teams are not the pool that its rules name"
+        if self._teams != {(t["entrant"], t["packed"]) for t in ladder.get("played_teams", ())}:
+            yield f"the played teams in {LADDER} are not those of its games"
         if ladder.get("rating_method", RATING_METHOD) not in (
             RATING_METHOD,
             METHOD_WITH_EXCLUSIONS,

@@ -2,10 +2,11 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import partial
 from math import ceil
+from typing import TypeVar
 
 from pokeladder.battle.base.errors import Shortage, UserError
 from pokeladder.battle.base.seats import SIDES
@@ -14,10 +15,14 @@ from pokeladder.battle.play.game import GAMES_IN_A_MATCH, Fixture, match_fixture
 from pokeladder.battle.play.journal import Journal
 from pokeladder.battle.play.log import GameLog, Wait
 from pokeladder.battle.rules.deal import derive, match_deals
+from pokeladder.battle.rules.own_teams import LONGEST_FAULT, NOT_USED, Brought, bring
 from pokeladder.battle.rules.setup import Setup
 from pokeladder.battle.showdown.simulator import Simulator
+from pokeladder.bots.remote.protocol import clean_text
 from pokeladder.terminal.agent_arguments import Contender
-from pokeladder.terminal.console import note
+from pokeladder.terminal.console import note, note_once
+
+Result = TypeVar("Result")
 
 # Enough for the simulator, the referee and the players each to have a batch in hand.
 QUICK_GAMES_AT_ONCE = 32
@@ -111,39 +116,77 @@ class Series:
     async def play_match(
         self, simulator: Simulator, index: int, games: int = GAMES_IN_A_MATCH
     ) -> AsyncIterator[PlayedGame]:
-        fixtures = await self.fixtures(simulator, index)
+        brought = await self._teams_brought(simulator, index)
+        fixtures = await self.fixtures(simulator, index, [one.packed for one in brought])
         for number, fixture in enumerate(fixtures[:games], index * GAMES_IN_A_MATCH + 1):
-            yield await self.play_fixture(simulator, number, fixture)
+            game = await self.play_fixture(simulator, number, fixture)
+            faults = {side: b.fault for side, b in zip(game.sides, brought, strict=True) if b.fault}
+            yield replace(game, faults=faults | game.faults)
 
-    async def fixtures(self, simulator: Simulator, index: int) -> list[Fixture]:
+    async def _teams_brought(self, simulator: Simulator, index: int) -> list[Brought]:
+        if not self.setup.rules.own_teams:
+            return [Brought(), Brought()]
+        seated = dict(zip(SIDES, self.contenders, strict=True))
+        chosen = await _patiently(partial(_greet, seated), seated, [], Journal())
+        brought = []
+        for side, contender in seated.items():
+            secret, format_id = derive(self.seed, "match", index, side), self.setup.rules.format
+            one = await bring(simulator, format_id, chosen[side], contender.teams, secret)
+            if one.fault:
+                one = replace(one, fault=clean_text(one.fault, LONGEST_FAULT))
+                note_once(f"{contender.name}: {one.fault}")
+            elif chosen[side] and contender.teams:
+                note_once(f"{contender.name} chooses a team, so the one that you gave is not used.")
+            brought.append(one)
+        return brought
+
+    async def fixtures(
+        self, simulator: Simulator, index: int, brought: Sequence[str | None] = (None, None)
+    ) -> list[Fixture]:
         # The deal depends on the seed alone, so that different agents can meet the same one.
         secret = derive(self.seed, "match", index)
-        deal = await match_deals(simulator, self.setup, derive(self.seed, "teams", index), secret)
+        teams_secret = derive(self.seed, "teams", index)
+        deal = await match_deals(simulator, self.setup, teams_secret, secret, brought)
         first, second = (contender.player for contender in self.contenders)
         return match_fixtures(self.match_id(index), secret, self.setup.rules, deal, first, second)
 
     async def play_fixture(self, simulator: Simulator, number: int, fixture: Fixture) -> PlayedGame:
         seated = dict(zip(SIDES if number % 2 else SIDES[::-1], self.contenders, strict=True))
         journal, waits = self.journal_for(fixture.game_id), list[Wait]()
-        shortages = 0
-        while True:
+        is_dealt = not self.setup.rules.own_teams
+
+        async def play() -> GameLog:
+            # With own teams they have just been greeted, to choose them.
+            if (number % 2 and is_dealt) or waits:
+                for side, team in (await _greet(seated)).items():
+                    if team and is_dealt:
+                        note_once(f"{seated[side].name}: {NOT_USED} See --own-teams.")
+            return await play_game(simulator, fixture, journal)
+
+        log = await _patiently(play, seated, waits, journal)
+        return PlayedGame(number, replace(log, waits=waits), journal.last_faults())
+
+
+async def _patiently(
+    attempt: Callable[[], Awaitable[Result]],
+    seated: dict[str, Contender],
+    waits: list[Wait],
+    journal: Journal,
+) -> Result:
+    """Tries again once an agent is back, or this machine's shortage has passed."""
+    shortages = 0
+    while True:
+        try:
             try:
-                try:
-                    if number % 2 or waits:
-                        await _greet(seated)
-                    log = await play_game(simulator, fixture, journal)
-                    return PlayedGame(number, replace(log, waits=waits), journal.last_faults())
-                except Unreachable as error:
-                    await _wait(seated[error.side], error, waits)
-                    journal.waited[error.side] += waits[-1].seconds
-            except Shortage as shortage:
-                if (shortages := shortages + 1) >= TRIES_IN_A_SHORTAGE:
-                    raise
-                _note_once(f"{shortage} Games wait meanwhile, and no agent is charged.")
-                await asyncio.sleep(1)
-
-
-_note_once = cache(note)
+                return await attempt()
+            except Unreachable as error:
+                await _wait(seated[error.side], error, waits)
+                journal.waited[error.side] += waits[-1].seconds
+        except Shortage as shortage:
+            if (shortages := shortages + 1) >= TRIES_IN_A_SHORTAGE:
+                raise
+            note_once(f"{shortage} Games wait meanwhile, and no agent is charged.")
+            await asyncio.sleep(1)
 
 
 async def together(work: Callable[[], Coroutine[None, None, None]], copies: int) -> None:
@@ -156,13 +199,16 @@ async def together(work: Callable[[], Coroutine[None, None, None]], copies: int)
         raise failures.exceptions[0] from None
 
 
-async def _greet(seated: dict[str, Contender]) -> None:
+async def _greet(seated: dict[str, Contender]) -> dict[str, str | None]:
+    """Returns the team that each chooses."""
+    chosen = {}
     for side, contender in seated.items():
         try:
-            await contender.greet()
+            chosen[side] = await contender.greet()
         except Unreachable as error:
             error.side = side
             raise
+    return chosen
 
 
 async def _wait(contender: Contender, error: Unreachable, waits: list[Wait]) -> None:

@@ -13,6 +13,7 @@ from aiohttp import ClientSession
 from pokeladder.battle.base.errors import UserError
 from pokeladder.battle.play.agent import AgentFault, Ending, GaveUp, Player, Refused, Unreachable
 from pokeladder.battle.play.asking import despite_outages
+from pokeladder.battle.rules.own_teams import NOT_USED
 from pokeladder.battle.showdown.simulator import Simulator
 from pokeladder.battle.view.feed import Feed
 from pokeladder.battle.view.observation import Observation
@@ -21,7 +22,7 @@ from pokeladder.bots.inbound import calls
 from pokeladder.bots.inbound.calls import Call
 from pokeladder.bots.kinds import Connection, Kind
 from pokeladder.bots.remote.protocol import ACTIONS, TALK
-from pokeladder.terminal.console import note
+from pokeladder.terminal.console import note, note_once
 
 # A model answers hello even while its provider is down, and each try would break off a decision.
 REST_SECONDS = 60
@@ -90,7 +91,7 @@ class LocalAgent:
         try:
             match call["type"]:
                 case "hello":
-                    return await self._hello(call["format"])
+                    return await self._hello(call["format"], call["own_teams"])
                 case "ready":
                     game = await self._game(call, booking)
                     if game.player.get_ready:
@@ -105,7 +106,7 @@ class LocalAgent:
             return calls.dump_failure(error)
         return "{}"
 
-    async def _hello(self, format_id: str) -> str:
+    async def _hello(self, format_id: str, own_teams: bool) -> str:
         if time.monotonic() < self._resting[0]:
             raise Unreachable(self._resting[1])
         try:
@@ -113,7 +114,9 @@ class LocalAgent:
                 hello = await (await self._open(format_id)).hello()
         except TimeoutError:
             raise Unreachable("The agent is still starting, or does not answer.") from None
-        return json.dumps({"version": self._version or hello.version})
+        if hello.team and not own_teams:
+            note_once(f"The agent, in {format_id}: {NOT_USED}")
+        return json.dumps({"version": self._version or hello.version, "team": hello.team})
 
     async def _game(self, call: Call, booking: object) -> _Game:
         if (key := calls.key_of(call)) not in self._games:

@@ -5,6 +5,7 @@ import re
 from contextlib import AsyncExitStack, aclosing
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Self
 
 from yarl import URL
 
@@ -14,6 +15,7 @@ from pokeladder.battle.play.agent import Player, Unreachable
 from pokeladder.battle.play.log import GameLog
 from pokeladder.battle.rules.setup import Setup
 from pokeladder.battle.rules.talk import DEFAULT_MODE, Mode
+from pokeladder.battle.rules.teams import Team, pool_digest
 from pokeladder.battle.showdown.simulator import Simulator
 from pokeladder.bots.hosting.baselines import baseline_id
 from pokeladder.bots.hosting.host import is_code
@@ -30,6 +32,7 @@ from pokeladder.bots.reference import REFERENCE_BOTS
 from pokeladder.bots.remote.address_guard import Guard
 from pokeladder.bots.remote.checkup import Checkup
 from pokeladder.bots.remote.endpoint import new_signing_secret
+from pokeladder.bots.remote.protocol import marked_version
 from pokeladder.bots.showdown.launcher import PLACEHOLDER
 from pokeladder.terminal.model_files import is_model_file, read_model_file
 
@@ -49,6 +52,8 @@ SIGNING_SECRET = "POKELADDER_SIGNING_SECRET"
 class Contender:
     player: Player
     servers: tuple[Connection, ...] = ()
+    # Packed. With own teams, it plays one of these unless it chooses another.
+    teams: tuple[str, ...] = ()
 
     @property
     def name(self) -> str:
@@ -66,9 +71,18 @@ class Contender:
             d.usage for d in log.asked(side) if not _is_free(seats[d.side != side])
         )
 
-    async def greet(self) -> None:
-        for server in self.servers:
-            await server.hello()
+    async def greet(self) -> str | None:
+        """Returns the team that it chooses, if it does."""
+        hellos = [await server.hello() for server in self.servers]
+        return next((hello.team for hello in hellos if hello.team), None)
+
+    def given(self, teams: list[Team]) -> Self:
+        """They are part of its version, as on a ladder, so that `rate` tells teams apart."""
+        if not (digest := pool_digest(teams)):
+            return self
+        version = marked_version(self.player.version or "", f"teams-{digest[:6]}")
+        packed = tuple(team.packed for team in teams)
+        return replace(self, player=replace(self.player, version=version), teams=packed)
 
 
 def _is_free(player: Player) -> bool:

@@ -5,6 +5,7 @@ import json
 import math
 import sys
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Any, TypeVar
 
 from tabulate import tabulate
@@ -40,6 +41,9 @@ def progress(total: int | None, unit: str) -> "tqdm[Any]":
 
 def note(message: str) -> None:
     tqdm.write(message, file=sys.stderr)
+
+
+note_once = cache(note)
 
 
 def report(arguments: argparse.Namespace, document: dict[str, Any], text: str) -> None:

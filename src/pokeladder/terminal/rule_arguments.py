@@ -5,12 +5,14 @@ import secrets
 from contextlib import AsyncExitStack, aclosing
 from pathlib import Path
 
+from pokeladder.battle.base.errors import UserError
+from pokeladder.battle.rules.own_teams import judge_given
 from pokeladder.battle.rules.rules import CLOCKS, Rules
 from pokeladder.battle.rules.setup import Setup, prepare, prepare_alone
 from pokeladder.battle.rules.talk import DEFAULT_MESSAGE_CAP, MOST_MESSAGES
-from pokeladder.battle.rules.teams import read_team_files
+from pokeladder.battle.rules.teams import Team, all_notes, read_team_files
 from pokeladder.battle.showdown.simulator import Simulator
-from pokeladder.terminal.console import add_at_once_argument, number
+from pokeladder.terminal.console import add_at_once_argument, note, number
 
 
 def add_rule_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,6 +28,11 @@ def add_rule_arguments(parser: argparse.ArgumentParser) -> None:
         type=Path,
         metavar="PATH",
         help="a team file, a folder, or - for a paste; repeatable (default: the built-in pool)",
+    )
+    group.add_argument(
+        "--own-teams",
+        action="store_true",
+        help="entrants bring their teams, and the pool is for those that bring none",
     )
     group.add_argument("--open-sheets", action="store_true", help="play with open team sheets")
     group.add_argument(
@@ -90,6 +97,28 @@ def add_series_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--out", type=Path, metavar="DIR", help="write each game's log here")
     add_at_once_argument(parser, remark="; `play` takes more if no agent keeps it waiting")
+
+
+def add_team_argument(parser: argparse.ArgumentParser, flag: str, whose: str) -> None:
+    parser.add_argument(
+        flag,
+        action="append",
+        default=[],
+        type=Path,
+        metavar="PATH",
+        help=f"where entrants bring teams, {whose}: a file, a folder, or - for a paste; repeatable",
+    )
+
+
+async def given_teams(simulator: Simulator, setup: Setup, paths: list[Path]) -> list[Team]:
+    if not paths:
+        return []
+    if not setup.rules.own_teams:
+        raise UserError("Teams are dealt unless you add --own-teams, so that team is not used.")
+    verdicts = await judge_given(simulator, setup.rules.format, read_team_files(paths))
+    for line in all_notes(verdicts):
+        note(line)
+    return [Team(verdict.name, verdict.packed) for verdict in verdicts]
 
 
 async def start(arguments: argparse.Namespace, stack: AsyncExitStack) -> tuple[Simulator, Setup]:

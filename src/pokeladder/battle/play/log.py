@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import TypeAdapter
 
@@ -57,6 +57,12 @@ class GameLog:
     modes: dict[str, Mode] = field(default_factory=dict)
     talk: list[Message] = field(default_factory=list)
 
+    @property
+    def teams(self) -> dict[str, str]:
+        """Packed, by seat. A stranger's log must first pass `verify_log`."""
+        lines = zip(self.rules.seats, self.input_log[1:], strict=False)
+        return {side: json.loads(line.split(" ", 2)[2])["team"] for side, line in lines}
+
     def result_for(self, side: str) -> Literal["win", "loss", "draw"]:
         if self.winner is None:
             return "draw"
@@ -78,9 +84,9 @@ _DECISIONS = TypeAdapter(list[Decision])
 
 
 def dump_log(log: GameLog) -> bytes:
-    rest = _LOG.dump_json(
-        log, exclude={"decisions"} if log.modes else {"decisions", "modes", "talk"}
-    )
+    apart = ["decisions"] if log.modes else ["decisions", "modes", "talk"]
+    left_out: dict[str, Any] = {"rules": log.rules.unwritten, **dict.fromkeys(apart, True)}
+    rest = _LOG.dump_json(log, exclude=left_out)
     return (
         rest[:-1] + b',"decisions":' + _DECISIONS.dump_json(log.decisions, exclude_none=True) + b"}"
     )

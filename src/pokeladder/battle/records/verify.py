@@ -11,6 +11,7 @@ from pokeladder.battle.base.seats import SIDES, team_of
 from pokeladder.battle.play.log import GameLog
 from pokeladder.battle.records.review import misrecorded
 from pokeladder.battle.rules.formats import simulator_format
+from pokeladder.battle.rules.own_teams import judge_one
 from pokeladder.battle.showdown.channels import ALL_SEEING, channel
 from pokeladder.battle.showdown.install import ENGINE_VERSION
 from pokeladder.battle.showdown.simulator import Simulator, Update
@@ -41,6 +42,8 @@ async def _difference(simulator: Simulator, log: GameLog, in_full: bool) -> str 
     except UserError as error:
         return str(error)
     if problem := _check_input(log, format_id):
+        return problem
+    if log.rules.own_teams and (problem := await _check_teams(simulator, log)):
         return problem
     try:
         replay, misfit = await _replay(simulator, log, in_full)
@@ -89,6 +92,17 @@ def _check_input(log: GameLog, format_id: str) -> str | None:
             allowed = bool(CHOICE.fullmatch(line) or (is_last and ENDING.fullmatch(line)))
         if not allowed:
             return f"line {number} of its input log is not one that this game could hold"
+    return None
+
+
+async def _check_teams(simulator: Simulator, log: GameLog) -> str | None:
+    """The simulator would play any team at all."""
+    for side, packed in log.teams.items():
+        verdict = await judge_one(simulator, log.format, packed)
+        if verdict.problems:
+            return f"{side}'s team is illegal: {verdict.problems[0]}"
+        if verdict.packed != packed:
+            return f"{side}'s team is not in the form that the validator gives it"
     return None
 
 

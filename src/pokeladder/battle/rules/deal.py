@@ -1,7 +1,9 @@
 """Teams, dice and our own random choices, all derived from secrets so that games can be rerun."""
 
 import hmac
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import zip_longest
 
 from pokeladder.battle.rules.setup import Setup
 from pokeladder.battle.showdown.simulator import Simulator
@@ -40,16 +42,34 @@ async def make_deal(
 
 
 async def match_deals(
-    simulator: Simulator, setup: Setup, teams_secret: str, match_secret: str
+    simulator: Simulator,
+    setup: Setup,
+    teams_secret: str,
+    match_secret: str,
+    brought: Sequence[str | None] = (None, None),
 ) -> tuple[Deal, Deal]:
-    """For a match's two games. Sealed ones owe nothing to each other, or to the list of teams."""
-    if not setup.rules.sealed:
+    """For a match's two games. Sealed ones owe nothing to each other, or to the list of teams.
+
+    Nor do those with own teams: an agent that could foresee its foe's team would choose against it,
+    and with the same teams and dice it could play the first game over again.
+    """
+    rules = setup.rules
+    if not rules.sealed and not rules.own_teams:
         deal = await make_deal(simulator, setup, teams_secret, match_secret)
         return deal, deal
-    first, second = (derive(match_secret, "sealed", number) for number in (1, 2))
-    return (
-        await make_deal(simulator, setup, first, first),
-        await make_deal(simulator, setup, second, second),
+    secrets = (derive(match_secret, "sealed", number) for number in (1, 2))
+    first, second = [await make_deal(simulator, setup, secret, secret) for secret in secrets]
+    if not rules.own_teams:
+        return first, second
+    if not rules.sealed:
+        second = replace(second, teams=first.teams[::-1])
+    return with_teams(first, brought), with_teams(second, brought[::-1])
+
+
+def with_teams(deal: Deal, brought: Sequence[str | None]) -> Deal:
+    """`brought` is in seat order. A seat that brings none keeps the team that it was dealt."""
+    return replace(
+        deal, teams=tuple(own or dealt for own, dealt in zip_longest(brought, deal.teams))
     )
 
 

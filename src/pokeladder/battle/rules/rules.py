@@ -51,6 +51,8 @@ class Rules:
     # partner's choice is kept from the seat that has yet to choose.
     message_cap: int | None = None
     hidden_choices: bool = False
+    # Entrants bring their teams and keep them when the seats change. The pool is for the others.
+    own_teams: bool = False
 
     @classmethod
     def from_choices(cls, chosen: Mapping[str, Any]) -> Self:
@@ -75,6 +77,11 @@ class Rules:
     @property
     def clock(self) -> Clock:
         return Clock(self.deadline_seconds, self.preview_seconds, self.bank_seconds)
+
+    @property
+    def unwritten(self) -> set[str]:
+        """Left out of logs and bundles, so that those of older ladders stay as they were."""
+        return set() if self.own_teams else {"own_teams"}
 
     @property
     def fingerprint(self) -> str:

@@ -30,6 +30,8 @@ async def prepare(
             f"{format_.id} cannot be played: it does not start from teams that were dealt "
             f"beforehand. Try {DEFAULT_FORMAT}."
         )
+    if wanted.own_teams and format_.generated:
+        raise UserError(f"{format_.id} generates its teams, so entrants cannot bring their own.")
     pool = await load_pool(simulator, format_, team_files, tell)
     open_sheets = wanted.open_sheets or format_.forces_open_sheets
     rules = replace(wanted, format=format_.id, open_sheets=open_sheets, pool=pool_digest(pool))

@@ -5,6 +5,7 @@ import logging
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from math import inf
 from pathlib import Path
 
 from pokeladder.battle.base.bounded import Limit, at_most, naming
@@ -49,6 +50,8 @@ class Verdict:
     packed: str = ""
     # What the paste states, and the team is played without.
     notes: list[str] = field(default_factory=list)
+    # Each Pokémon as it was read, unless the team came packed.
+    sets: list[str] = field(default_factory=list)
 
 
 def pool_digest(pool: Sequence[Team]) -> str | None:
@@ -89,16 +92,18 @@ def _is_team_file(file: Path, folder: Path) -> bool:
 
 
 async def judge_teams(
-    simulator: Simulator, format_: Format, files: list[TeamFile]
+    simulator: Simulator, format_: Format, files: list[TeamFile], most: float = inf
 ) -> list[Verdict]:
     if format_.generated:
         raise UserError(f"{format_.id} generates its own teams, so it takes none.")
     verdicts = []
     for file in files:
         pastes, stem = _pastes(file), Path(file.name).stem
+        if len(verdicts) + len(pastes) > most:
+            raise UserError(f"There are over {most} teams, which is the most that can be given.")
         for number, paste in enumerate(pastes, 1):
             name = paste.name or (stem if len(pastes) == 1 else f"{stem} {number}")
-            verdicts.append(await _judge(simulator, format_, file.name, name, paste))
+            verdicts.append(await judge_paste(simulator, format_.id, file.name, name, paste))
     if any(verdict.problems for verdict in verdicts):
         await simulator.require_unharmed()
     return verdicts
@@ -113,19 +118,20 @@ def _pastes(file: TeamFile) -> list[Paste]:
     return split_teams(text) or [Paste(problems=["The file holds no team."])]
 
 
-async def _judge(
-    simulator: Simulator, format_: Format, file: str, name: str, paste: Paste
+async def judge_paste(
+    simulator: Simulator, format_id: str, file: str, name: str, paste: Paste
 ) -> Verdict:
     if not paste.text:
         return Verdict(file, name, [], paste.problems or ["It has no Pokémon."])
     try:
-        found = await simulator.call("validate", format=format_.id, text=paste.text)
+        found = await simulator.call("validate", format=format_id, text=paste.text)
     except SimulatorError:
         if not simulator.alive:
             raise
         return Verdict(file, name, [], ["Showdown cannot read it as a team."])
     problems, notes = paste.problems or found["problems"], paste.notes + found["notes"]
-    return Verdict(file, name, found["species"], problems, found["packed"], notes)
+    sets = [pasted.export for pasted in paste.sets]
+    return Verdict(file, name, found["species"], problems, found["packed"], notes, sets)
 
 
 async def load_pool(
@@ -144,12 +150,16 @@ async def load_pool(
             )
         files = read_team_files([built_in])
     verdicts = await judge_teams(simulator, format_, files)
-    problems = [f"{v.file}: {v.name}: {problem}" for v in verdicts for problem in v.problems]
-    if problems:
-        raise UserError(f"Not every team is legal in {format_.id}:\n{_listed(problems)}")
+    if any(verdict.problems for verdict in verdicts):
+        raise UserError(list_problems(format_.id, verdicts))
     if notes := all_notes(verdicts):
         (tell or logger.warning)(_listed(notes))
     return [Team(verdict.name, verdict.packed) for verdict in verdicts]
+
+
+def list_problems(format_id: str, verdicts: list[Verdict]) -> str:
+    problems = [f"{v.file}: {v.name}: {problem}" for v in verdicts for problem in v.problems]
+    return f"Not every team is legal in {format_id}:\n{_listed(problems)}"
 
 
 def all_notes(verdicts: list[Verdict]) -> list[str]:

@@ -14,7 +14,13 @@ from pokeladder.series.games import PlayedGame
 from pokeladder.series.scores import Tally
 from pokeladder.terminal.agent_arguments import AGENT_HELP, contender
 from pokeladder.terminal.console import note, number, progress, report
-from pokeladder.terminal.rule_arguments import add_rule_arguments, add_series_arguments, start
+from pokeladder.terminal.rule_arguments import (
+    add_rule_arguments,
+    add_series_arguments,
+    add_team_argument,
+    given_teams,
+    start,
+)
 
 # 1 and 2 are taken by errors.
 EXIT_CODES: dict[Verdict | None, int] = {"above": 0, "below": 3, None: 4}
@@ -52,6 +58,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="DOLLARS",
         help="begin no game that is expected to take the reported cost past this",
     )
+    add_team_argument(parser, "--team-a", "OLD's")
+    add_team_argument(parser, "--team-b", "NEW's")
     add_series_arguments(parser)
     add_rule_arguments(parser)
     parser.epilog = "Exits with 0 if NEW passes, 3 if it fails, and 4 if a limit came first."
@@ -76,8 +84,11 @@ async def _compare(arguments: argparse.Namespace) -> tuple[Trials, Verdict | Non
 
     async with AsyncExitStack() as stack:
         simulator, setup = await start(arguments, stack)
+        teams_a = await given_teams(simulator, setup, arguments.team_a)
+        teams_b = await given_teams(simulator, setup, arguments.team_b)
         at_once, named = arguments.games_at_once, [arguments.old, arguments.new, *arguments.against]
         everyone = [await contender(agent, setup.rules.format, at_once, stack) for agent in named]
+        everyone[:2] = everyone[0].given(teams_a), everyone[1].given(teams_b)
         tally = Tally(setup.rules.format, arguments.seed, everyone)
         trials = Trials(everyone[0], everyone[1], everyone[2:], setup, tally.seed, tally, on_game)
         bounds = (-arguments.margin, 0) if arguments.no_worse else (0, arguments.margin)

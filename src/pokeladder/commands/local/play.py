@@ -12,6 +12,7 @@ from pokeladder.battle.play.game import GAMES_IN_A_MATCH, game_id
 from pokeladder.battle.play.log import dump_log
 from pokeladder.battle.rules.setup import Setup
 from pokeladder.battle.rules.talk import DEFAULT_MODE, MODES, Mode
+from pokeladder.battle.rules.teams import Team
 from pokeladder.battle.showdown.simulator import Simulator
 from pokeladder.battle.timing.garbage_collection import settle
 from pokeladder.bots.remote.protocol import DEFAULT_GAMES_AT_ONCE
@@ -21,7 +22,13 @@ from pokeladder.series.referees import play_on_all_cores
 from pokeladder.series.scores import Tally
 from pokeladder.terminal.agent_arguments import AGENT_HELP, contender, team
 from pokeladder.terminal.console import note, number, progress, report
-from pokeladder.terminal.rule_arguments import add_rule_arguments, add_series_arguments, start
+from pokeladder.terminal.rule_arguments import (
+    add_rule_arguments,
+    add_series_arguments,
+    add_team_argument,
+    given_teams,
+    start,
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -37,6 +44,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         teams.add_argument(
             f"{flag}talk", choices=MODES, help=f"(default: {DEFAULT_MODE}; bots are silent)"
         )
+    add_team_argument(parser, "--team-a", "the first agent's")
+    add_team_argument(parser, "--team-b", "the second agent's")
     add_series_arguments(parser)
     add_rule_arguments(parser)
     parser.set_defaults(games_at_once=None)
@@ -57,7 +66,9 @@ async def _play(arguments: argparse.Namespace) -> Tally:
         at_once = arguments.games_at_once or DEFAULT_GAMES_AT_ONCE
         at_once = min(at_once, ceil(arguments.games / GAMES_IN_A_MATCH))
         sides = [*zip(arguments.agents, partners, talks, strict=True)]
-        plan = _Plan(sides, setup, arguments.seed, at_once)
+        paths = arguments.team_a, arguments.team_b
+        teams = [await given_teams(simulator, setup, each) for each in paths]
+        plan = _Plan(sides, teams, setup, arguments.seed, at_once)
         return await _run_series(simulator, await plan.series(stack), plan, arguments)
 
 
@@ -67,6 +78,7 @@ class _Plan:
 
     # Each agent, with its partner and their talk.
     sides: list[tuple[str, str | None, Mode | None]]
+    teams: list[list[Team]]
     setup: Setup
     seed: str
     at_once: int
@@ -75,8 +87,8 @@ class _Plan:
         format_id = self.setup.rules.format
         opened = partial(contender, format_id=format_id, at_once=self.at_once, stack=stack)
         first, second = [
-            team(await opened(agent), await opened(partner) if partner else None, talk)
-            for agent, partner, talk in self.sides
+            team(await opened(agent), await opened(partner) if partner else None, talk).given(teams)
+            for (agent, partner, talk), teams in zip(self.sides, self.teams, strict=True)
         ]
         settle()
         return Series((first, second), self.setup, self.seed)

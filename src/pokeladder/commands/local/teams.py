@@ -12,15 +12,23 @@ from pokeladder.terminal.console import report
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    actions = parser.add_subparsers(required=True, metavar="ACTION")
+    actions = parser.add_subparsers(required=True, metavar="ACTION", dest="action")
     check = actions.add_parser("check", help="fail if any team is illegal, with Showdown's reasons")
     check.add_argument(
         "paths", nargs="+", type=Path, metavar="PATH", help="a file, a folder, or - for a paste"
     )
-    check.add_argument("--format", required=True, help="a Showdown format id")
+    draft = actions.add_parser("draft", help="have a model write a team, until it is legal")
+    draft.add_argument("agent", metavar="AGENT", help="a model's FILE.toml")
+    draft.add_argument("--out", type=Path, metavar="FILE", help="a new file (default: stdout)")
+    for action in (check, draft):
+        action.add_argument("--format", required=True, help="a Showdown format id")
 
 
 def run(arguments: argparse.Namespace) -> None:
+    if arguments.action == "draft":
+        from pokeladder.commands.local.teams_draft import run as draft
+
+        return draft(arguments)
     verdicts = asyncio.run(_judge(arguments.paths, arguments.format))
     teams = [
         {"file": v.file, "name": v.name, "species": v.species, "problems": v.problems}

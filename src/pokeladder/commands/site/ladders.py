@@ -50,7 +50,8 @@ def run(arguments: argparse.Namespace) -> None:
         [
             *(ladder.slug, ladder.format, len(ladder.teams) or "generated", ladder.games),
             f"{ladder.rules.clock}{'; open sheets' * ladder.open_sheets}"
-            f"{'; sealed' * ladder.sealed}{'; hidden choices' * ladder.hidden_choices}",
+            f"{'; sealed' * ladder.sealed}{'; hidden choices' * ladder.hidden_choices}"
+            f"{'; own teams' * ladder.own_teams}",
         ]
         for ladder in ladders
     ]

@@ -10,6 +10,7 @@ from django.conf import settings
 from pokeladder.battle.base.errors import UserError
 from pokeladder.battle.rules.rules import DEFAULT_FORMAT
 from pokeladder.battle.rules.talk import MODES
+from pokeladder.battle.rules.teams import all_notes, read_team_files
 from pokeladder.bots.kinds import BotKind, CommandKind, EndpointKind, ModelKind
 from pokeladder.bots.models.holds import Hold
 from pokeladder.bots.remote.checkup import Checkup
@@ -17,6 +18,7 @@ from pokeladder.ladder.config.limits import MOST_DOLLARS, MOST_GAMES
 from pokeladder.server.startup import open_site
 from pokeladder.terminal.agent_arguments import check, served_kind
 from pokeladder.terminal.console import add_at_once_argument, describe_checkup, note, number, report
+from pokeladder.terminal.rule_arguments import add_team_argument
 
 LIMITS = ("games_at_once", "dollar_cap", "game_cap")
 NO_CAP = "none"
@@ -56,6 +58,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--partner", metavar="NAME", help="there, a bot or a registered agent for the second seat"
     )
+    add_team_argument(parser, "--team", "its teams, in place of any that it had")
     parser.add_argument("--rotate", action="store_true", help="give an inbound agent a new URL")
     parser.epilog = (
         "Registering the same NAME and AGENT again resumes it on that ladder, changes a cap or "
@@ -77,6 +80,7 @@ def run(arguments: argparse.Namespace) -> None:
     from pokeladder.ladder.agents import inbound, lifecycle, pausing, registration
     from pokeladder.ladder.agents.backends import check_cap
     from pokeladder.ladder.agents.partners import find_partner
+    from pokeladder.ladder.forms.teams import read_teams
     from pokeladder.ladder.models import Agent, Ladder
     from pokeladder.ladder.scheduling.budget import record_unrated, spent
     from pokeladder.ladder.scheduling.reserving import record_calls
@@ -103,6 +107,10 @@ def run(arguments: argparse.Namespace) -> None:
     if agent and (arguments.talk not in (None, agent.mode) or partner not in (None, agent.partner)):
         raise UserError(f"{agent}'s partner and talk mode are fixed. Give this team another NAME.")
 
+    teams = {ladder: read_teams(ladder, read_team_files(arguments.team))} if arguments.team else {}
+    for line in all_notes(teams.get(ladder, [])):
+        note(line)
+
     fields: dict[str, Any] = {n: v for n in LIMITS if (v := getattr(arguments, n)) is not None}
     fields |= {name: None for name, value in fields.items() if value == NO_CAP}
     if isinstance(kind, EndpointKind):
@@ -127,11 +135,19 @@ def run(arguments: argparse.Namespace) -> None:
     with transaction.atomic():
         if agent:
             agent = registration.change(
-                agent, fields, ladders=[*agent.ladders.all(), ladder], model=model, by_operator=True
+                agent,
+                fields,
+                ladders=[*agent.ladders.all(), ladder],
+                model=model,
+                teams=teams,
+                check=bool(teams),
+                by_operator=True,
             )
         else:
             fields |= {"talk": arguments.talk or "", "partner": arguments.partner or ""}
-            agent = registration.register(name, [ladder], url=url, bot=bot, model=model, **fields)
+            agent = registration.register(
+                name, [ladder], url=url, bot=bot, model=model, teams=teams, **fields
+            )
         if agent.backend:
             record_calls(agent.backend, hold)
         lifecycle.record_checkup(agent.pk, agent.address, checkup)

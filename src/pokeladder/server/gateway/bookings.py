@@ -5,6 +5,7 @@ import json
 from abc import ABC, abstractmethod
 
 from pokeladder.battle.play.agent import AgentFault, GaveUp, Unreachable
+from pokeladder.battle.rules.own_teams import NOT_USED
 from pokeladder.battle.timing.stopwatch import Stopwatch
 from pokeladder.battle.view.feed import Feed
 from pokeladder.bots.inbound import calls
@@ -97,7 +98,7 @@ class ClientBooking(Booking):
         place, message = self._place, call.get("message", {})
         match call["type"]:
             case "hello":
-                return await self._greet()
+                return await self._greet(call["own_teams"])
             case "ready":
                 await self._get_ready(calls.load_feed(call["feed"]), call["deadline"])
             case "decide":
@@ -110,13 +111,15 @@ class ClientBooking(Booking):
                 place.leave_the_room(message["log"])
         return "{}"
 
-    async def _greet(self) -> str:
+    async def _greet(self, own_teams: bool) -> str:
         place = self._place
         client = place.last_client if place.room else place.client
         # Its machine may have gone to sleep since it searched.
         if client is None or not (place.room or await client.is_awake()):
             raise Unreachable("Its client is not answering.")
-        return json.dumps({"version": client.version, "omit": ["actions"]})
+        if (team := client.take_team()) and not own_teams:
+            client.remark(NOT_USED)
+        return json.dumps({"version": client.version, "omit": ["actions"], "team": team})
 
     async def _get_ready(self, feed: Feed, deadline: float) -> None:
         place = self._place

@@ -104,6 +104,7 @@ const operations = {
   durations: ({ format, name }) => describeDurations(format, name),
   format: ({ format }) => describeFormat(format),
   formats: () => sim.Dex.formats.all().map(({ id }) => id),
+  paste: ({ packed }) => sim.Teams.export(sim.Teams.unpack(packed)).replace(/ +$/gm, '').trim(),
   validate: ({ format, text }) => validateTeam(format, text),
 };
 
