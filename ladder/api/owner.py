@@ -127,7 +127,9 @@ class OwnAgent(Schema):
     entrants: list[int]
     entrant_states: list[OwnEntrant]
     teams: list[OwnTeam]
-    team_notes: list[str] = Field([], description="What was dropped from the teams just given.")
+    team_notes: list[str] = Field(
+        default=[], description="What was dropped from the teams just given."
+    )
     spent_usd: float
     url: str | None
     inbound: bool

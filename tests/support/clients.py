@@ -44,6 +44,7 @@ class Bot(threading.Thread):
         super().__init__(daemon=True)
         self.choose, self.games, self.format = choose, games, format
         self.login, self.accepts = options.get("name", "Ash"), options.get("accepts", False)
+        self.teams = iter(options.get("teams", ()))
         self.frames, self.requests, self.results, self.failure = [], [], [], None
         self.socket = connect(url, proxy=None)
 
@@ -88,7 +89,7 @@ class Bot(threading.Thread):
             self.failure = error
 
     def find_a_game(self):
-        self.send("|/utm None")
+        self.send(f"|/utm {next(self.teams, None)}")
         if self.accepts:
             challenge = self.wait_for(f"|/challenge {self.format}|").split("|")
             assert (len(challenge), challenge[3]) == (9, f" {self.login}")

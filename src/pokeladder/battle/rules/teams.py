@@ -96,7 +96,7 @@ async def judge_teams(
 ) -> list[Verdict]:
     if format_.generated:
         raise UserError(f"{format_.id} generates its own teams, so it takes none.")
-    verdicts = []
+    verdicts: list[Verdict] = []
     for file in files:
         pastes, stem = _pastes(file), Path(file.name).stem
         if len(verdicts) + len(pastes) > most:
