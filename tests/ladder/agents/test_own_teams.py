@@ -41,7 +41,7 @@ from tests.support.processes import COMMAND, environment, pokeladder, running
 
 pytestmark = pytest.mark.django_db(transaction=True)
 POOL = [TeamFile("pool", b"Blissey\nAbility: Natural Cure\nEVs: 252 HP\n- Soft-Boiled")]
-URL = "http://127.0.0.1:9/"
+URL = "https://a.test/"
 
 
 @pytest.fixture
