@@ -11,6 +11,7 @@ from ninja.security import HttpBearer
 from pydantic import BaseModel, ConfigDict, Field
 
 from pokeladder.battle.base.errors import UserError
+from pokeladder.battle.rules.own_teams import LONGEST_TEAMS_BYTES
 from pokeladder.battle.rules.rules import DEFAULT_FORMAT
 from pokeladder.battle.rules.talk import Mode
 from pokeladder.battle.rules.teams import all_notes
@@ -27,7 +28,7 @@ from pokeladder.ladder.agents.proof import required_proof, shown_proof
 from pokeladder.ladder.agents.rosters import GivenTeams
 from pokeladder.ladder.config.limits import MOST_DOLLARS, MOST_GAMES
 from pokeladder.ladder.forms.account import PasswordForm
-from pokeladder.ladder.forms.teams import pasted, read_teams
+from pokeladder.ladder.forms.teams import pasted, read_teams, with_headings
 from pokeladder.ladder.models import Agent, Entrant, Ladder
 from pokeladder.ladder.scheduling.budget import spent
 
@@ -40,6 +41,7 @@ class Bearer(HttpBearer):
 router = Router(auth=Bearer())
 
 LIMITS = ("games_at_once", "dollar_cap", "game_cap")
+Paste = Annotated[str, Field(max_length=LONGEST_TEAMS_BYTES)]
 Slugs = Annotated[list[str], Field(min_length=1, max_length=100)]
 
 
@@ -48,7 +50,7 @@ class _Settings(BaseModel):
 
     description: str = Field("", description="One line, for its public page.")
     link: str = Field("", description="To its code or its paper.")
-    teams: Annotated[dict[str, str], Field(max_length=100)] = Field(
+    teams: Annotated[dict[str, Paste], Field(max_length=100)] = Field(
         {}, description="By the slug of a ladder with own teams, a paste. Empty takes them away."
     )
     url: str = ""
@@ -65,7 +67,9 @@ class _Settings(BaseModel):
 
     def judged_teams(self) -> GivenTeams:
         pastes = zip(_ladders(list(self.teams)), self.teams.values(), strict=True)
-        return {ladder: read_teams(ladder, pasted(paste)) for ladder, paste in pastes}
+        return {
+            ladder: read_teams(ladder, pasted(with_headings(paste))) for ladder, paste in pastes
+        }
 
     def about(self) -> dict[str, str]:
         return {

@@ -8,7 +8,7 @@ from django import forms
 from django.template.loader import render_to_string
 
 from pokeladder.battle.base.errors import BrokenInstall, UserError
-from pokeladder.battle.rules.own_teams import IllegalTeams, judge_given
+from pokeladder.battle.rules.own_teams import LONGEST_TEAMS_BYTES, IllegalTeams, judge_given
 from pokeladder.battle.rules.teams import LONGEST_FILE_BYTES, MOST_PROBLEMS_SHOWN, TeamFile, Verdict
 from pokeladder.ladder.agents.rosters import GivenTeams
 from pokeladder.ladder.models import Ladder
@@ -31,24 +31,31 @@ class TeamFilesField(forms.FileField):
 
 class TeamPasteField(forms.CharField):
     def clean(self, value: Any) -> str:
-        """Exports pasted one after another have nothing between them, so each gets a heading."""
-        text: str = super().clean(value).replace("\r\n", "\n")
-        pieces = re.split(r"(\n\s*\n)", text)
-        sets, gaps = pieces[::2], [gap.count("\n") for gap in pieces[1::2]]
-        is_exports = all(re.search(r"^\s*-", one, re.MULTILINE) for one in sets)
-        if len(sets) <= FULL_TEAM or not is_exports or "===" in text:
-            return text
-        wide = [number for number, gap in enumerate(gaps, 1) if gap > min(gaps)]
-        if any(number % FULL_TEAM for number in (len(sets), *wide)):
-            raise forms.ValidationError(
-                f"These {len(sets)} Pokémon are more than one team, and it is not clear where each "
-                "ends. Put a line such as === Name === above each."
-            )
-        for before in range(FULL_TEAM, len(sets), FULL_TEAM):
-            # On a blank line, so that a problem's line number stays true.
-            heading = f"=== paste {before // FULL_TEAM + 1} ==="
-            pieces[2 * before - 1] = "\n" + heading + "\n" * (gaps[before - 1] - 1)
-        return "".join(pieces)
+        try:
+            return with_headings(super().clean(value))
+        except UserError as error:
+            raise forms.ValidationError(str(error)) from None
+
+
+def with_headings(text: str) -> str:
+    """Exports pasted one after another have nothing between them, so each gets a heading."""
+    text = text.replace("\r\n", "\n")
+    pieces = re.split(r"(\n\s*\n)", text)
+    sets, gaps = pieces[::2], [gap.count("\n") for gap in pieces[1::2]]
+    is_exports = all(re.search(r"^\s*-", one, re.MULTILINE) for one in sets)
+    if len(sets) <= FULL_TEAM or not is_exports or "===" in text:
+        return text
+    wide = [number for number, gap in enumerate(gaps, 1) if gap > min(gaps)]
+    if any(number % FULL_TEAM for number in (len(sets), *wide)):
+        raise UserError(
+            f"These {len(sets)} Pokémon are more than one team, and it is not clear where each "
+            "ends. Put a line such as === Name === above each."
+        )
+    for before in range(FULL_TEAM, len(sets), FULL_TEAM):
+        # On a blank line, so that a problem's line number stays true.
+        heading = f"=== paste {before // FULL_TEAM + 1} ==="
+        pieces[2 * before - 1] = "\n" + heading + "\n" * (gaps[before - 1] - 1)
+    return "".join(pieces)
 
 
 def pasted(text: str) -> list[TeamFile]:
@@ -67,6 +74,7 @@ def read_teams(ladder: Ladder, files: list[TeamFile]) -> list[Verdict]:
 class TeamsForm(forms.Form):
     team_paste = TeamPasteField(
         label="Teams",
+        max_length=LONGEST_TEAMS_BYTES,
         required=False,
         widget=forms.Textarea({"rows": 8, "spellcheck": "false"}),
         help_text="For a ladder with own teams: one Showdown export or several. "

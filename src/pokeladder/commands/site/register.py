@@ -164,7 +164,7 @@ def run(arguments: argparse.Namespace) -> None:
     text = f"{entrant} is entered on {ladder.slug}, and plays while `pokeladder up` runs."
     document: dict[str, object] = {
         "name": agent.name,
-        "version": agent.version or None,
+        "version": (entrant.version if entrant.roster else agent.version) or None,
         "ladder": ladder.slug,
         "entrant": entrant.pk,
         "signing_secret": secret,
