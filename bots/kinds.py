@@ -10,7 +10,7 @@ from aiohttp import ClientSession
 
 from pokeladder.battle.base.errors import UserError
 from pokeladder.battle.base.seats import TWO_AGAINST_TWO
-from pokeladder.battle.play.agent import Player
+from pokeladder.battle.play.agent import AgentFault, Player
 from pokeladder.battle.rules.setup import Setup
 from pokeladder.battle.showdown.simulator import Simulator
 from pokeladder.battle.view.feed import Feed
@@ -67,6 +67,18 @@ class _AtHand:
         return replace(self.ready, name=name)
 
 
+@dataclass(frozen=True, slots=True)
+class _Hosted(_AtHand):
+    host: Host
+    format_id: str
+
+    async def hello(self) -> Hello:
+        try:
+            return Hello(team=await self.host.next_team(self.format_id))
+        except AgentFault as fault:
+            raise UserError(f"{self.host.name} could not give its team. {fault}") from None
+
+
 @dataclass(frozen=True)
 class BotKind(Kind):
     """A reference bot, or one of poke-env's baselines."""
@@ -95,7 +107,7 @@ class CodeKind(Kind):
     async def connect(self, session: ClientSession, format_id: str) -> Connection:
         host = hosting(self.source, format_id, self.copies, seeded=True)
         self._hosts.append(await self._closing.enter_async_context(host))
-        return _AtHand(hosted_player(self._hosts[-1]))
+        return _Hosted(hosted_player(self._hosts[-1]), self._hosts[-1], format_id)
 
     def abandon(self, game: Feed) -> None:
         for host in self._hosts:

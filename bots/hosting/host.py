@@ -34,6 +34,7 @@ logger = logging.getLogger(__name__)
 # Of games that were never said to be over, a copy keeps this many.
 MOST_GAMES_A_COPY = 2000
 TEAM_SEAT = ("", "")
+TEAM_SECONDS = 3
 
 
 def is_code(agent: str) -> bool:
@@ -67,7 +68,12 @@ class Host:
         """The packed team that a Player would bring to its next battle."""
         if not self.copies.is_a_player:
             return None
-        copy = await self.copies.take_turn(TEAM_SEAT)
+        try:
+            copy = await asyncio.wait_for(self.copies.take_turn(TEAM_SEAT), TEAM_SECONDS)
+        except TimeoutError:
+            # Hello cannot wait for a copy that is deep in thought.
+            self.copies.release(TEAM_SEAT)
+            copy = await self.copies.take_turn(TEAM_SEAT)
         team: str | None = None
         try:
             asking = {"type": "team", "format": format_id}

@@ -29,7 +29,9 @@ def endpoint_app(
             )
             if message["type"] not in ("decide", "end"):
                 await host.copies.idlest()
-                return web.json_response({"version": version, "omit": host.omit, "proof": proof})
+                team = await host.next_team(message["format"]) if "format" in message else None
+                hello = {"version": version, "omit": host.omit, "proof": proof}
+                return web.json_response(hello | ({"team": team} if team else {}))
             # A game that begins is on the clock, so its copy must be there before it.
             asyncio.get_running_loop().call_soon(host.copies.keep_a_spare)
             return web.json_response(await host.answer(message))

@@ -1,6 +1,8 @@
 """Own teams in the commands that need no database, and `teams draft`."""
 
 import json
+import re
+import subprocess
 import sys
 
 import pytest
@@ -14,7 +16,7 @@ from tests.support.own_teams import (
     REASON,
     previewed,
 )
-from tests.support.processes import ROOT, pokeladder
+from tests.support.processes import COMMAND, ROOT, environment, pokeladder, running
 from tests.support.providers import completion, failure, prompt
 
 pytestmark = pytest.mark.stack
@@ -87,6 +89,18 @@ def test_a_started_client_plays_each_match_with_the_team_that_it_sent_first(tmp_
     )
     assert [previewed(log, client) for log in logs] == [["Ditto"]] * 2 + [["Pikachu"]] * 2
     assert "the one that began the match counts" in done.stderr
+
+
+def test_a_poke_env_player_plays_its_own_team_or_is_told_that_it_does_not(tmp_path):
+    source = f"from poke_env.player import RandomPlayer\nplayer = RandomPlayer(team={FURRET!r})"
+    player = f"{saved(tmp_path, 'mine.py', source)}:player"
+    _, logs = played(tmp_path, player, "random", "--games", 2, "--own-teams")
+    assert [previewed(log, player) for log in logs] == [["Furret"]] * 2
+    assert "is not used" in pokeladder("play", player, "random", *OU, "--games", 1).stderr
+    command = [*COMMAND, "serve", player, "--port", 0, "--games-at-once", 1]
+    with running(command, env=environment(), stdout=subprocess.PIPE) as served:
+        url = re.search(r"http\S+", served.stdout.readline())[0]
+        assert "is legal" in pokeladder("check", url, *OU, "--own-teams").stdout
 
 
 def draft(folder, server, *flags):

@@ -147,7 +147,10 @@ def every_route(agent, entrant):
     """As (method, path). A new route with an unknown kind of argument fails here."""
     game = Game.objects.earliest("number").pk
     values = {"slug": entrant.ladder.slug, "cause": "timeout", "name": "protocol", "kind": "json"}
-    values |= dict.fromkeys(("key", "uidb64", "token"), "none") | {"action": "retire", "number": 1}
+    values |= dict.fromkeys(("key", "uidb64", "token", "digest"), "none") | {
+        "action": "retire",
+        "number": 1,
+    }
 
     def filled(route, pattern):
         row = game if "games/" in route else entrant.pk if "entrants/" in route else agent.pk
