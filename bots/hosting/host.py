@@ -69,7 +69,8 @@ class Host:
         if not self.copies.is_a_player:
             return None
         try:
-            copy = await asyncio.wait_for(self.copies.take_turn(TEAM_SEAT), TEAM_SECONDS)
+            async with asyncio.timeout(TEAM_SECONDS):
+                copy = await self.copies.take_turn(TEAM_SEAT)
         except TimeoutError:
             # Hello cannot wait for a copy that is deep in thought.
             self.copies.release(TEAM_SEAT)
@@ -78,7 +79,7 @@ class Host:
         try:
             asking = {"type": "team", "format": format_id}
             team = (await copy.ask(asking | self._seed("", "team", next(self._teams))))["team"]
-            return team
+            return str(team) if team else None
         except SharingEnded:
             pass
         finally:
