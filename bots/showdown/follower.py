@@ -1,17 +1,18 @@
 """One game, as it is shown to a program that keeps its own state and answers each request."""
 
 import asyncio
-import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from math import floor
 
+import orjson
+
 from pokeladder.battle.play.agent import Answer, GaveUp
 from pokeladder.battle.view.feed import Feed, Step
 from pokeladder.battle.view.observation import Observation
-from pokeladder.bots.hosting.orders import action_id
 from pokeladder.bots.remote.protocol import clean_text
+from pokeladder.bots.showdown.orders import action_id
 
 LONGEST_CHOICE = 200
 LEAST_WAIT_FOR_A_LATE_ANSWER = 5.0
@@ -127,5 +128,5 @@ class Follower(ABC):
 
 
 def _as_a_wait(step: Step) -> str:
-    side = json.loads(step.request or "")["side"]
-    return json.dumps({"wait": True, "side": side}, separators=(",", ":"), ensure_ascii=False)
+    side = orjson.loads(step.request or "")["side"]
+    return orjson.dumps({"wait": True, "side": side}).decode()

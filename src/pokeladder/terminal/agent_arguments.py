@@ -5,6 +5,7 @@ import re
 from contextlib import AsyncExitStack, aclosing
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Self
 
 from yarl import URL
 
@@ -14,6 +15,7 @@ from pokeladder.battle.play.agent import Player, Unreachable
 from pokeladder.battle.play.log import GameLog
 from pokeladder.battle.rules.setup import Setup
 from pokeladder.battle.rules.talk import DEFAULT_MODE, Mode
+from pokeladder.battle.rules.teams import Team, pool_digest
 from pokeladder.battle.showdown.simulator import Simulator
 from pokeladder.bots.hosting.baselines import baseline_id
 from pokeladder.bots.hosting.host import is_code
@@ -30,7 +32,7 @@ from pokeladder.bots.reference import REFERENCE_BOTS
 from pokeladder.bots.remote.address_guard import Guard
 from pokeladder.bots.remote.checkup import Checkup
 from pokeladder.bots.remote.endpoint import new_signing_secret
-from pokeladder.bots.remote.protocol import DEFAULT_GAMES_AT_ONCE
+from pokeladder.bots.remote.protocol import marked_version
 from pokeladder.bots.showdown.launcher import PLACEHOLDER
 from pokeladder.terminal.model_files import is_model_file, read_model_file
 
@@ -38,8 +40,6 @@ AGENT_HELP = (
     f"a built-in agent ({', '.join(REFERENCE_BOTS)}), a URL, FILE.py:NAME, MODULE:NAME, "
     "a model's FILE.toml, showdown:COMMAND or stream:COMMAND"
 )
-# Enough to keep the simulator and Python both busy, each on a core of its own.
-INSTANT_GAMES_AT_ONCE = 24
 COMMAND = re.compile(r"(showdown|stream):(.*)", re.DOTALL)
 # Logs get shared, so a command is named without what looks like a password, or is set before it.
 PRIVATE = re.compile(
@@ -52,6 +52,8 @@ SIGNING_SECRET = "POKELADDER_SIGNING_SECRET"
 class Contender:
     player: Player
     servers: tuple[Connection, ...] = ()
+    # Packed. With own teams, it plays one of these unless it chooses another.
+    teams: tuple[str, ...] = ()
 
     @property
     def name(self) -> str:
@@ -60,18 +62,31 @@ class Contender:
 
     @property
     def is_instant(self) -> bool:
-        return all(player.is_instant for player in (self.player, self.player.partner) if player)
+        return all(_is_free(player) for player in (self.player, self.player.partner) if player)
 
     def usage(self, log: GameLog, side: str) -> UsageTotal:
         """Leaves out a bot's decisions, which use nothing and would lower the coverage."""
         seats = (self.player, self.player.partner or self.player)
         return UsageTotal.of(
-            d.usage for d in log.asked(side) if not seats[d.side != side].is_instant
+            d.usage for d in log.asked(side) if not _is_free(seats[d.side != side])
         )
 
-    async def greet(self) -> None:
-        for server in self.servers:
-            await server.hello()
+    async def greet(self) -> str | None:
+        """Returns the team that it chooses, if it does."""
+        hellos = [await server.hello() for server in self.servers]
+        return next((hello.team for hello in hellos if hello.team), None)
+
+    def given(self, teams: list[Team]) -> Self:
+        """They are part of its version, as on a ladder, so that `rate` tells teams apart."""
+        if not (digest := pool_digest(teams)):
+            return self
+        version = marked_version(self.player.version or "", f"teams-{digest[:6]}")
+        packed = tuple(team.packed for team in teams)
+        return replace(self, player=replace(self.player, version=version), teams=packed)
+
+
+def _is_free(player: Player) -> bool:
+    return player.is_instant or baseline_id(player.name) is not None
 
 
 def team(first: Contender, second: Contender | None, talk: Mode | None) -> Contender:
@@ -106,8 +121,8 @@ def kind_of(agent: str, at_once: int = 1) -> Kind:
         if found[1] == "showdown" and PLACEHOLDER not in agent:
             raise UserError(f"The command needs {PLACEHOLDER} where the server's URL is to go.")
         return CommandKind(found[2], found[1] == "showdown")
-    if bot := agent if agent in REFERENCE_BOTS else baseline_id(agent):
-        return BotKind(bot)
+    if agent in REFERENCE_BOTS:
+        return BotKind(agent)
     if is_model_file(agent):
         spec, key = read_model_file(Path(agent))
         local_guard().check_url(spec.base_url)
@@ -123,14 +138,11 @@ def kind_of(agent: str, at_once: int = 1) -> Kind:
 
 def served_kind(agent: str) -> Kind:
     """For the commands that run none of the user's Python."""
+    if baseline := baseline_id(agent):
+        return BotKind(baseline)
     if isinstance(kind := kind_of(agent), CodeKind):
         raise UserError(f"This takes a URL. `pokeladder serve {agent}` gives that agent one.")
     return kind
-
-
-def games_at_once(wanted: int | None, agents: list[str]) -> int:
-    instant = all(isinstance(kind_of(agent), BotKind) for agent in agents)
-    return wanted or (INSTANT_GAMES_AT_ONCE if instant else DEFAULT_GAMES_AT_ONCE)
 
 
 async def contender(agent: str, format_id: str, at_once: int, stack: AsyncExitStack) -> Contender:
