@@ -182,7 +182,7 @@ async def test_each_built_in_pool_is_legal_and_varied(simulator, format_id):
     assert (len(pool), len(sets)) == (16, 96)
     assert len(species) >= 45 and max(species.values()) <= 6
     assert {fields[10] for fields in sets} == {
-        "" if format_id in ("gen9ou", "gen9nationaldex") else "50"
+        "" if format_id.endswith(("ou", "nationaldex")) else "50"
     }
     if "vgc" in format_id:
         assert sum("Protect" in fields[4] for fields in sets) > 48

@@ -13,6 +13,7 @@ from pokeladder.battle.showdown.simulator import Simulator
 MAIN_FORMATS = (
     *(DEFAULT_FORMAT, "gen9randomdoublesbattle", "gen9championsrandombattle", "gen9ou"),
     *("gen9nationaldex", "gen9championsbssregmb", "gen9championsvgc2026regmb", "gen9vgc2025regi"),
+    *("gen1randombattle", "gen1ou", "gen2ou", "gen3ou", "gen4ou"),
 )
 
 
