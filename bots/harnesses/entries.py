@@ -50,6 +50,9 @@ def item_entry(name: str, dex: Dex) -> str:
 def matchup_entry(moves: list[Move], target: Pokemon, whose: str, dex: Dex) -> str:
     """Empty if every attack does its usual damage."""
     attacks = [move for move in moves if move.category != "Status" and not move.type_varies]
+    if dex.generation == 1:
+        # It lists a power of 1 for moves such as Night Shade, which ignore types altogether.
+        attacks = [move for move in attacks if move.power > 1]
     times = {}
     for move in (move for move in attacks if move.id not in OFF_THE_CHART):
         factor = dex.effectiveness(move.type, target.types)

@@ -31,6 +31,7 @@ class Page:
     text: str
     cues: frozenset[str]
     needs: frozenset[str] = frozenset()
+    generations: frozenset[int] = frozenset({9})
 
 
 @cache
@@ -40,15 +41,11 @@ def pages() -> list[Page]:
 
 
 def recall(observation: Observation) -> list[str]:
-    # The pages would mislead in another generation. The entries are from the format's own data.
-    cues = _cues(observation) if _generation(observation) == 9 else set()
-    fitting = [page for page in pages() if page.cues & cues and (page.needs or cues) & cues]
+    cues = _cues(observation)
+    true_here = (page for page in pages() if observation.dex.generation in page.generations)
+    fitting = [page for page in true_here if page.cues & cues and (page.needs or cues) & cues]
     rules = [f"{page.title}: {page.text}" for page in fitting[:MOST_PAGES]]
     return [*rules, *_entries(observation)]
-
-
-def _generation(observation: Observation) -> int:
-    return next(int(line[5:]) for line in observation.log if line.startswith("|gen|"))
 
 
 def _standing(observation: Observation, *relations: str) -> list[Pokemon]:
@@ -111,7 +108,7 @@ def _matchups(observation: Observation) -> Iterator[str]:
 def _possible_abilities(observation: Observation) -> Iterator[str]:
     dex = observation.dex
     for foe in _standing(observation, "foe"):
-        possible = possible_abilities(foe, dex, _generation(observation))
+        possible = possible_abilities(foe, dex, dex.generation)
         if foe.ability is None and possible:
             described = (ability_entry(name, dex) for name in possible)
             yield f"The foe's {foe.species} has one of these. {' '.join(described)}"
@@ -121,13 +118,13 @@ def _foes_to_come(observation: Observation) -> Iterator[str]:
     for foe in _waiting(observation, "foe"):
         # With no types, team preview hides its forme.
         if foe.types:
-            yield f"The foe's {species_entry(foe, observation.dex, _generation(observation))}"
+            yield f"The foe's {species_entry(foe, observation.dex, observation.dex.generation)}"
 
 
 def _reserves(observation: Observation) -> Iterator[str]:
     dex = observation.dex
     for own in _waiting(observation, "self"):
-        abilities = possible_abilities(own, dex, _generation(observation))
+        abilities = possible_abilities(own, dex, dex.generation)
         known = [*(ability_entry(name, dex) for name in abilities), item_entry(own.item or "", dex)]
         if any(known):
             yield f"Your {own.species}. {' '.join(known).strip()}"

@@ -7,6 +7,7 @@ from typing import TypeVar
 from pokeladder.battle.showdown.actions import Part
 from pokeladder.battle.showdown.dex import Dex, MoveData, to_id
 from pokeladder.battle.view.state import Pokemon
+from pokeladder.bots.reference.old_generations import as_it_works
 
 AVERAGE_ROLL = 0.925
 STAB = 1.5
@@ -41,19 +42,21 @@ class Fighter:
 Target = TypeVar("Target", bound=Fighter)
 
 
-def fighter(pokemon: Pokemon) -> Fighter:
+def fighter(dex: Dex, pokemon: Pokemon) -> Fighter:
     """With its true stats where they are known, and otherwise estimated."""
-    stats = estimate_stats(pokemon.base_stats or AVERAGE_BASE_STATS, pokemon.level)
+    stats = estimate_stats(dex, pokemon.base_stats or AVERAGE_BASE_STATS, pokemon.level)
     stats |= pokemon.stats or {}
     stats["hp"] = pokemon.max_hp or stats["hp"]
     hp = pokemon.hp_percent / 100
     return Fighter(pokemon.level, pokemon.types, pokemon.original_types, stats, pokemon.boosts, hp)
 
 
-def estimate_stats(base_stats: dict[str, int], level: int) -> dict[str, int]:
+def estimate_stats(dex: Dex, base_stats: dict[str, int], level: int) -> dict[str, int]:
     """For 31 IVs, 84 EVs and a neutral nature: what random battles give nearly everything."""
+    # In the first two generations every stat can be trained in full, and is.
+    training = 30 + 63 if dex.generation <= 2 else 31 + 21
     return {
-        stat: (2 * base + 31 + 21) * level // 100 + (level + 10 if stat == "hp" else 5)
+        stat: (2 * base + training) * level // 100 + (level + 10 if stat == "hp" else 5)
         for stat, base in base_stats.items()
     }
 
@@ -61,7 +64,8 @@ def estimate_stats(base_stats: dict[str, int], level: int) -> dict[str, int]:
 def moves_of(dex: Dex, user: Pokemon) -> list[MoveData]:
     """Each with the type that it has for this user."""
     listed = [(dex.moves[move.id], move.type) for move in user.moves]
-    return [data if data.type == typed else replace(data, type=typed) for data, typed in listed]
+    moves = [data if data.type == typed else replace(data, type=typed) for data, typed in listed]
+    return [as_it_works(dex, move, user) for move in moves] if dex.is_old else moves
 
 
 def chosen_move(dex: Dex, user: Pokemon, part: Part) -> MoveData | None:

@@ -10,6 +10,7 @@ from math import log2
 from pokeladder.battle.showdown.dex import Dex, MoveData, to_id
 from pokeladder.battle.view.state import Condition, Pokemon, Seat
 from pokeladder.bots.reference.damage import Fighter, accuracy, damage, fighter, struck
+from pokeladder.bots.reference.old_generations import CHANCE_TO_THAW, is_stopped_by_type
 
 OURS, THEIRS = 0, 1
 
@@ -67,8 +68,8 @@ class Unit(Fighter):
         )
 
 
-def unit(pokemon: Pokemon) -> Unit:
-    base = fighter(pokemon)
+def unit(dex: Dex, pokemon: Pokemon) -> Unit:
+    base = fighter(dex, pokemon)
     return Unit(
         *(base.level, base.types, base.original_types, base.stats, base.boosts, base.hp),
         status=pokemon.status,
@@ -97,12 +98,21 @@ class Camp:
     reserves: int
     # By id, the layers of each hazard or other condition on its side.
     hazards: dict[str, int]
+    # Whether Sleep Clause is taken to shield it. That is heeded in the old generations alone.
+    has_sleeper: bool
 
 
-def camp(seat: Seat) -> Camp:
+def camp(dex: Dex, seat: Seat) -> Camp:
     layers = {to_id(condition.name): condition.layers for condition in seat.conditions}
     reserves = seat.remaining - sum(not pokemon.fainted for pokemon in seat.active)
-    return Camp([unit(pokemon) for pokemon in seat.active], reserves, layers)
+    has_sleeper = dex.is_old and any(pokemon.status == "slp" for pokemon in seat.bench)
+    return Camp([unit(dex, pokemon) for pokemon in seat.active], reserves, layers, has_sleeper)
+
+
+def has_room(dex: Dex, hazard: str | None, side: Camp) -> bool:
+    """For another layer of it."""
+    most = 1 if dex.generation == 2 and hazard == "spikes" else MOST_LAYERS.get(hazard or "", 0)
+    return side.hazards.get(hazard or "", 0) < most
 
 
 def hit(dex: Dex, move: MoveData, attacker: Unit, defender: Unit) -> float:
@@ -112,6 +122,9 @@ def hit(dex: Dex, move: MoveData, attacker: Unit, defender: Unit) -> float:
     share = damage(dex, move, attacker, defender)
     if move.category == "Physical" and attacker.status:
         share *= 1.5 if attacker.guts else 0.5 if attacker.status == "brn" else 1.0
+    if dex.generation == 1 and "recharge" in move.flags and share >= defender.hp:
+        # A knockout needs no recharge.
+        return share
     return share / 2 if move.flags & SLOW_FLAGS else share
 
 
@@ -153,7 +166,7 @@ def play_out(
                 # On a speed tie we assume the worst: the foe goes first.
                 place = (
                     order.move.priority,
-                    _speed(acting, camps[side], trick_room),
+                    _speed(dex, acting, camps[side], trick_room),
                     side,
                     position,
                 )
@@ -168,15 +181,21 @@ def play_out(
     return ours - theirs + sum(_matchup(dex, *pair) for pair in pairs) / len(units[OURS])
 
 
-def _speed(mover: Unit, home: Camp, trick_room: bool) -> float:
-    speed = mover.stat("spe") * (0.5 if mover.status == "par" else 1.0)
+def _speed(dex: Dex, mover: Unit, home: Camp, trick_room: bool) -> float:
+    slowed = 0.25 if dex.is_old else 0.5
+    speed = mover.stat("spe") * (slowed if mover.status == "par" else 1.0)
     speed *= 2 if "tailwind" in home.hazards else 1
     return -speed if trick_room else speed
 
 
+def _chance_to_move(dex: Dex, user: Unit) -> float:
+    chance = CHANCE_TO_MOVE.get(user.status or "", 1.0)
+    return CHANCE_TO_THAW.get(dex.generation, chance) if user.status == "frz" else chance
+
+
 def _use(dex: Dex, move: MoveData, user: Unit, hits: list[tuple[Unit, float]], foes: Camp) -> float:
     """Applies a move. Returns any worth that no Pokémon carries."""
-    chance = user.alive * user.steady * CHANCE_TO_MOVE.get(user.status or "", 1.0) * accuracy(move)
+    chance = user.alive * user.steady * _chance_to_move(dex, user) * accuracy(move)
     if move.self_destructs:
         _wound(user, 1.0, 1.0)
     if move.category != "Status":
@@ -194,10 +213,9 @@ def _use(dex: Dex, move: MoveData, user: Unit, hits: list[tuple[Unit, float]], f
     else:
         for target, _ in hits:
             _boost(target, move.boosts, chance * target.exposed)
-            if move.status and not target.status and can_afflict(dex, move, target):
+            if move.status and not target.status and can_afflict(dex, move, target, foes):
                 target.gained -= STATUS_COST[move.status] * chance * target.exposed
-    hazard = move.side_condition or ""
-    if foes.hazards.get(hazard, 0) < MOST_LAYERS.get(hazard, 0):
+    if has_room(dex, move.side_condition, foes):
         return HAZARD_WORTH_PER_RESERVE * foes.reserves * chance
     return 0.0
 
@@ -220,10 +238,12 @@ def _attack(
     return share > 0
 
 
-def can_afflict(dex: Dex, move: MoveData, target: Unit) -> bool:
+def can_afflict(dex: Dex, move: MoveData, target: Unit, foes: Camp) -> bool:
+    if move.status == "slp" and foes.has_sleeper:
+        return False
     barriers = [move.status or ""]
     barriers += ["powder"] if "powder" in move.flags else []
-    barriers += [move.type] if move.id == "thunderwave" else []
+    barriers += [move.type] if move.id == "thunderwave" or is_stopped_by_type(dex, move) else []
     return all(dex.effectiveness(barrier, target.types) for barrier in barriers)
 
 

@@ -17,7 +17,15 @@ from pokeladder.bots.reference.damage import (
     moves_of,
     struck,
 )
-from pokeladder.bots.reference.forecast import MOST_LAYERS, Unit, camp, can_afflict, hit, unit
+from pokeladder.bots.reference.forecast import (
+    MOST_LAYERS,
+    Unit,
+    camp,
+    can_afflict,
+    has_room,
+    hit,
+    unit,
+)
 from pokeladder.bots.reference.preview import with_order
 from pokeladder.bots.reference.replies import known_or_guessed_moves
 
@@ -63,7 +71,7 @@ def _opens(dex: Dex, pokemon: Pokemon) -> bool:
 class _Rules:
     def __init__(self, dex: Dex, state: State, forced: bool) -> None:
         self._dex, self._state, self._forced = dex, state, forced
-        self._ours, self._theirs = camp(state.own), camp(state.foe)
+        self._ours, self._theirs = camp(dex, state.own), camp(dex, state.foe)
         self._foes = [
             (foe, known_or_guessed_moves(dex, seen))
             for foe, seen in zip(self._theirs.active, state.foe.active, strict=True)
@@ -94,7 +102,7 @@ class _Rules:
         return any(foe.stat("spe") >= ours.stat("spe") for foe, _ in self._foes)
 
     def _matchup(self, pokemon: Pokemon) -> float:
-        ours = unit(pokemon)
+        ours = unit(self._dex, pokemon)
         moves = moves_of(self._dex, pokemon)
         hits = (hit(self._dex, move, ours, foe) / foe.hp for foe, _ in self._foes for move in moves)
         dealt, taken = max(hits, default=0.0), self._threat(ours) / (ours.hp or 0.5)
@@ -109,7 +117,7 @@ class _Rules:
         leaving = self._state.own.active[position]
         now = self._matchup(leaving)
         losing = now < -0.3 and not leaving.just_entered and sum(leaving.boosts.values()) <= 0
-        takes_the_hit = self._threat(unit(entering)) < SAFE * entering.hp_percent / 100
+        takes_the_hit = self._threat(unit(self._dex, entering)) < SAFE * entering.hp_percent / 100
         if losing and takes_the_hit and after > now + RETREAT_MARGIN:
             return RETREAT + after / 100
         return NEVER / 2
@@ -142,13 +150,16 @@ class _Rules:
             return RECOVER if threat < ours.hp < 0.5 and threat < SAFE else 0.0
         if threat >= ours.hp:
             return 0.0
-        hazard = move.side_condition or ""
-        if self._theirs.hazards.get(hazard, 0) < MOST_LAYERS.get(hazard, 0):
+        if has_room(self._dex, move.side_condition, self._theirs):
             return HAZARD if self._theirs.reserves >= 3 else 0.0
         if move.target == "self" and threat < SAFE * ours.hp:
             raised = [stat for stat in ("atk", "spa") if move.boosts.get(stat, 0) > 0]
             return SET_UP if any(ours.boosts.get(stat, 0) < 2 for stat in raised) else 0.0
-        healthy = [foe for foe in targets if not foe.status and can_afflict(self._dex, move, foe)]
+        healthy = [
+            foe
+            for foe in targets
+            if not foe.status and can_afflict(self._dex, move, foe, self._theirs)
+        ]
         # Not twice running: if it failed, something that we cannot see is in the way.
         if move.status and healthy and seen.last_move != move.id:
             return AFFLICT * accuracy(move)

@@ -26,7 +26,7 @@ def scores(observation: Observation) -> dict[Action, float]:
     if observation.phase != "move":
         return {}
     state, dex = observation.state, observation.dex
-    sides = [[fighter(pokemon) for pokemon in seat.active] for seat in (state.own, state.foe)]
+    sides = [[fighter(dex, pokemon) for pokemon in seat.active] for seat in (state.own, state.foe)]
 
     @cache
     def expected_damage(position: int, part: Part) -> float:

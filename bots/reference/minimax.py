@@ -52,9 +52,9 @@ def scores(observation: Observation) -> dict[Action, float]:
         return {a: sum(worth(*placed) for placed in enumerate(a.parts)) for a in actions}
 
     moves = [move for p in state.own.active if not p.fainted for move in moves_of(dex, p)]
-    ours, mega_slot = camp(state.own), _first_to_mega_evolve(actions)
+    ours, mega_slot = camp(dex, state.own), _first_to_mega_evolve(actions)
     if mega_slot is not None and (mega := mega_forme(dex, state.own.active[mega_slot])):
-        ours.active[mega_slot] = unit(mega)
+        ours.active[mega_slot] = unit(dex, mega)
     search = _Search(dex, state, ours, moves)
     order = cache(lambda position, part: _order(dex, state, position, part))
 
@@ -71,7 +71,7 @@ def scores(observation: Observation) -> dict[Action, float]:
 class _Search:
     def __init__(self, dex: Dex, state: State, ours: Camp, our_moves: list[MoveData]) -> None:
         self._dex = dex
-        self._camps = (ours, camp(state.foe))
+        self._camps = (ours, camp(dex, state.foe))
         self._replies = likely_replies(dex, state, ours.active, our_moves)
         self._trick_room = any(condition.name == "Trick Room" for condition in state.field)
 
@@ -117,7 +117,7 @@ def _shortlisted(
 
 def _order(dex: Dex, state: State, position: int, part: Part) -> Order:
     if part.kind == "switch":
-        return Order(incoming=unit(_member(state, part)))
+        return Order(incoming=unit(dex, _member(state, part)))
     move = chosen_move(dex, state.own.active[position], part)
     move = move and in_weather(move, state.weather)
     if move and part.gimmick == "zmove":
@@ -130,8 +130,8 @@ def _worth_sending_in(dex: Dex, state: State, position: int, part: Part) -> floa
     """The same search, from the position that the replacement would stand in."""
     if part.kind == "pass":
         return 0.0
-    pokemon, ours = _member(state, part), camp(state.own)
-    entering = replace(unit(pokemon), alive=1.0, just_entered=True)
+    pokemon, ours = _member(state, part), camp(dex, state.own)
+    entering = replace(unit(dex, pokemon), alive=1.0, just_entered=True)
     hurt = entry_damage(dex, entering, ours.hazards)
     entering.hp = max(0.01, (entering.hp or 0.5) - hurt)
     ours.active[position] = entering

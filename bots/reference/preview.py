@@ -35,7 +35,7 @@ def _score(dex: Dex, ours: Pokemon, foes: list[Pokemon]) -> float:
 
 
 def _best_hit(dex: Dex, attacker: Pokemon, defender: Pokemon) -> float:
-    fighters = fighter(attacker), fighter(defender)
+    fighters = fighter(dex, attacker), fighter(dex, defender)
     moves = known_or_guessed_moves(dex, attacker)
     return max(min(1.0, damage(dex, move, *fighters)) * accuracy(move) for move in moves)
 

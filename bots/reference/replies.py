@@ -7,6 +7,7 @@ from pokeladder.battle.showdown.dex import Dex, MoveData
 from pokeladder.battle.view.state import Pokemon, Seat, State
 from pokeladder.bots.reference.damage import AVERAGE_BASE_STATS, estimate_stats, moves_of, struck
 from pokeladder.bots.reference.forecast import Order, Unit, in_weather, unit
+from pokeladder.bots.reference.old_generations import as_it_works, is_physical
 
 REPLIES = 3
 GUESSED_POWER = 100
@@ -34,12 +35,10 @@ def known_or_guessed_moves(dex: Dex, foe: Pokemon) -> list[MoveData]:
     """Its revealed moves; and until one is an attack, a strong attack of each of its types."""
     moves = moves_of(dex, foe)
     if all(move.category == "Status" for move in moves):
-        physical = foe.base_stats.get("atk", 0) >= foe.base_stats.get("spa", 0)
-        plain = dex.moves["strength" if physical else "surf"]
-        moves += [
-            replace(plain, type=attack, power=GUESSED_POWER, target="normal")
-            for attack in foe.original_types
-        ]
+        for attack in foe.original_types:
+            plain = dex.moves["strength" if is_physical(dex, attack, foe) else "surf"]
+            guess = replace(plain, type=attack, power=GUESSED_POWER, target="normal")
+            moves.append(as_it_works(dex, guess, foe))
     return moves or [dex.moves["struggle"]]
 
 
@@ -73,5 +72,8 @@ def _refuge(dex: Dex, foes: Seat, leaving: Pokemon, threats: list[str]) -> Unit 
     if foes.remaining <= sum(not pokemon.fainted for pokemon in foes.active):
         return None
     if seen := [pokemon for pokemon in foes.bench if not pokemon.fainted]:
-        return unit(min(seen, key=lambda p: max(dex.effectiveness(t, p.types) for t in threats)))
-    return Unit(leaving.level, (), (), estimate_stats(AVERAGE_BASE_STATS, leaving.level), {}, 1.0)
+        return unit(
+            dex, min(seen, key=lambda p: max(dex.effectiveness(t, p.types) for t in threats))
+        )
+    stats = estimate_stats(dex, AVERAGE_BASE_STATS, leaving.level)
+    return Unit(leaving.level, (), (), stats, {}, 1.0)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from pokeladder.battle.showdown.dex import to_id
 from pokeladder.battle.view.history import Event, effect_name
-from pokeladder.battle.view.tracker import Tracker
+from pokeladder.battle.view.tracker import BINDING_MOVES, Tracker
 
 # Each makes the next Protect less likely to work.
 STALLING = ("Protect", "Endure", "Wide Guard", "Quick Guard", "Max Guard")
@@ -13,6 +13,7 @@ DELAYED = ("wish", "healingwish", "lunardance")
 # These leave a volatile of their own name on the user, and announce none.
 UNANNOUNCED = ("minimize", "defensecurl", "allyswitch")
 UNCHOSEN_LINES = ("", "lockedmove")
+STAT_CUT_BY = {"par": "spe", "brn": "atk"}
 
 
 @dataclass(slots=True)
@@ -60,6 +61,11 @@ class Stay:
     # The last move that it chose while it held its present item.
     chose: str | None = None
     lost_item: bool = False
+    # In generation 1: by stat, how often a status has cut it since its stage last changed.
+    cuts: Counter[str] = field(default_factory=Counter)
+    # In generation 1: the hits of a binding move that it has taken, and the turn of the last.
+    wraps: int = 0
+    wrapped_turn: int = -1
 
 
 class Counters:
@@ -84,6 +90,33 @@ class Counters:
         subject = event.args[0] if event.args else ""
         if handler := getattr(self, "_on_" + event.kind.replace("-", "minor_"), None):
             handler(event, self.stays.get(subject[:3]) or Stay(who(subject)))
+        if self._tracker.dex.generation == 1:
+            self._follow_generation_1(event, self.stays.get(subject[:3]) or Stay(who(subject)))
+
+    def _follow_generation_1(self, event: Event, stay: Stay) -> None:
+        match event.kind, event.args[1:]:
+            case "move", [move, *aim]:
+                # A move that goes on is said to come from itself.
+                stay.streak += event.tags.get("from") == move
+                victim = self.stays.get("".join(aim)[:3])
+                if victim and move in BINDING_MOVES and "miss" not in event.tags:
+                    victim.wraps, victim.wrapped_turn = stay.streak, self._tracker.turn
+            case "switch" | "-status", _:
+                self._cut(event.args[0][:3])
+            case "-boost" | "-unboost", [stat, *_]:
+                stay.cuts[stat] = 0
+                # Any change of a stage cuts the mover's foe again. Special takes two lines.
+                for place, other in self.stays.items():
+                    if other is not self.mover and stat != "spd":
+                        self._cut(place)
+            case "-clearallboost", _:
+                for other in self.stays.values():
+                    other.cuts.clear()
+
+    def _cut(self, place: str) -> None:
+        stint = self._tracker.stint(place)
+        if stint and (stat := STAT_CUT_BY.get(stint.pokemon.status or "")):
+            self.stays[place].cuts[stat] += 1
 
     def _onset(self, event: Event, holder: Stay | None = None) -> Onset:
         source = self.stays.get(event.tags.get("of", "")[:3]) or self.mover

@@ -78,6 +78,7 @@ class AbilityData:
 
 @dataclass(frozen=True, slots=True)
 class Dex:
+    generation: int
     moves: dict[str, MoveData]
     species: dict[str, SpeciesData]
     items: dict[str, ItemData]
@@ -85,6 +86,11 @@ class Dex:
     # By defending type, then by attacking type, status ("par") or flag ("powder").
     damage_taken: dict[str, dict[str, float]]
     matchups: dict[tuple[str, tuple[str, ...]], float] = field(default_factory=dict)
+
+    @property
+    def is_old(self) -> bool:
+        """Whether it is of generations 1 to 4, whose own rules the bots and rollouts know."""
+        return self.generation <= 4
 
     def move(self, name: str) -> MoveData | None:
         """None for what a request lists as a move but is none, such as Recharge."""

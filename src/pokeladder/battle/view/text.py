@@ -8,6 +8,7 @@ from pokeladder.battle.rules.talk import MOST_MESSAGES, Talk
 from pokeladder.battle.showdown.actions import Request, phase_of
 from pokeladder.battle.showdown.dex import Dex, to_id
 from pokeladder.battle.view.narration import PLAIN_NAMES, narrate
+from pokeladder.battle.view.old_rules import old_rules
 from pokeladder.battle.view.state import Condition, Move, Pokemon, PoweredMove, Seat, State
 
 SPREAD_NOTES = {
@@ -33,6 +34,7 @@ def describe_position(
     # What the early generations lack.
     absent = ("Ability", "Item") if "|gen|1" in log else ("Ability",) * ("|gen|2" in log)
     sections = [
+        old_rules(dex.generation, has_preview="|clearpoke" in log),
         [_question(state, request, both), f"Field: {_field(state)}."],
         [_the_team(talk)] if talk else [],
         *(_seat(seat, dex, doubles or bool(talk), talk, absent) for seat in state.seats),
@@ -169,7 +171,10 @@ def _pokemon(pokemon: Pokemon, dex: Dex, absent: tuple[str, ...], in_full: bool)
 
 def _move(move: Move, dex: Dex, doubles: bool) -> str:
     facts = [move.type, move.category.lower()]
-    if move.power:
+    if move.id == "hiddenpower" and dex.generation < 4:
+        facts = ["its type is hidden, and decides its category"]
+    # Generation 1 lists a power of 1 for damage that is worked out otherwise.
+    if move.power and (move.power, dex.generation) != (1, 1):
         facts.append(f"power {move.power}")
     if move.accuracy not in (None, 100):
         facts.append(f"{move.accuracy}% accurate")

@@ -52,6 +52,7 @@ module.exports = ({ Dex }) => ({
       );
     const withCosmeticFormes = s => [s, ...(s.cosmeticFormes ?? []).map(f => dex.species.get(f))];
     return {
+      generation: dex.gen,
       moves: byId(dex.moves.all(), describeMove),
       species: byId(dex.species.all().flatMap(withCosmeticFormes), s => ({
         name: s.name,

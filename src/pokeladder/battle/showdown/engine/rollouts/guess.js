@@ -31,6 +31,7 @@ const UNHURT_BY_LIFE_ORB = ['sheerforce', 'magicguard'];
 // Of those on a built team that could hold a Mega Stone, the share that are taken to.
 const MEGA_SHARE = 0.8;
 const STRANGERS_TRIED = 50;
+const USUAL_HIDDEN_POWERS = ['hiddenpowerice', 'hiddenpowergrass', 'hiddenpowerfire'];
 
 const foeOf = view => view.sides[view.request.side.id === 'p1' ? 1 : 0];
 
@@ -87,8 +88,17 @@ class Guesser {
     return this.dice.pick(preferred.length ? preferred : likeliest);
   }
 
-  setOf(seen) {
+  /** The log never names a Hidden Power's type, so in the old generations it takes a draft's. */
+  withHiddenPower(seen) {
+    if (this.dex.gen > 4 || !seen.moves.includes('hiddenpower')) return seen;
+    const typed = this.drafts.of(seen.species).flatMap(({ moves }) => moves.filter(id => id.startsWith('hiddenpower')));
+    const guess = this.dice.pick(typed.length ? typed : USUAL_HIDDEN_POWERS);
+    return { ...seen, moves: seen.moves.map(id => (id === 'hiddenpower' ? guess : id)) };
+  }
+
+  setOf(sighting) {
     const { dex } = this;
+    const seen = this.withHiddenPower(sighting);
     const draft = this.likeliestDraft(seen);
     const shown = dex.species.get(seen.species.endsWith('-*') ? draft.species : seen.species);
     const species = outOfBattle(dex, shown);

@@ -67,7 +67,7 @@ class Rulebook {
   training(set, nature, dice) {
     const { dex } = this;
     const most = dex.currentMod.startsWith('champions') ? 32 : 252;
-    if (dex.gen < 3) return { evs: spread(most), ivs: spread(30), nature: '' };
+    if (dex.gen < 3) return { evs: spread(most), ivs: spread(31), nature: '' };
     const { baseStats } = dex.species.get(dex.items.get(set.item).megaStone?.[set.species] ?? set.species);
     const count = category => set.moves.filter(id => dex.moves.get(id).category === category).length;
     const lean = count('Physical') - count('Special') || baseStats.atk - baseStats.spa;

@@ -13,9 +13,11 @@ const solved = new Map();
 /** The EVs and IVs that come nearest to this stat. */
 function solveStat(battle, baseStats, set, stat, wanted) {
   const isPoints = battle.dex.currentMod.startsWith('champions');
-  const evs = Array.from({ length: isPoints ? 33 : 64 }, (_, step) => [isPoints ? step : 4 * step, 31]);
-  if (battle.format.team && !isPoints) evs.unshift([RANDOM_TEAMS_EVS, 31]);
-  const ivs = Array.from({ length: isPoints ? 0 : 31 }, (_, iv) => [0, iv]);
+  // The first two generations have only even IVs.
+  const [topIv, ivStep] = battle.gen <= 2 ? [30, 2] : [31, 1];
+  const evs = Array.from({ length: isPoints ? 33 : 64 }, (_, step) => [isPoints ? step : 4 * step, topIv]);
+  if (battle.format.team && !isPoints) evs.unshift([RANDOM_TEAMS_EVS, topIv]);
+  const ivs = Array.from({ length: isPoints ? 0 : topIv / ivStep }, (_, step) => [0, step * ivStep]);
   let best = { miss: Infinity };
   for (const [ev, iv] of [...evs, ...ivs]) {
     const value = battle.statModify(baseStats, { ...set, evs: { [stat]: ev }, ivs: { [stat]: iv } }, stat);
@@ -35,7 +37,7 @@ function solve(battle, { baseStats }, level, stats) {
     return byEffect.get(key);
   };
   let best = { cost: Infinity };
-  for (const nature of battle.dex.natures.all()) {
+  for (const nature of battle.gen <= 2 ? [{ name: '' }] : battle.dex.natures.all()) {
     const training = { nature: nature.name, evs: spread(0), ivs: spread(31) };
     let cost = battle.format.team && nature.plus ? 1e4 : 0;
     let unspent = battle.ruleTable.evLimit ?? 0;

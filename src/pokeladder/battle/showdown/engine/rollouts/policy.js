@@ -46,8 +46,8 @@ function statusAppeal(unit, move, foe = standing(unit.camp.foe)[0]) {
   if (move.stallingMove) return pokemon.volatiles.stall ? 0.08 : !isDoubles ? 0.25 : danger >= 1 ? 0.65 : 0.35;
   if (move.flags.heal && move.target === 'self') return unit.hp < 0.65 && danger * unit.hp < 0.55 ? 1 - unit.hp : 0.05;
   if (move.status) {
-    const takes = foe && !foe.profile.status &&
-      !foe.profile.types.some(type => STATUS_IMMUNITIES[move.status]?.includes(type));
+    const immunities = pokemon.battle.gen <= 4 && move.status === 'par' ? [] : STATUS_IMMUNITIES[move.status];
+    const takes = foe && !foe.profile.status && !foe.profile.types.some(type => immunities?.includes(type));
     return takes ? (STATUS_APPEAL[move.status] ?? OTHER_STATUS_MOVE) : 0;
   }
   if (move.boosts && move.target === 'self') {

@@ -60,6 +60,9 @@ const TERRAINS = { electricterrain: 'Electric', grassyterrain: 'Grass', psychict
 const SWIFT_IN = { chlorophyll: 'Fire', swiftswim: 'Water', sandrush: 'Rock', slushrush: 'Ice' };
 const SURE_IN = { thunder: 'Water', hurricane: 'Water', blizzard: 'Ice' };
 const INSTANT_IN = { solarbeam: 'Fire', solarblade: 'Fire', electroshot: 'Water' };
+// Until generation 4 a move's type decides its category.
+const SPECIAL_TYPES = ['Fire', 'Water', 'Grass', 'Electric', 'Ice', 'Psychic', 'Dragon', 'Dark'];
+const OLD_POWERS = { hiddenpower: 70, knockoff: 20 };
 const ABILITY_BREAKERS = ['moldbreaker', 'teravolt', 'turboblaze'];
 const PRIORITY_BLOCKERS = ['armortail', 'dazzling', 'queenlymajesty'];
 
@@ -101,6 +104,7 @@ class Profile {
     const { battle } = pokemon;
     const { dex, field } = battle;
     this.chart = chartOf(dex);
+    this.gen = dex.gen;
     this.species = isMega ? dex.species.get(pokemon.canMegaEvo) : pokemon.species;
     this.stats = isMega ? battle.spreadModify(this.species.baseStats, pokemon.set) : { ...pokemon.storedStats };
     this.ability = isMega ? battle.toID(this.species.abilities[0]) : pokemon.ability;
@@ -161,6 +165,8 @@ class Profile {
     const type = this.typeOf(move, pokemon);
     const isPhysical = move.id === 'terablast' && this.teraType
       ? this.stats.atk > this.stats.spa
+      : this.gen <= 3
+      ? !SPECIAL_TYPES.includes(type)
       : move.category === 'Physical';
     const charges = move.flags.charge && item.id !== 'powerherb' && INSTANT_IN[move.id] !== this.weather;
     const isSure = move.accuracy === true || ability === 'noguard' || SURE_IN[move.id] === this.weather;
@@ -231,6 +237,8 @@ class Profile {
       item.id === (isPhysical ? 'choiceband' : 'choicespecs') && 1.5,
       item.id === 'lifeorb' && 1.3,
       item.id === 'lightball' && 2,
+      this.gen <= 4 && (move.selfdestruct || (item.id === 'thickclub' && isPhysical)) && 2,
+      this.gen === 1 && 1 + Math.min(1, this.species.baseStats.spe / (move.critRatio > 1 ? 64 : 512)),
       item.onBasePower && this.ownTypes.includes(type) && 1.2,
       ['Fire', 'Water'].includes(this.weather) &&
       ['Fire', 'Water'].includes(type) &&
@@ -262,7 +270,8 @@ class Profile {
       chart > 1 && ['filter', 'solidrock', 'prismarmor'].includes(ability) && 0.75,
       chart < 1 && attacker.ability === 'tintedlens' && 2,
       (this.item.id === 'eviolite' || (this.item.id === 'assaultvest' && !isPhysical)) && 2 / 3,
-      this.weather === (isPhysical ? 'Ice' : 'Rock') && this.types.includes(this.weather) && 2 / 3,
+      this.weather === (isPhysical ? 'Ice' : 'Rock') && this.types.includes(this.weather) &&
+      this.gen >= (isPhysical ? 5 : 4) && 2 / 3,
     ];
     return factors.reduce((product, factor) => product * (factor || 1), chart);
   }
@@ -270,10 +279,10 @@ class Profile {
   damage(attack, foe) {
     const { move } = attack;
     const taken = foe.taken(attack, this);
-    if (!taken) return 0;
+    if (!taken && !(this.gen === 1 && move.ignoreImmunity)) return 0;
     if (move.damage) return (move.damage === 'level' ? this.level : move.damage) / foe.maxhp;
     if (move.damageCallback || move.ohko) return 0.25;
-    const power = POWERS[move.id]?.(this, foe) ?? (move.basePower || 60);
+    const power = (this.gen <= 4 && OLD_POWERS[move.id]) || (POWERS[move.id]?.(this, foe) ?? (move.basePower || 60));
     const isLoaded = this.item.id === 'loadeddice' || this.ability === 'skilllink';
     const hits = Array.isArray(move.multihit) ? (isLoaded ? 4.5 : 3.1) : Math.min(move.multihit ?? 1, 8);
     const offence = (move.overrideOffensivePokemon ? foe : this).stats[attack.attackStat];

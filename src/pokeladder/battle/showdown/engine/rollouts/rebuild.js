@@ -1,6 +1,7 @@
 // Builds a battle that stands as a view says, with guessed sets for the foe.
 'use strict';
 
+const { OldEffects } = require('./old_effects.js');
 const { ownMembers } = require('./own.js');
 const { toID } = require('./sim.js');
 const { Stage } = require('./stage.js');
@@ -113,6 +114,8 @@ function obeyRequest(pokemon, asked, effects) {
     asked.moves.forEach((move, index) => Object.assign(pokemon.moveSlots[index], move));
   }
   pokemon.trapped = !!asked.trapped;
+  // While Wrap may or may not have ended, every move is offered.
+  if (pokemon.battle.gen === 1) pokemon.maybeLocked = first.pp !== undefined;
 }
 
 function askForMoves(battle, view, ownSide, effects) {
@@ -131,13 +134,15 @@ function askForReplacements(battle, view, ownSide) {
     Object.assign(pokemon, { switchFlag: byOwnMove ? pokemon.lastMove.id : true, skipBeforeSwitchOutEventFlag: true });
     if (view.request.side.pokemon[slot].reviving) ownSide.addSlotCondition(pokemon, 'revivalblessing', pokemon);
   });
-  if (!isMidTurn && battle.canSwitch(ownSide.foe)) {
+  // Until generation 4 the fainted are replaced at once, and in singles nobody moves after that.
+  const isCutShort = battle.gen <= 3 && battle.getAllActive(true).some(pokemon => pokemon.fainted);
+  if ((!isMidTurn || isCutShort) && battle.canSwitch(ownSide.foe)) {
     for (const pokemon of ownSide.foe.active) pokemon.switchFlag = pokemon.fainted;
   }
-  if (isMidTurn) battle.queue.addChoice({ choice: 'residual' });
+  if (isMidTurn && battle.gen > 1) battle.queue.addChoice({ choice: 'residual' });
   battle.makeRequest('switch');
   const isUnmoved = pokemon => !pokemon.switchFlag && !view.sides[pokemon.side.n].active[pokemon.position].has_acted;
-  return isMidTurn ? battle.getAllActive().filter(isUnmoved) : [];
+  return isMidTurn && !(isCutShort && battle.gameType === 'singles') ? battle.getAllActive().filter(isUnmoved) : [];
 }
 
 /** `foes` are the {set, seen} that the foe brought, with those on the field first. */
@@ -152,7 +157,7 @@ function rebuild(view, foes, dice) {
   const side = battle.getSide(view.request.side.id);
   if (view.phase === 'preview') return { battle, side, redraws: [], unmoved: [] };
 
-  const effects = new EffectsWithVolatiles(battle, view);
+  const effects = new (battle.gen <= 4 ? OldEffects : EffectsWithVolatiles)(battle, view);
   const everyone = battle.sides.flatMap(({ pokemon, n }) =>
     pokemon.map((one, slot) => ({ pokemon: one, stint: view.sides[n].active[slot], ...rosters[n][slot] }))
   );
