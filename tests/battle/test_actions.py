@@ -9,8 +9,8 @@ from tests.support.truth import wrong_actions
 IDLE = pokemon("Blissey", "splash"), pokemon("Chansey", "splash")
 
 
-SLOW = ("gen9randomdoublesbattle", "gen9vgc2025regi")
-FORMATS = [*MAIN_FORMATS, "gen8randombattle", "gen1randombattle"]
+SLOW = ("gen9randomdoublesbattle", "gen9vgc2025regi", "gen1ou", "gen2ou", "gen3ou", "gen4ou")
+FORMATS = [*MAIN_FORMATS, "gen8randombattle"]
 
 
 @pytest.mark.parametrize(

@@ -171,9 +171,14 @@ async def test_guesses_are_legal_teams_that_hold_all_that_was_seen(simulator, fo
 
 
 @pytest.mark.stack
-@pytest.mark.parametrize("format_id", ["gen9randombattle", VGC])
-async def test_a_position_rebuilt_with_true_sets_plays_the_real_next_turn(simulator, format_id):
-    found = await findings(simulator, await set_up(simulator, Rules(format_id)), 12)
+@pytest.mark.parametrize(
+    ("format_id", "games"),
+    [("gen9randombattle", 12), (VGC, 12), ("gen1ou", 3)],
+)
+async def test_a_position_rebuilt_with_true_sets_plays_the_real_next_turn(
+    simulator, format_id, games
+):
+    found = await findings(simulator, await set_up(simulator, Rules(format_id)), games)
     missed = [each for each in found if each["difference"]]
     assert len(found) > 150
     assert len(missed) <= 0.05 * len(found), missed

@@ -4,14 +4,13 @@ import jsonschema
 import pytest
 
 from pokeladder.battle.base.seats import TWO_AGAINST_TWO
-from pokeladder.battle.rules.formats import MAIN_FORMATS
 from pokeladder.bots.remote.protocol import STATE, decide_message
-from tests.support.games import Script, play, pokemon, team
+from tests.support.games import EVERY_MAIN_FORMAT, Script, play, pokemon, team
 from tests.support.processes import ROOT
 from tests.support.truth import CUPS, EARLIER_GENERATIONS, wrong_claims
 
 
-@pytest.mark.parametrize("format_id", MAIN_FORMATS)
+@pytest.mark.parametrize("format_id", EVERY_MAIN_FORMAT)
 async def test_state_agrees_with_the_simulators_insides(simulator, format_id):
     wrong, checked = await wrong_claims(simulator, range(5), format=format_id, turn_cap=40)
     assert wrong == []

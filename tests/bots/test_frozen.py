@@ -14,7 +14,7 @@ import pytest
 from pokeladder.battle.base.seats import TWO_AGAINST_TWO
 from pokeladder.battle.rules.formats import MAIN_FORMATS
 from pokeladder.battle.showdown.simulator import Simulator
-from tests.support.games import play
+from tests.support.games import EVERY_MAIN_FORMAT, play
 
 RECORD = Path(__file__).with_name("frozen.json")
 PAIRINGS = [("minimax", "heuristic"), ("heuristic", "max-damage"), ("random", "minimax")]
@@ -30,7 +30,7 @@ async def choices(simulator, format_id):
     return dict(await asyncio.gather(*(game(*pair, seed) for pair in PAIRINGS for seed in SEEDS)))
 
 
-@pytest.mark.parametrize("format_id", FROZEN_FORMATS)
+@pytest.mark.parametrize("format_id", [*EVERY_MAIN_FORMAT, TWO_AGAINST_TWO])
 async def test_the_bots_make_their_recorded_choices(simulator, format_id):
     assert await choices(simulator, format_id) == json.loads(RECORD.read_text())[format_id]
 

@@ -1,11 +1,19 @@
 """Short ways to stage a game."""
 
+import pytest
+
 from pokeladder.battle.play.agent import Answer, Player
 from pokeladder.battle.play.game import match_fixtures, play_game
 from pokeladder.battle.rules.deal import Deal, derive, make_deal
+from pokeladder.battle.rules.formats import MAIN_FORMATS, OLD_FORMATS
 from pokeladder.battle.rules.rules import Rules
 from pokeladder.battle.rules.setup import prepare
 from pokeladder.bots.reference import reference_player
+
+# For `parametrize`. The old generations wait for `make test-stack`.
+EVERY_MAIN_FORMAT = [
+    pytest.param(name, marks=[pytest.mark.stack] * (name in OLD_FORMATS)) for name in MAIN_FORMATS
+]
 
 
 def pokemon(species, moves, ability="", item="", level=100, tera="", evs=""):

@@ -18,7 +18,7 @@ from tests.support.games import play
 EARLIER_GENERATIONS = tuple(f"gen{number}randombattle" for number in range(1, 9))
 # Challenge Cups deal any legal move, and so reach the odd ones.
 CUPS = ("gen1challengecup", "gen9challengecup6v6", "gen9challengecup2v2")
-CHECKED_FORMATS = (*EARLIER_GENERATIONS, *MAIN_FORMATS, TWO_AGAINST_TWO, *CUPS)
+CHECKED_FORMATS = (*dict.fromkeys(EARLIER_GENERATIONS + MAIN_FORMATS), TWO_AGAINST_TWO, *CUPS)
 RAW_IDS = re.compile(
     r"\b(?:p[1-4][ab]?:|(?:perish|stockpile|fallen)\d|(?:[Pp]rotosynthesis|[Qq]uarkdrive)[a-z]+"
     r"|[Tt]ype(?:add|change)|partiallytrapped|lockedmove|nopp|zmove|(?:brn|psn|tox|slp|frz|spa)\b"

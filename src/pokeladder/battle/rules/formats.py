@@ -9,11 +9,12 @@ from pokeladder.battle.rules.rules import DEFAULT_FORMAT, Rules
 from pokeladder.battle.showdown.dex import to_id
 from pokeladder.battle.showdown.simulator import Simulator
 
+OLD_FORMATS = ("gen1randombattle", "gen1ou", "gen2ou", "gen3ou", "gen4ou")
 # Those in which the reference bots are calibrated and frozen.
 MAIN_FORMATS = (
     *(DEFAULT_FORMAT, "gen9randomdoublesbattle", "gen9championsrandombattle", "gen9ou"),
     *("gen9nationaldex", "gen9championsbssregmb", "gen9championsvgc2026regmb", "gen9vgc2025regi"),
-    *("gen1randombattle", "gen1ou", "gen2ou", "gen3ou", "gen4ou"),
+    *OLD_FORMATS,
 )
 
 

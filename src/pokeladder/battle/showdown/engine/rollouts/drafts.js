@@ -69,7 +69,7 @@ function plainDraft(dex, species) {
   return {
     species: species.name,
     moves: moves.slice(0, 4).map(({ id }) => id),
-    ability: species.abilities[0],
+    ability: dex.gen < 3 ? 'No Ability' : species.abilities[0],
     item: '',
   };
 }

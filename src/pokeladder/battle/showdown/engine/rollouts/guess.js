@@ -199,7 +199,8 @@ class Guesser {
     const unknown = named.find(entry => !entry.exists);
     if (unknown) throw new Refusal(`A team in foe_teams names "${unknown.name}", which the simulator does not know.`);
     if (!set.moves.length) throw new Refusal(`In a team in foe_teams, ${set.species} has no moves.`);
-    set.ability ||= named[0].abilities[0];
+    // The simulator would let an ability work even before there were any.
+    set.ability = dex.gen < 3 ? 'No Ability' : set.ability || named[0].abilities[0];
   }
 
   /** Those on the field first. At preview it has yet to pick, and they are all there. */
