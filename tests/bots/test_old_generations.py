@@ -29,7 +29,7 @@ def position(simulator):
 
     async def position(generation, ours, foe, *turns, seed="test"):
         script = Script(*turns)
-        rules = {"format": f"gen{generation}randombattle", "turn_cap": len(turns) + 2}
+        rules = {"format": f"gen{generation}randombattle", "turn_cap": len(turns) + 3}
         await play(simulator, script, Script(), [ours, foe], seed=seed, **rules)
         return script.seen[len(turns)]
 
