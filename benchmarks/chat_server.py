@@ -13,11 +13,15 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from pokeladder.battle.showdown.install import find_node, install_engine
 
+# With its own process ids too, so that the server's children end when it does.
+ISOLATED = ("unshare", "--map-root-user", "--net", "--pid", "--fork", "--kill-child")
 PORT = 8000
 BATTLES_AT_ONCE = 20
 FOLDERS_EXPECTED = ("logs/repl", "logs/chat", "logs/modlog", "logs/tickets", "config/chat-plugins")
@@ -31,9 +35,7 @@ exports.subprocesses.simulator = 2;
 
 def finishing_times(games: int) -> list[float]:
     install_engine()
-    # With its own process ids too, so that the server's children end when it does.
-    isolated = ["unshare", "--map-root-user", "--net", "--pid", "--fork", "--kill-child"]
-    command = [*isolated, sys.executable, "-m", "benchmarks.chat_server", str(games)]
+    command = [*ISOLATED, sys.executable, "-m", "benchmarks.chat_server", str(games)]
     times: list[float] = json.loads(subprocess.check_output(command))
     return times
 
@@ -73,7 +75,8 @@ async def _play(games: int) -> list[float]:
     return times
 
 
-def main(games: int) -> None:
+@contextmanager
+def serving() -> Iterator[None]:
     if [name for _, name in socket.if_nameindex()] != ["lo"]:
         sys.exit("This runs only where there is no network. Use benchmarks.throughput.")
     # The first process of a namespace ignores the signals for which it has no handler.
@@ -81,6 +84,11 @@ def main(games: int) -> None:
     subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         _start_server(Path(folder))
+        yield
+
+
+def main(games: int) -> None:
+    with serving():
         print(json.dumps(asyncio.run(_play(games))), flush=True)
 
 
