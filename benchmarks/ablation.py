@@ -18,12 +18,12 @@ from pokeladder.battle.showdown.simulator import Simulator
 from pokeladder.battle.situations.posing import observe, pose
 from pokeladder.battle.situations.scoring import change, score
 from pokeladder.battle.situations.suite import SHEETS, select
+from pokeladder.bots.arguments import local_guard
 from pokeladder.bots.harnesses.player import Model
+from pokeladder.bots.models.files import read_model_file
 from pokeladder.bots.models.problem import Problem
 from pokeladder.bots.models.provider import Provider
 from pokeladder.bots.models.spec import STAGES, TRAINER_DEFAULTS, ModelSpec, parse_spec
-from pokeladder.terminal.agent_arguments import local_guard
-from pokeladder.terminal.model_files import read_model_file
 
 # So long that no stage is cut.
 DEADLINE_SECONDS = 3600

@@ -1,9 +1,9 @@
 """Steps a second in BattleEnv, and in poke-env's own environment on Showdown's chat server.
 
-python -m benchmarks.steps [--steps N] [--rounds N]
+python -m benchmarks.steps [--steps N] [--rounds N] [--opponent BOT]
 
-Each is one environment in gen9randombattle, in which random legal actions meet a bot that takes its
-strongest move. They take turns, since a machine's speed drifts, and a first round warms both up.
+Each is one environment in gen9randombattle, in which random legal actions meet a bot.
+They take turns, since a machine's speed drifts, and a first round warms both up.
 """
 
 import argparse
@@ -11,6 +11,7 @@ import os
 import subprocess
 import sys
 import time
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from itertools import islice
@@ -26,10 +27,12 @@ from pokeladder import BattleEnv
 from pokeladder.battle.showdown.install import install_engine
 
 Env = gymnasium.Env[Any, Any]
+# Ours, each with the nearest of poke-env's.
+OPPONENTS = {"random": "RandomPlayer", "max-damage": "MaxBasePowerPlayer"}
 
 
-def poke_envs_own() -> Env:
-    from poke_env import MaxBasePowerPlayer
+def poke_envs_own(opponent: str) -> Env:
+    import poke_env
     from poke_env.environment import SingleAgentWrapper, SinglesEnv
 
     class Least(SinglesEnv):
@@ -43,7 +46,7 @@ def poke_envs_own() -> Env:
 
     env = Least(log_level=50, strict=False)
     env.observation_spaces = dict.fromkeys(env.possible_agents, gymnasium.spaces.Box(0, 1))
-    return SingleAgentWrapper(env, MaxBasePowerPlayer(start_listening=False))
+    return SingleAgentWrapper(env, getattr(poke_env, opponent)(start_listening=False))
 
 
 def stepping(env: Env) -> Iterator[None]:
@@ -74,17 +77,22 @@ def measure(steps: Iterator[None], count: int) -> tuple[float, float]:
     return count / (time.perf_counter() - started), 1000 * (cpu_seconds() - used) / count
 
 
-def compare(count: int, rounds: int) -> None:
-    with closing(poke_envs_own()) as theirs, closing(BattleEnv()) as ours:
-        steps = {"poke-env": stepping(theirs), "BattleEnv": stepping(ours)}
-        found: dict[str, list[tuple[float, float]]] = {name: [] for name in steps}
-        for number in range(1 + rounds):
+def compare(opponent: str, count: int, rounds: int) -> None:
+    print(f"Against {opponent} and {OPPONENTS[opponent]}:")
+    rates, cpus = defaultdict[str, list[float]](list), defaultdict[str, list[float]](list)
+    with (
+        closing(poke_envs_own(OPPONENTS[opponent])) as theirs,
+        closing(BattleEnv(opponent=opponent)) as ours,
+    ):
+        steps = {"BattleEnv": stepping(ours), "poke-env": stepping(theirs)}
+        for label in ["warm-up", *(f"round {n + 1}" for n in range(rounds))]:
             for name in steps:
                 rate, cpu = measure(steps[name], count)
-                found[name] += [(rate, cpu)] if number else []
-                label = f"round {number}" if number else "warm-up"
+                rates[name].append(rate)
+                cpus[name].append(cpu)
                 print(f"{label} {name:10} {rate:5.0f} steps/s {cpu:5.2f} ms of CPU", flush=True)
-    (their_rate, their_cpu), (rate, cpu) = (map(median, zip(*f, strict=True)) for f in found.values())
+    rate, their_rate = (median(found[1:]) for found in rates.values())
+    cpu, their_cpu = (median(found[1:]) for found in cpus.values())
     print(f"steps a second: {rate:.0f} / {their_rate:.0f} = {rate / their_rate:.2f}")
     print(f"ms of CPU a step: {their_cpu:.2f} / {cpu:.2f} = {their_cpu / cpu:.2f}")
 
@@ -93,13 +101,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--steps", type=int, default=10_000, help="in each round")
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--opponent", choices=OPPONENTS, help="(default: each in turn)")
     arguments = parser.parse_args()
     if os.getpid() != 1:
         install_engine()
         again = [sys.executable, "-m", "benchmarks.steps", *sys.argv[1:]]
         sys.exit(subprocess.call([*chat_server.ISOLATED, "--mount-proc", *again]))
     with chat_server.serving():
-        compare(arguments.steps, arguments.rounds)
+        for opponent in [arguments.opponent] if arguments.opponent else OPPONENTS:
+            compare(opponent, arguments.steps, arguments.rounds)
 
 
 if __name__ == "__main__":

@@ -22,10 +22,10 @@ from pokeladder.battle.rules.deal import make_deal
 from pokeladder.battle.rules.rules import CLOCKS, Rules
 from pokeladder.battle.rules.setup import prepare
 from pokeladder.battle.showdown.simulator import Simulator
+from pokeladder.bots.arguments import local_guard
 from pokeladder.bots.harnesses.player import Model
 from pokeladder.bots.models.spec import parse_spec
 from pokeladder.bots.reference import reference_player
-from pokeladder.terminal.agent_arguments import local_guard
 
 RULES = Rules("gen9championsvgc2026regmb", **asdict(CLOCKS["tournament"]))
 

@@ -14,7 +14,7 @@ from pokeladder.battle.base.usage import Usage
 from pokeladder.battle.play.agent import AgentFault, Answer, Ending
 from pokeladder.battle.rules.talk import LONGEST_MESSAGE, Talk
 from pokeladder.battle.showdown.actions import Action, Phase
-from pokeladder.battle.view.observation import Observation
+from pokeladder.battle.view.observation import Observation, TypeChart
 from pokeladder.battle.view.state import State
 
 PROTOCOL = 1
@@ -45,6 +45,7 @@ _DECIDE_FIELDS: dict[str, Any] = {
     "bank_ms": int | None,
     "actions": list[Action],
     "state": State,
+    "type_chart": TypeChart,
     "text": str,
     "log": list[str],
     "request": dict[str, Any],
@@ -120,6 +121,7 @@ def hello_message() -> dict[str, object]:
 
 def decide_message(observation: Observation, omit: Collection[str] = ()) -> dict[str, object]:
     omit = omit if observation.talk else {*omit, "talk"}
+    omit = {*omit, "type_chart"} if "state" in omit else omit
     fields = {name: getattr(observation, name) for name in _DECIDE_FIELDS if name not in omit}
     for name in _ADAPTERS.keys() & fields:
         fields[name] = _ADAPTERS[name].dump_python(fields[name], mode="json")

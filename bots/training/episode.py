@@ -1,9 +1,7 @@
 """What the two environments share: one game, a step at a time."""
 
 import json
-import operator
-from collections.abc import Callable
-from contextlib import suppress
+from collections import defaultdict
 from typing import Any
 
 import numpy as np
@@ -11,17 +9,14 @@ from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 
 from pokeladder.battle.base.errors import BrokenInstall, UserError
-from pokeladder.battle.play.agent import Player
 from pokeladder.battle.play.log import GameLog, dump_log
 from pokeladder.battle.rules.rules import Rules
 from pokeladder.battle.rules.teams import TeamFile
 from pokeladder.battle.view.observation import Observation
 from pokeladder.bots.remote.protocol import decide_message
-from pokeladder.bots.training.features import features, size
-from pokeladder.bots.training.stepper import Stepper
-from pokeladder.bots.training.steps import PARTS, Choosing
-
-Seen = dict[str, Any]
+from pokeladder.bots.training.features import Encoder, Seen, size
+from pokeladder.bots.training.stepper import Seating, Stepper
+from pokeladder.bots.training.steps import PARTS, Choosing, Question, as_step
 
 
 def observation_space(words: int) -> spaces.Dict:
@@ -34,51 +29,52 @@ def observation_space(words: int) -> spaces.Dict:
 class Episodes:
     """The simulator starts with the first game, so that an environment can be copied until then."""
 
-    def __init__(self, rules: Rules, team_files: list[TeamFile], words: int = 0) -> None:
+    def __init__(
+        self, rules: Rules, team_files: list[TeamFile], opponent: str | None, words: int = 0
+    ) -> None:
         if not 2 <= rules.turn_cap <= 1000:
             raise ValueError("turn_cap must be from 2 to 1000.")
-        self._arguments, self._words = (rules, team_files), words
+        self._arguments, self._words = (rules, team_files, opponent), words
         self._stepper: Stepper | None = None
-        self.choosing: Choosing | None = None
+        self._asked: tuple[Observation, Choosing] | None = None
         self.log: GameLog | None = None
-        self._last_seen: dict[str, Any] = {}
+        self._encoders = defaultdict[str, Encoder](Encoder)
+        self._last_seen: dict[str, Seen] = {}
 
-    def start(
-        self, random: np.random.Generator, seat: Callable[[Player], tuple[Player, Player]]
-    ) -> None:
+    def start(self, random: np.random.Generator, seating: Seating) -> None:
+        self._random, self._last_seen, self._asked, self.log = random, {}, None, None
         try:
             self._stepper = self._stepper or Stepper(*self._arguments)
+            self._arrive(self._stepper.start(random.bytes(32).hex(), seating))
         except (UserError, BrokenInstall) as error:
             raise ValueError(str(error)) from None
-        self._random, self._last_seen = random, {}
-        self._arrive(self._stepper.start(random.bytes(32).hex(), seat))
+
+    @property
+    def side(self) -> str | None:
+        """The one that is asked, if a game is under way."""
+        return self._asked[0].side if self._asked else None
 
     def step(self, action: Any) -> bool:
         """Whether it was legal. If not, a random legal one is taken, as the autopilot would."""
-        choosing = self.asked()
-        with suppress(TypeError, ValueError):
-            action = operator.index(np.asarray(action).item())
-        if not isinstance(action, int) or not 0 <= action < PARTS + self._words:
-            raise ValueError(
-                f"An action is a whole number below {PARTS + self._words}: not {action!r}."
-            )
-        legal = choosing.legal
-        is_legal = int(action) in legal
-        answer = choosing.take(int(action if is_legal else self._random.choice(legal)))
-        assert self._stepper
-        if answer:
+        observation, choosing = self.asked()
+        step = as_step(action, self._words)
+        is_legal = step in choosing.legal
+        if answer := choosing.take(step if is_legal else int(self._random.choice(choosing.legal))):
+            assert self._stepper
+            # If this fails or is interrupted, only a reset goes on from it.
+            self._asked = None
             self._arrive(self._stepper.answer(answer))
         else:
-            self._last_seen[choosing.observation.side] = features(choosing)
+            self._show(observation, choosing)
         return is_legal
 
     def seen_by(self, side: str) -> Seen:
         """As it stood when that seat was last asked. Its mask is empty unless it is asked now."""
-        mask = np.zeros(PARTS + self._words, np.int8)
-        if self.choosing and self.choosing.observation.side == side:
-            mask[self.choosing.legal] = 1
-        vector = self._last_seen.get(side, np.zeros(size(self._words), np.float32))
-        return {"observation": vector.copy(), "action_mask": mask}
+        last = self._last_seen.get(side)
+        vector = last["observation"].copy() if last else np.zeros(size(self._words), np.float32)
+        if last and side == self.side:
+            return {"observation": vector, "action_mask": last["action_mask"].copy()}
+        return {"observation": vector, "action_mask": np.zeros(PARTS + self._words, np.int8)}
 
     def reward(self, side: str) -> float:
         return 2 * self.log.points_for(side) - 1 if self.log else 0.0
@@ -92,19 +88,22 @@ class Episodes:
     def close(self) -> None:
         if self._stepper:
             self._stepper.close()
-        self._stepper = self.choosing = None
+        self._stepper = self._asked = None
 
-    def asked(self) -> Choosing:
-        if self.choosing is None:
+    def asked(self) -> tuple[Observation, Choosing]:
+        if self._asked is None:
             raise ResetNeeded("No game is under way. Call reset() first.")
-        return self.choosing
+        return self._asked
 
     def _arrive(self, at: Observation | GameLog) -> None:
         if isinstance(at, GameLog):
-            self.choosing, self.log = None, at
+            self.log = at
         else:
-            self.choosing, self.log = Choosing(at, self._words), None
-            self._last_seen[at.side] = features(self.choosing)
+            self._show(at, Choosing(Question.of(at), self._words))
+
+    def _show(self, observation: Observation, choosing: Choosing) -> None:
+        self._asked = observation, choosing
+        self._last_seen[observation.side] = self._encoders[observation.side].seen(choosing)
 
 
 class Environment:
@@ -120,7 +119,7 @@ class Environment:
 
     def request(self) -> dict[str, Any]:
         """The `decide` request that an endpoint would get now, in the seat that is asked."""
-        message = decide_message(self._episodes.asked().observation)
+        message = decide_message(self._episodes.asked()[0])
         request: dict[str, Any] = json.loads(json.dumps(message))
         return request
 
@@ -132,8 +131,7 @@ class Environment:
     def render(self) -> Any:
         if self.render_mode != "ansi":
             return None
-        choosing = self._episodes.choosing
-        return choosing.observation.text if choosing else "No game is under way."
+        return self._episodes.asked()[0].text if self._episodes.side else "No game is under way."
 
     def close(self) -> None:
         self._episodes.close()

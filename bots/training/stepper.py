@@ -2,14 +2,17 @@
 
 import asyncio
 import threading
+import warnings
 import weakref
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Future
+from contextlib import AsyncExitStack, aclosing
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
-from pokeladder.battle.play.agent import Answer, Player
+from pokeladder.battle.play.agent import Answer, GaveUp, Player, Unreachable
 from pokeladder.battle.play.game import match_fixtures, play_game
+from pokeladder.battle.play.journal import Journal
 from pokeladder.battle.play.log import GameLog
 from pokeladder.battle.rules.deal import make_deal
 from pokeladder.battle.rules.rules import Rules
@@ -17,77 +20,115 @@ from pokeladder.battle.rules.setup import prepare
 from pokeladder.battle.rules.teams import TeamFile
 from pokeladder.battle.showdown.simulator import Simulator
 from pokeladder.battle.view.observation import Observation
+from pokeladder.bots.arguments import kind_of, local_guard, name_of
+from pokeladder.bots.kinds import Connection
 
 Result = TypeVar("Result")
+# Is given a player that asks the caller, and the opponent if there is one. Returns both teams'.
+Seating = Callable[[Player, Player | None], tuple[Player, Player]]
+
+
+class _Caller:
+    """Its seats in one game. The loop holds this and never the Stepper, which may be forgotten."""
+
+    def __init__(self) -> None:
+        # None when the game is over.
+        self.questions = SimpleQueue[Observation | None]()
+        self._answers = asyncio.Queue[Answer | None]()
+        self._has_left = False
+
+    async def ask(self, observation: Observation) -> Answer:
+        if not self._has_left:
+            self.questions.put(observation)
+            if answer := await self._answers.get():
+                return answer
+        raise GaveUp("reset")
+
+    def answer(self, answer: Answer | None) -> None:
+        """None forfeits, so that the opponent is told of an end like any other."""
+        self._has_left = answer is None
+        self._answers.put_nowait(answer)
 
 
 class Stepper:
-    def __init__(self, rules: Rules, team_files: list[TeamFile]) -> None:
-        self._loop = asyncio.new_event_loop()
+    def __init__(self, rules: Rules, team_files: list[TeamFile], opponent: str | None) -> None:
+        """`opponent` is an AGENT."""
+        self._loop, stack = asyncio.new_event_loop(), AsyncExitStack()
         thread = threading.Thread(target=self._loop.run_forever, daemon=True)
         thread.start()
-        simulators: list[Simulator] = []
-        self.close = weakref.finalize(self, _shut_down, self._loop, thread, simulators)
+        self.close = weakref.finalize(self, _shut_down, self._loop, thread, stack)
         self._game: Future[GameLog] | None = None
+        self._opponent: Connection | None = None
+        self._name = name_of(opponent or "")
         try:
-            self._simulator = self._run(Simulator.start())
-            simulators.append(self._simulator)
-            self._setup = self._run(prepare(self._simulator, rules, team_files))
+            self._run(self._open(stack, rules, team_files, opponent))
         except BaseException:
             self.close()
             raise
 
-    def start(
-        self, secret: str, seat: Callable[[Player], tuple[Player, Player]]
-    ) -> Observation | GameLog:
-        """`seat` is given a player that asks the caller, and returns both teams' players."""
-        if self._game:
-            self._game.cancel()
-        # Nothing that the loop holds may refer to self, or a forgotten one would never be closed.
-        events = self._events = SimpleQueue[tuple[Observation, Future[Answer]] | None]()
+    async def _open(
+        self, stack: AsyncExitStack, rules: Rules, team_files: list[TeamFile], opponent: str | None
+    ) -> None:
+        self._simulator = await stack.enter_async_context(aclosing(await Simulator.start()))
+        self._setup = await prepare(self._simulator, rules, team_files)
+        if opponent:
+            session = await stack.enter_async_context(local_guard().session())
+            kind = await stack.enter_async_context(aclosing(kind_of(opponent)))
+            self._opponent = await kind.connect(session, self._setup.rules.format)
 
-        async def ask_the_caller(observation: Observation) -> Answer:
-            answer = Future[Answer]()
-            # Worked out now, before the game moves on.
-            assert observation.state
-            events.put((observation, answer))
-            return await asyncio.wrap_future(answer)
-
+    def start(self, secret: str, seating: Seating) -> Observation | GameLog:
+        if self._game and not self._game.done():
+            self._loop.call_soon_threadsafe(self._caller.answer, None)
+            self._game.exception()
+        self._caller, self._journal = _Caller(), Journal()
+        simulator, setup, questions = self._simulator, self._setup, self._caller.questions
+        opponent = None
+        if self._opponent:
+            opponent = self._opponent.player(self._name, self._run(self._opponent.hello()).version)
         # As a built-in player it has no clock, and the seats are asked one at a time.
-        players = seat(Player("learner", None, ask_the_caller, builtin=True))
-        deal = self._run(make_deal(self._simulator, self._setup, secret, secret))
-        fixture = match_fixtures(f"m{secret[:15]}", secret, self._setup.rules, deal, *players)[0]
-        game = play_game(self._simulator, fixture)
+        players = seating(Player("learner", None, self._caller.ask, builtin=True), opponent)
+        deal = self._run(make_deal(simulator, setup, secret, secret))
+        fixture = match_fixtures(f"m{secret[:15]}", secret, setup.rules, deal, *players)[0]
+        game = play_game(simulator, fixture, self._journal)
         self._game = asyncio.run_coroutine_threadsafe(game, self._loop)
-        self._game.add_done_callback(lambda _: events.put(None))
+        self._game.add_done_callback(lambda _: questions.put(None))
         return self._next()
 
     def answer(self, answer: Answer) -> Observation | GameLog:
-        self._waiting.set_result(answer)
+        self._loop.call_soon_threadsafe(self._caller.answer, answer)
         return self._next()
 
     def _next(self) -> Observation | GameLog:
         assert self._game
-        if (event := self._events.get()) is None:
-            return self._game.result()
-        observation, self._waiting = event
-        return observation
+        if question := self._caller.questions.get():
+            return question
+        log = self._result(self._game)
+        for fault in self._journal.last_faults().values():
+            warnings.warn(f"The opponent {self._name} erred: {fault}", RuntimeWarning, 1)
+        return log
 
     def _run(self, work: Coroutine[Any, Any, Result]) -> Result:
-        return asyncio.run_coroutine_threadsafe(work, self._loop).result()
+        return self._result(asyncio.run_coroutine_threadsafe(work, self._loop))
+
+    def _result(self, work: Future[Result]) -> Result:
+        try:
+            return work.result()
+        except Unreachable as error:
+            raise ConnectionError(f"The opponent {self._name} is unreachable. {error}") from None
 
 
 def _shut_down(
-    loop: asyncio.AbstractEventLoop, thread: threading.Thread, simulators: list[Simulator]
+    loop: asyncio.AbstractEventLoop, thread: threading.Thread, stack: AsyncExitStack
 ) -> None:
     async def close() -> None:
-        for simulator in simulators:
-            await simulator.aclose()
-        others = asyncio.all_tasks() - {asyncio.current_task()}
-        for task in others:
-            task.cancel()
-        await asyncio.gather(*others, return_exceptions=True)
-        loop.call_soon(loop.stop)
+        try:
+            await stack.aclose()
+            others = asyncio.all_tasks() - {asyncio.current_task()}
+            for task in others:
+                task.cancel()
+            await asyncio.gather(*others, return_exceptions=True)
+        finally:
+            loop.call_soon(loop.stop)
 
     # A forked process has the object, but neither the thread nor a simulator of its own.
     if thread.is_alive():

@@ -17,8 +17,9 @@ from pokeladder.battle.rules.talk import (
     MOST_MESSAGES,
     Mode,
 )
-from pokeladder.bots.reference import QUICK_BOTS, reference_player
-from pokeladder.bots.training.episode import Environment, Episodes, Seen, observation_space
+from pokeladder.bots.reference import QUICK_BOTS
+from pokeladder.bots.training.episode import Environment, Episodes, observation_space
+from pokeladder.bots.training.features import Seen
 from pokeladder.bots.training.steps import PARTS
 
 DEFAULT_WORDS = 8
@@ -48,8 +49,8 @@ class TeamBattleEnv(Environment, AECEnv):  # type: ignore[misc]
                 f"words must be at least 1, and message_cap from 1 to {MOST_MESSAGES}."
             )
         rules = Rules(TWO_AGAINST_TWO, turn_cap=turn_cap, message_cap=message_cap)
-        self._episodes = Episodes(replace(rules, hidden_choices=hide_choices), [], words)
-        self._talk, self._opponent, self._random = talk, opponent, np.random.default_rng()
+        self._episodes = Episodes(replace(rules, hidden_choices=hide_choices), [], opponent, words)
+        self._talk, self._random = talk, np.random.default_rng()
         self._set_render_mode(render_mode)
         self.possible_agents = list(FOUR_SEATS[:: 2 if opponent else 1])
         self.observation_spaces = {a: observation_space(words) for a in self.possible_agents}
@@ -85,9 +86,9 @@ class TeamBattleEnv(Environment, AECEnv):  # type: ignore[misc]
     def observe(self, agent: str) -> Seen:
         return self._episodes.seen_by(agent)
 
-    def _seat(self, learner: Player) -> tuple[Player, Player]:
+    def _seat(self, learner: Player, opponent: Player | None) -> tuple[Player, Player]:
         team = replace(learner, talk=self._talk)
-        return team, reference_player(self._opponent) if self._opponent else team
+        return team, opponent or team
 
     def _catch_up(self) -> None:
         """A seat with no Pokémon left stays an agent, since it shares its team's result."""
@@ -95,5 +96,4 @@ class TeamBattleEnv(Environment, AECEnv):  # type: ignore[misc]
         self.terminations, self.truncations = (dict.fromkeys(self.agents, e) for e in episodes.ends)
         self.rewards = {agent: episodes.reward(agent) for agent in self.agents}
         self._accumulate_rewards()
-        asked = episodes.choosing
-        self.agent_selection = asked.observation.side if asked else self.agents[0]
+        self.agent_selection = episodes.side or self.agents[0]

@@ -41,7 +41,7 @@ FILES = {
     "client.js": ("examples/client.js", "A Showdown client"),
     "callers.py": ("examples/callers.py", "A pair that talks"),
     "searcher.py": ("examples/searcher.py", "An agent that looks ahead"),
-    "train.py": ("examples/train.py", "A game in each environment"),
+    "train.py": ("examples/train.py", "A policy that learns"),
     "state.schema.json": ("docs/state.schema.json", "The JSON Schema of state"),
     "decide.schema.json": ("docs/decide.schema.json", "The JSON Schema of a decide request"),
     "answer.schema.json": ("docs/answer.schema.json", "The JSON Schema of an answer"),

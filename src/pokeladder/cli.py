@@ -24,7 +24,7 @@ COMMANDS = {
     "connect": "play an agent on a ladder from this machine, with no public URL, until Ctrl-C",
     "check": "try an endpoint, a model or a Showdown bot on sample decisions and say what to mend",
     "verify": "replay a log, a folder of logs or a bundle on the simulator, and refit its ratings",
-    "export": "write games' decisions, as their players saw them, as JSON Lines",
+    "export": "write games' decisions, as their players saw them, as JSON Lines or arrays",
     "teams": "read and validate team files",
     "ladders": "open a ladder with other rules, or list the ladders",
     "prepare": "install the simulator, migrate the database and open the ladders, as `up` does",

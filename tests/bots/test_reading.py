@@ -6,10 +6,10 @@ from hypothesis import strategies as st
 
 from pokeladder.battle.base.errors import UserError
 from pokeladder.battle.play.agent import AgentFault
+from pokeladder.bots.models.files import read_model_file
 from pokeladder.bots.models.problem import Problem, Question
 from pokeladder.bots.models.reading import read_answer
 from pokeladder.bots.models.spec import parse_spec
-from pokeladder.terminal.model_files import read_model_file
 
 OPTIONS = {"A1": "Use Surf", "A2": "Use Ice Beam", "A3": "Terastallize and use Surf"}
 SINGLES = Problem("", [Question("action", "", OPTIONS)], {(label,): label for label in OPTIONS})

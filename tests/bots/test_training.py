@@ -11,7 +11,7 @@ from pettingzoo.test import api_test, seed_test
 from pokeladder import BattleEnv, TeamBattleEnv
 from pokeladder.battle.play.log import parse_log
 from pokeladder.battle.records.verify import verify_log
-from pokeladder.bots.training.steps import PARTS, Choosing
+from pokeladder.bots.training.steps import PARTS, Choosing, Question
 from tests.support.games import Script, play
 
 # They advise against what is usual in masked environments, such as a Dict of observations.
@@ -75,7 +75,7 @@ async def test_doubles_go_a_part_at_a_time_into_a_log_that_verifies(simulator):
 
 async def test_the_masks_reach_every_legal_action_and_no_other(simulator):
     def reached(observation, steps=()):
-        choosing = Choosing(observation)
+        choosing = Choosing(Question.of(observation))
         answer = [choosing.take(step) for step in steps][-1:]
         if any(answer):
             return [answer[0].action]

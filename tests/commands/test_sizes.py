@@ -11,12 +11,12 @@ from pokeladder.battle.base import bounded
 from pokeladder.battle.base.errors import UserError
 from pokeladder.battle.play.log import dump_log
 from pokeladder.battle.rules import teams
+from pokeladder.bots.models.files import read_model_file
 from pokeladder.files import archives, result_tables
 from pokeladder.files.archives import read_logs
 from pokeladder.files.experiment_folder import ExperimentFolder
 from pokeladder.files.result_tables import read_table
 from pokeladder.series.situation_runs import read_run
-from pokeladder.terminal.model_files import read_model_file
 from tests.support.processes import ROOT, pokeladder
 from tests.support.scarcity import pokeladder_under
 

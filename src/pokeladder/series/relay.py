@@ -14,9 +14,9 @@ from pokeladder.battle.base.errors import UserError
 from pokeladder.battle.play.agent import AgentFault, Ending, GaveUp, Player, Refused, Unreachable
 from pokeladder.battle.play.asking import despite_outages
 from pokeladder.battle.showdown.simulator import Simulator
+from pokeladder.battle.view.corrections import CorrectedTracker
 from pokeladder.battle.view.feed import Feed
 from pokeladder.battle.view.observation import Observation
-from pokeladder.battle.view.tracker import Tracker
 from pokeladder.bots.inbound import calls
 from pokeladder.bots.inbound.calls import Call
 from pokeladder.bots.kinds import Connection, Kind
@@ -35,7 +35,7 @@ AS_THEY_ARE = ("game_id", "format", "side", "turn", "deadline_ms", "bank_ms", "m
 class _Game:
     player: Player
     feed: Feed
-    tracker: Tracker
+    tracker: CorrectedTracker
     booking: object
 
 
@@ -125,7 +125,7 @@ class LocalAgent:
             feed = calls.load_feed(call["feed"])
             connection, dex = await self._open(feed.format), await self._simulator.dex(feed.format)
             player = connection.player("agent", None)
-            self._games[key] = _Game(player, feed, Tracker(dex), booking)
+            self._games[key] = _Game(player, feed, CorrectedTracker(dex), booking)
         self._games[key].booking = booking
         return self._games[key]
 

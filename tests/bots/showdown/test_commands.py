@@ -11,9 +11,9 @@ import pytest
 
 from pokeladder.battle.base.errors import UserError
 from pokeladder.battle.play.journal import Journal
+from pokeladder.bots.arguments import kind_of, name_of
 from pokeladder.bots.showdown.launcher import Launcher
 from pokeladder.bots.showdown.stream import Streams
-from pokeladder.terminal.agent_arguments import _name, kind_of
 from tests.support.games import Script, asked, play
 from tests.support.processes import COMMAND, ROOT, alive, environment, pokeladder, running, until
 
@@ -79,7 +79,7 @@ async def test_a_command_that_gets_nowhere_is_an_error(simulator):
 def test_a_commands_secrets_stay_out_of_its_name():
     agent = "showdown:KEY=abc python run.py --ps-password 'a b' --api-key=k --depth 3 {url}"
     assert (
-        _name(agent) == "showdown:KEY=… python run.py --ps-password … --api-key=… --depth 3 {url}"
+        name_of(agent) == "showdown:KEY=… python run.py --ps-password … --api-key=… --depth 3 {url}"
     )
 
 

@@ -90,6 +90,11 @@ class Dex:
         """None for what a request lists as a move but is none, such as Recharge."""
         return self.moves.get(listed_move_id(name))
 
+    def multipliers(self, defender: str) -> dict[str, float]:
+        """By attacking type, where it is not 1."""
+        taken = self.damage_taken.get(defender, {})
+        return {source: m for source, m in taken.items() if m != 1 and source[0].isupper()}
+
     def effectiveness(self, attack: str, defender_types: tuple[str, ...]) -> float:
         key = (attack, defender_types)
         if key not in self.matchups:

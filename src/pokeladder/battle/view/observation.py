@@ -18,6 +18,8 @@ from pokeladder.battle.view.state import State
 from pokeladder.battle.view.text import describe_position
 from pokeladder.battle.view.tracker import Tracker
 
+TypeChart = dict[str, dict[str, float]]
+
 
 @dataclass(frozen=True)
 class Observation:
@@ -81,6 +83,12 @@ class Observation:
         return build_state(
             self.tracker, self.request, self.talk.partner_request if self.talk else None
         )
+
+    @property
+    def type_chart(self) -> TypeChart:
+        """By each type on the field, the types of move whose damage to it is not the usual."""
+        types = (t for seat in self.state.seats for pokemon in seat.active for t in pokemon.types)
+        return {defender: self.dex.multipliers(defender) for defender in types}
 
     @cached_property
     def text(self) -> str:

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import lru_cache
 from itertools import zip_longest
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from pokeladder.battle.base.seats import (
     FOUR_SEATS,
@@ -31,6 +33,10 @@ POSITIONS = "abc"
 Offer = tuple[int | None, int | None, PoweredMove | None]
 # Other Max Moves take their power from the move that they are made from.
 FIXED_MAX_MOVES = ("maxguard", "gmaxdrumsolo", "gmaxfireball", "gmaxhydrosnipe")
+# Most of a position is as it was a turn ago, and finding a part costs far less than making it.
+_make_move = lru_cache(8192)(Move)
+# For each game, by side and place: the Pokémon last on the bench there, and what it was made of.
+_benches = WeakKeyDictionary[Tracker, dict[tuple[str, int], tuple[object, Pokemon]]]()
 
 
 def build_state(
@@ -66,6 +72,7 @@ def _own_seat(tracker: Tracker, request: Request) -> Seat:
     history = tracker.sides[side]
     active: list[Pokemon] = []
     bench: list[Pokemon] = []
+    benched, appeared = _benches.setdefault(tracker, {}), [seen.name for seen in history.team]
     for index, entry in enumerate(request["side"]["pokemon"]):
         stint = (
             history.stints.get(POSITIONS[index + first_position(side)]) if entry["active"] else None
@@ -74,8 +81,13 @@ def _own_seat(tracker: Tracker, request: Request) -> Seat:
         if stint and stint.model and request.get("is_allys"):
             # A partner is told the moves that it had before it transformed.
             entry = entry | {"moves": stint.moves_used}
-        pokemon = _own_pokemon(tracker, index + 1, entry, stint, offered)
-        (active if stint else bench).append(pokemon)
+        if stint:
+            active.append(_own_pokemon(tracker, index + 1, entry, stint, offered))
+            continue
+        source = (entry, entry["ident"].partition(": ")[2] in appeared, len(tracker.rules))
+        if not (kept := benched.get((side, index))) or kept[0] != source:
+            kept = benched[side, index] = source, _own_pokemon(tracker, index + 1, entry, None, {})
+        bench.append(kept[1])
     return Seat(
         side=side,
         relation="self",
@@ -167,11 +179,15 @@ def _foe_seat(tracker: Tracker, side: str, ours: dict[str, Any]) -> Seat:
     if appeared >= history.team_size:
         # Those left at preview were not brought. A disguise is always of one that was.
         bench = [pokemon for pokemon in bench if pokemon.name is not None]
+    benched = _benches.setdefault(tracker, {})
+    for index, facts in enumerate(bench):
+        if not (kept := benched.get((side, index))) or kept[0] != facts:
+            benched[side, index] = replace(facts), _foe_pokemon(tracker, history, facts, None, ours)
     return Seat(
         side=side,
         relation="foe",
         active=tuple(_foe_pokemon(tracker, history, s.pokemon, s, ours) for s in stints),
-        bench=tuple(_foe_pokemon(tracker, history, pokemon, None, ours) for pokemon in bench),
+        bench=tuple(benched[side, index][1] for index in range(len(bench))),
         team_size=history.team_size,
         remaining=history.team_size - history.fainted,
         conditions=tuple(tracker.sides[team_of(side)].conditions.values()),
@@ -285,7 +301,7 @@ def _species(dex: Dex, name: str) -> SpeciesData:
 
 
 def _move(move: MoveData, move_type: str, offer: Offer) -> Move:
-    return Move(
+    return _make_move(
         *(move.id, move.name, move_type, move.type_varies, move.category, move.power),
         *(move.accuracy, move.priority, move.target, *offer),
     )

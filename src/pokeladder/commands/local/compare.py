@@ -6,13 +6,14 @@ from typing import Any
 
 from pokeladder.battle.base.errors import UserError
 from pokeladder.battle.play.log import dump_log
+from pokeladder.bots.arguments import AGENT_HELP
 from pokeladder.files.log_folder import require_writable, save
 from pokeladder.ladder.config.limits import MOST_DOLLARS
 from pokeladder.rating.sequential import Verdict
 from pokeladder.series.comparison import Trials
 from pokeladder.series.games import PlayedGame
 from pokeladder.series.scores import Tally
-from pokeladder.terminal.agent_arguments import AGENT_HELP, contender
+from pokeladder.terminal.agent_arguments import contender
 from pokeladder.terminal.console import note, number, progress, report
 from pokeladder.terminal.rule_arguments import add_rule_arguments, add_series_arguments, start
 

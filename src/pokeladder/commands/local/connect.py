@@ -12,11 +12,11 @@ from yarl import URL
 from pokeladder.battle.base.errors import UserError
 from pokeladder.battle.play.agent import Ending
 from pokeladder.battle.showdown.simulator import Simulator
+from pokeladder.bots.arguments import AGENT_HELP, kind_of, local_guard
 from pokeladder.bots.inbound.calls import SUBPROTOCOL
 from pokeladder.bots.kinds import CommandKind
 from pokeladder.bots.remote.protocol import DEFAULT_GAMES_AT_ONCE, clean_text
 from pokeladder.series.relay import LocalAgent
-from pokeladder.terminal.agent_arguments import AGENT_HELP, kind_of, local_guard
 from pokeladder.terminal.console import add_at_once_argument, note, report
 
 FIRST_PAUSE_SECONDS = 0.5

@@ -15,13 +15,14 @@ from pokeladder.battle.play.game import GAMES_IN_A_MATCH
 from pokeladder.battle.play.log import GameLog
 from pokeladder.battle.rules.talk import MODES
 from pokeladder.battle.showdown.simulator import Simulator
+from pokeladder.bots.arguments import AGENT_HELP
 from pokeladder.bots.reference import DEFAULT_ANCHOR
 from pokeladder.files.experiment_folder import FINDINGS, ExperimentFolder
 from pokeladder.files.log_folder import save
 from pokeladder.series.findings import Findings, Games, findings
 from pokeladder.series.games import Series, together
 from pokeladder.series.plot import plot
-from pokeladder.terminal.agent_arguments import AGENT_HELP, contender, team
+from pokeladder.terminal.agent_arguments import contender, team
 from pokeladder.terminal.console import add_at_once_argument, note, number, progress, report
 from pokeladder.terminal.rule_arguments import add_clock_arguments, add_talk_arguments, start
 

@@ -12,10 +12,11 @@ from pokeladder.battle.play.log import dump_log
 from pokeladder.battle.rules.talk import DEFAULT_MODE, MODES
 from pokeladder.battle.showdown.simulator import Simulator
 from pokeladder.battle.timing.garbage_collection import settle
+from pokeladder.bots.arguments import AGENT_HELP
 from pokeladder.files.log_folder import require_writable, save
 from pokeladder.series.games import PlayedGame, Series
 from pokeladder.series.scores import Tally
-from pokeladder.terminal.agent_arguments import AGENT_HELP, contender, games_at_once, team
+from pokeladder.terminal.agent_arguments import contender, games_at_once, team
 from pokeladder.terminal.console import note, number, progress, report
 from pokeladder.terminal.rule_arguments import add_rule_arguments, add_series_arguments, start
 

@@ -7,9 +7,9 @@ from aiohttp import web
 
 from pokeladder.battle.base.errors import UserError
 from pokeladder.battle.rules.rules import DEFAULT_FORMAT
+from pokeladder.bots.arguments import SIGNING_SECRET, signing_secret
 from pokeladder.bots.hosting.host import MOST_COPIES, hosting, is_code
 from pokeladder.bots.hosting.server import endpoint_app
-from pokeladder.terminal.agent_arguments import SIGNING_SECRET, signing_secret
 from pokeladder.terminal.console import add_port_argument, number, report
 
 

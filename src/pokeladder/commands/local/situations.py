@@ -17,11 +17,11 @@ from pokeladder.battle.situations.explaining import explain
 from pokeladder.battle.situations.posing import observe
 from pokeladder.battle.situations.scoring import Change, change, score
 from pokeladder.battle.situations.suite import SHEETS, SPLITS, categories, edition, find, select
+from pokeladder.bots.arguments import AGENT_HELP
 from pokeladder.bots.remote.protocol import clean_text
 from pokeladder.files.log_folder import save
 from pokeladder.series.reasking import Reasked, ask_again, find_game
 from pokeladder.series.situation_runs import Run, answer_all, read_run
-from pokeladder.terminal.agent_arguments import AGENT_HELP
 from pokeladder.terminal.console import add_at_once_argument, note, number, progress, report, table
 
 LONGEST_TEXT = 20_000
