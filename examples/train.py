@@ -78,17 +78,17 @@ def play(env: BattleEnv, weights: Array, random: np.random.Generator) -> tuple[A
     return np.array(gradients), np.array(gains), reward
 
 
-def train() -> Array:
+def train(rounds: int = ROUNDS) -> Array:
     env = BattleEnv("gen9randombattle", opponent="max-damage")
     weights, random = np.zeros(FACTS), np.random.default_rng(0)
-    for number in range(1, ROUNDS + 1):
+    for number in range(1, rounds + 1):
         games = [play(env, weights, random) for _ in range(GAMES_A_ROUND)]
         gradients, gains, results = zip(*games, strict=True)
         x, y = np.concatenate(gradients), np.concatenate(gains)
         # The natural gradient is the least-squares fit of the gains to the gradients.
         direction = np.linalg.solve(x.T @ x + np.eye(FACTS), x.T @ (y - y.mean()))
         weights += STRIDE * direction / (x @ direction).std()
-        print(f"Round {number} of {ROUNDS}: won {results.count(1)} of {GAMES_A_ROUND}", flush=True)
+        print(f"Round {number} of {rounds}: won {results.count(1)} of {GAMES_A_ROUND}", flush=True)
     env.close()
     return weights
 

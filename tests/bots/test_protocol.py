@@ -29,7 +29,7 @@ async def test_messages_have_the_documented_fields_and_are_signed(simulator, ser
     assert decide.keys() == {
         *("protocol", "type", "game_id", "decision_id", "format", "side", "turn", "phase"),
         *("deadline_ms", "actions", "state", "text", "log", "request", "memory", "error"),
-        "bank_ms",
+        *("bank_ms", "type_chart"),
     }
     assert decide["actions"][0].keys() == {"id", "label", "parts"}
     assert (end["type"], end["result"], end["log"][-1]) == ("end", "draw", "|tie")
@@ -57,7 +57,7 @@ async def test_omitted_fields_are_not_sent(simulator, serve, connect):
     endpoint = connect(server)
     await endpoint.hello()
     await play(simulator, endpoint.player("agent", None), "random", turn_cap=2)
-    assert not {"state", "text"} & server.received("decide")[0].keys()
+    assert not {"state", "type_chart", "text"} & server.received("decide")[0].keys()
 
 
 async def test_memory_is_kept_until_it_is_replaced(simulator, serve, connect):

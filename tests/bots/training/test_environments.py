@@ -1,8 +1,11 @@
 """The Gymnasium and PettingZoo environments."""
 
 import json
+import subprocess
+import sys
 from contextlib import closing
 
+import gymnasium
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
@@ -16,6 +19,7 @@ from tests.support.games import Script, play
 
 # They advise against what is usual in masked environments, such as a Dict of observations.
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+ID = "pokeladder/Battle-v0"
 VGC = "gen9vgc2025regi"
 
 
@@ -59,6 +63,37 @@ def test_gymnasiums_own_check_passes():
         check_env(env, skip_render_check=True)
 
 
+@pytest.mark.stack
+def test_it_passes_gymnasiums_check_by_its_id_too():
+    with closing(gymnasium.make(ID)) as env:
+        check_env(env.unwrapped)
+
+
+@pytest.mark.stack
+@pytest.mark.parametrize(
+    "imports",
+    [
+        "import gymnasium, pokeladder",
+        "import sys, pokeladder; assert 'numpy' not in sys.modules; import gymnasium",
+        "from pokeladder import BattleEnv; import gymnasium",
+    ],
+)
+def test_it_is_registered_whichever_is_imported_first(imports):
+    subprocess.run([sys.executable, "-c", f"{imports}; gymnasium.spec({ID!r})"], check=True)
+
+
+@pytest.mark.stack
+@pytest.mark.parametrize(("mode", "options"), [("sync", {}), ("async", {"context": "spawn"})])
+def test_vector_environments_go_from_game_to_game(mode, options):
+    with closing(gymnasium.make_vec(ID, 2, mode, options, turn_cap=3)) as envs:
+        seen, truncations = envs.reset(seed=1)[0], 0
+        for _ in range(12):
+            seen, _, _, truncated, info = envs.step(seen["action_mask"].argmax(axis=1))
+            assert seen in envs.observation_space and not any(info.get("autopilot", []))
+            truncations += truncated
+    assert min(truncations) >= 2
+
+
 async def test_doubles_go_a_part_at_a_time_into_a_log_that_verifies(simulator):
     with closing(BattleEnv(VGC, "random", turn_cap=4)) as env:
         seen, _ = env.reset(seed=1)
@@ -89,6 +124,8 @@ async def test_the_masks_reach_every_legal_action_and_no_other(simulator):
 def test_a_wrong_setting_is_named():
     with pytest.raises(ValueError, match="max-damage"):
         BattleEnv(opponent="nobody")
+    with pytest.raises(ValueError, match="or a policy"):
+        BattleEnv(opponent=None)
     with pytest.raises(ValueError, match="ansi"):
         TeamBattleEnv(render_mode="human")
     with pytest.raises(ValueError, match="no format called"):
