@@ -13,7 +13,9 @@ from pokeladder.battle.play.log import GameLog, dump_log
 from pokeladder.battle.rules.rules import Rules
 from pokeladder.battle.rules.teams import TeamFile
 from pokeladder.battle.view.observation import Observation
+from pokeladder.bots.reference import QUICK_BOTS
 from pokeladder.bots.remote.protocol import decide_message
+from pokeladder.bots.training.direct import DirectStepper
 from pokeladder.bots.training.features import Encoder, Seen, size
 from pokeladder.bots.training.stepper import Seating, Stepper
 from pokeladder.bots.training.steps import PARTS, Choosing, Question, as_step
@@ -35,6 +37,7 @@ class Episodes:
         if not 2 <= rules.turn_cap <= 1000:
             raise ValueError("turn_cap must be from 2 to 1000.")
         self._arguments, self._words = (rules, team_files, opponent), words
+        self._stepper_class = DirectStepper if opponent in (None, *QUICK_BOTS) else Stepper
         self._stepper: Stepper | None = None
         self._asked: tuple[Observation, Choosing] | None = None
         self.log: GameLog | None = None
@@ -43,8 +46,10 @@ class Episodes:
 
     def start(self, random: np.random.Generator, seating: Seating) -> None:
         self._random, self._last_seen, self._asked, self.log = random, {}, None, None
+        if self._stepper and not self._stepper.alive:
+            self.close()
         try:
-            self._stepper = self._stepper or Stepper(*self._arguments)
+            self._stepper = self._stepper or self._stepper_class(*self._arguments)
             self._arrive(self._stepper.start(random.bytes(32).hex(), seating))
         except (UserError, BrokenInstall) as error:
             raise ValueError(str(error)) from None

@@ -75,7 +75,7 @@ class Encoder:
             vector[parts + 2 * PARTS :] = [
                 said.get(own) == str(word) for own in (False, True) for word in range(words)
             ]
-        return vector.clip(-1, 1)
+        return np.maximum(np.minimum(vector, 1), -1)
 
     def _side(
         self, vector: NDArray[np.float32], chart: TypeChart, seat: Seat, facing: Seat

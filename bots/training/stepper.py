@@ -11,12 +11,12 @@ from queue import SimpleQueue
 from typing import Any, TypeVar
 
 from pokeladder.battle.play.agent import Answer, GaveUp, Player, Unreachable
-from pokeladder.battle.play.game import match_fixtures, play_game
+from pokeladder.battle.play.game import Fixture, match_fixtures, play_game
 from pokeladder.battle.play.journal import Journal
 from pokeladder.battle.play.log import GameLog
 from pokeladder.battle.rules.deal import make_deal
 from pokeladder.battle.rules.rules import Rules
-from pokeladder.battle.rules.setup import prepare
+from pokeladder.battle.rules.setup import Setup, prepare
 from pokeladder.battle.rules.teams import TeamFile
 from pokeladder.battle.showdown.simulator import Simulator
 from pokeladder.battle.view.observation import Observation
@@ -26,6 +26,13 @@ from pokeladder.bots.kinds import Connection
 Result = TypeVar("Result")
 # Is given a player that asks the caller, and the opponent if there is one. Returns both teams'.
 Seating = Callable[[Player, Player | None], tuple[Player, Player]]
+
+
+async def fixture_for(
+    simulator: Simulator, setup: Setup, secret: str, players: tuple[Player, Player]
+) -> Fixture:
+    deal = await make_deal(simulator, setup, secret, secret)
+    return match_fixtures(f"m{secret[:15]}", secret, setup.rules, deal, *players)[0]
 
 
 class _Caller:
@@ -51,6 +58,8 @@ class _Caller:
 
 
 class Stepper:
+    simulator_class = Simulator
+
     def __init__(self, rules: Rules, team_files: list[TeamFile], opponent: str | None) -> None:
         """`opponent` is an AGENT."""
         self._loop, stack = asyncio.new_event_loop(), AsyncExitStack()
@@ -69,12 +78,17 @@ class Stepper:
     async def _open(
         self, stack: AsyncExitStack, rules: Rules, team_files: list[TeamFile], opponent: str | None
     ) -> None:
-        self._simulator = await stack.enter_async_context(aclosing(await Simulator.start()))
+        self._simulator = await self.simulator_class.start()
+        stack.push_async_callback(self._simulator.aclose)
         self._setup = await prepare(self._simulator, rules, team_files)
         if opponent:
             session = await stack.enter_async_context(local_guard().session())
             kind = await stack.enter_async_context(aclosing(kind_of(opponent)))
             self._opponent = await kind.connect(session, self._setup.rules.format)
+
+    @property
+    def alive(self) -> bool:
+        return self._simulator.alive
 
     def start(self, secret: str, seating: Seating) -> Observation | GameLog:
         if self._game and not self._game.done():
@@ -87,8 +101,7 @@ class Stepper:
             opponent = self._opponent.player(self._name, self._run(self._opponent.hello()).version)
         # As a built-in player it has no clock, and the seats are asked one at a time.
         players = seating(Player("learner", None, self._caller.ask, builtin=True), opponent)
-        deal = self._run(make_deal(simulator, setup, secret, secret))
-        fixture = match_fixtures(f"m{secret[:15]}", secret, setup.rules, deal, *players)[0]
+        fixture = self._run(fixture_for(simulator, setup, secret, players))
         game = play_game(simulator, fixture, self._journal)
         self._game = asyncio.run_coroutine_threadsafe(game, self._loop)
         self._game.add_done_callback(lambda _: questions.put(None))

@@ -1,21 +1,25 @@
 """The Gymnasium and PettingZoo environments."""
 
 import json
+import signal
 import subprocess
 import sys
 from contextlib import closing
 
 import gymnasium
 import numpy as np
+import psutil
 import pytest
 from gymnasium.utils.env_checker import check_env
 from pettingzoo.test import api_test, seed_test
 
 from pokeladder import BattleEnv, TeamBattleEnv
+from pokeladder.battle.base.errors import SimulatorError
 from pokeladder.battle.play.log import parse_log
 from pokeladder.battle.records.verify import verify_log
 from pokeladder.bots.training.steps import PARTS, Choosing, Question
 from tests.support.games import Script, play
+from tests.support.policies import Recorder, play_out
 
 # They advise against what is usual in masked environments, such as a Dict of observations.
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -119,6 +123,23 @@ async def test_the_masks_reach_every_legal_action_and_no_other(simulator):
     await play(simulator, script := Script(), "random", format=VGC, turn_cap=4)
     for seen in script.seen:
         assert sorted(reached(seen)) == sorted(action.id for action in seen.actions)
+
+
+@pytest.mark.stack
+@pytest.mark.parametrize(
+    ("harm", "told"), [(signal.SIGKILL, "has stopped"), (signal.SIGSTOP, "hung")]
+)
+def test_a_lost_simulator_is_told_and_the_next_reset_starts_another(monkeypatch, harm, told):
+    before = set(psutil.Process().children())
+    with closing(BattleEnv(turn_cap=3)) as env:
+        seen, _ = env.reset(seed=1)
+        (node,) = set(psutil.Process().children()) - before
+        node.send_signal(harm)
+        with monkeypatch.context() as patch, pytest.raises(SimulatorError, match=told):
+            patch.setattr("pokeladder.bots.training.direct.HUNG_SECONDS", 1)
+            env.step(seen["action_mask"].argmax())
+        assert play_out(env, Recorder()) == 0
+    assert set(psutil.Process().children()) <= before
 
 
 def test_a_wrong_setting_is_named():

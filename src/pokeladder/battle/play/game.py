@@ -90,7 +90,9 @@ async def play_game(
             else:
                 update = await game.choose(decisions)
     log = game.finish(fixture, update, end or ("win" if update.winner else "tie"), teams)
-    await asyncio.gather(*(seat.tell_result(log) for seat in seats if seat.player.on_end))
+    # Between built-in players, nothing here needs an event loop. Training counts on that.
+    if telling := [seat.tell_result(log) for seat in seats if seat.player.on_end]:
+        await asyncio.gather(*telling)
     return log
 
 

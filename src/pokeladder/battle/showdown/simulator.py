@@ -168,7 +168,7 @@ class Simulator:
         if not self._unsent:
             # Whatever else is sent in this turn of the event loop shares one system call.
             asyncio.get_running_loop().call_soon(self._flush)
-        self._unsent.append(_line({"id": call_id, "op": op, **arguments}))
+        self._unsent.append(to_line({"id": call_id, "op": op, **arguments}))
         if len(self._unsent) >= CALLS_A_WRITE:
             self._flush()
         return call_id
@@ -197,7 +197,7 @@ class Simulator:
         try:
             while (line := await self._process.stdout.readline()).endswith(b"\n"):
                 self._replies += 1
-                message = _parse(line)
+                message = from_line(line)
                 reply = self._waiting.pop(message["id"], None)
                 if reply is None or reply.cancelled():
                     continue
@@ -212,7 +212,7 @@ class Simulator:
                     reply.set_exception(SimulatorError("the simulator has stopped"))
 
 
-def _line(message: dict[str, object]) -> bytes:
+def to_line(message: dict[str, object]) -> bytes:
     try:
         return orjson.dumps(message, option=orjson.OPT_APPEND_NEWLINE)
     except TypeError:
@@ -220,7 +220,7 @@ def _line(message: dict[str, object]) -> bytes:
         return json.dumps(message).encode() + b"\n"
 
 
-def _parse(line: bytes) -> Any:
+def from_line(line: bytes) -> Any:
     try:
         return orjson.loads(line)
     except orjson.JSONDecodeError:
