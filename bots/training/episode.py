@@ -111,6 +111,10 @@ class Episodes:
         self._last_seen[observation.side] = self._encoders[observation.side].seen(choosing)
 
 
+class NoSuchRenderMode(ValueError, TypeError):
+    """Stable-Baselines3 asks for pictures first, and does without them after a TypeError."""
+
+
 class Environment:
     """The methods that both environments have, beside those of their libraries."""
 
@@ -119,7 +123,7 @@ class Environment:
 
     def _set_render_mode(self, mode: str | None) -> None:
         if mode not in (None, "ansi"):
-            raise ValueError('render_mode must be None or "ansi".')
+            raise NoSuchRenderMode('render_mode must be None or "ansi".')
         self.render_mode = mode
 
     def request(self) -> dict[str, Any]:

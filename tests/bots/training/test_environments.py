@@ -149,5 +149,8 @@ def test_a_wrong_setting_is_named():
         BattleEnv(opponent=None)
     with pytest.raises(ValueError, match="ansi"):
         TeamBattleEnv(render_mode="human")
+    # Stable-Baselines3's make_vec_env tries this, and goes on only after a TypeError.
+    with pytest.raises(TypeError, match="ansi"):
+        BattleEnv(render_mode="rgb_array")
     with pytest.raises(ValueError, match="no format called"):
         BattleEnv("gen9nothing").reset()
