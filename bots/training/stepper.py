@@ -8,7 +8,7 @@ from collections.abc import Callable, Coroutine
 from concurrent.futures import Future
 from contextlib import AsyncExitStack, aclosing
 from queue import SimpleQueue
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 from pokeladder.battle.play.agent import Answer, GaveUp, Player, Unreachable
 from pokeladder.battle.play.game import Fixture, match_fixtures, play_game
@@ -58,7 +58,8 @@ class _Caller:
 
 
 class Stepper:
-    simulator_class = Simulator
+    simulator_class: ClassVar[type[Simulator]] = Simulator
+    _caller: _Caller
 
     def __init__(self, rules: Rules, team_files: list[TeamFile], opponent: str | None) -> None:
         """`opponent` is an AGENT."""
