@@ -44,7 +44,7 @@ def poke_envs_own(opponent: str) -> Env:
         def calc_reward(self, battle: Any) -> float:
             return float(bool(battle.won))
 
-    env = Least(log_level=50, strict=False)
+    env = Least(log_level=40, strict=False, open_timeout=None, challenge_timeout=300)
     env.observation_spaces = dict.fromkeys(env.possible_agents, gymnasium.spaces.Box(0, 1))
     return SingleAgentWrapper(env, getattr(poke_env, opponent)(start_listening=False))
 
@@ -57,7 +57,9 @@ def stepping(env: Env) -> Iterator[None]:
         while not (terminated or truncated):
             legal = np.flatnonzero(seen["action_mask"])
             seen, _, terminated, truncated, _ = env.step(legal[random.integers(len(legal))])
-            yield
+            # Poke-env also stops where there is nothing to choose, and BattleEnv does not.
+            if len(legal) > 1:
+                yield
 
 
 def cpu_seconds() -> float:
@@ -80,10 +82,9 @@ def measure(steps: Iterator[None], count: int) -> tuple[float, float]:
 def compare(opponent: str, count: int, rounds: int) -> None:
     print(f"Against {opponent} and {OPPONENTS[opponent]}:")
     rates, cpus = defaultdict[str, list[float]](list), defaultdict[str, list[float]](list)
-    with (
-        closing(poke_envs_own(OPPONENTS[opponent])) as theirs,
-        closing(BattleEnv(opponent=opponent)) as ours,
-    ):
+    # It ends with the server. To close it after a failure would wait for ever.
+    theirs = poke_envs_own(OPPONENTS[opponent])
+    with closing(BattleEnv(opponent=opponent)) as ours:
         steps = {"BattleEnv": stepping(ours), "poke-env": stepping(theirs)}
         for label in ["warm-up", *(f"round {n + 1}" for n in range(rounds))]:
             for name in steps:
