@@ -15,12 +15,13 @@ from pokeladder.battle.rules.talk import DEFAULT_MODE, MODES, Mode
 from pokeladder.battle.rules.teams import Team
 from pokeladder.battle.showdown.simulator import Simulator
 from pokeladder.battle.timing.garbage_collection import settle
+from pokeladder.bots.arguments import AGENT_HELP
 from pokeladder.bots.remote.protocol import DEFAULT_GAMES_AT_ONCE
 from pokeladder.files.log_folder import require_writable, save
 from pokeladder.series.games import PlayedGame, Series
 from pokeladder.series.referees import play_on_all_cores
 from pokeladder.series.scores import Tally
-from pokeladder.terminal.agent_arguments import AGENT_HELP, contender, team
+from pokeladder.terminal.agent_arguments import contender, team
 from pokeladder.terminal.console import note, number, progress, report
 from pokeladder.terminal.rule_arguments import (
     add_rule_arguments,

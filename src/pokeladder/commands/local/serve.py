@@ -7,10 +7,10 @@ from aiohttp import web
 
 from pokeladder.battle.base.errors import UserError
 from pokeladder.battle.rules.rules import DEFAULT_FORMAT
+from pokeladder.bots.arguments import SIGNING_SECRET, signing_secret
 from pokeladder.bots.hosting.copies import MOST_COPIES
 from pokeladder.bots.hosting.host import hosting, is_code
 from pokeladder.bots.hosting.server import endpoint_app
-from pokeladder.terminal.agent_arguments import SIGNING_SECRET, signing_secret
 from pokeladder.terminal.console import add_port_argument, number, report
 
 

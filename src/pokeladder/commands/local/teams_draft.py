@@ -8,11 +8,11 @@ from pokeladder.battle.base.errors import UserError
 from pokeladder.battle.base.usage import UsageTotal
 from pokeladder.battle.rules.formats import find_format
 from pokeladder.battle.showdown.simulator import Simulator
+from pokeladder.bots.arguments import kind_of, local_guard
 from pokeladder.bots.kinds import ModelKind
 from pokeladder.bots.models.drafting import Draft, drafts
 from pokeladder.bots.models.provider import Provider
 from pokeladder.files.log_folder import require_writable, save
-from pokeladder.terminal.agent_arguments import kind_of, local_guard
 from pokeladder.terminal.console import note, report
 
 LONGEST_REASON = 500
