@@ -2,11 +2,17 @@
 
 import asyncio
 import json
+from types import SimpleNamespace
 
 import pytest
 
+from pokeladder.battle.play.agent import Player
+from pokeladder.battle.rules.rules import Rules
+from pokeladder.battle.rules.setup import prepare
+from pokeladder.bots.remote.protocol import Hello
 from pokeladder.cli import main
 from pokeladder.series import games, referees
+from pokeladder.terminal.agent_arguments import Contender
 
 
 @pytest.mark.stack
@@ -29,3 +35,37 @@ def test_a_second_referee_plays_the_games_that_the_first_would_have(tmp_path, mo
     monkeypatch.setattr(referees, "LEAST_SECONDS_LEFT", 0)
     monkeypatch.setattr(games.Series, "play", leave_them_to_the_other)
     assert logs("apart") == alone and len(alone) == 7
+
+
+async def test_agents_choose_their_teams_in_one_process_and_in_order(simulator, monkeypatch):
+    delays, asked = [0.03, 0], []
+
+    async def slow_at_first():
+        await asyncio.sleep(delays.pop(0))
+        return Hello()
+
+    async def in_turn():
+        asked.append(asyncio.current_task())
+        return Hello()
+
+    async def has_a_core():
+        pytest.fail("Another referee's Player would start its teams again.")
+
+    matches = []
+
+    async def choose_only(series, *arguments, **options):
+        matches.extend(asyncio.create_task(series._teams_brought(simulator, n)) for n in range(2))
+        await asyncio.gather(*matches)
+
+    monkeypatch.setattr(referees, "_cores", lambda: [0, 1])
+    monkeypatch.setattr(referees, "_has_a_core_to_spare", has_a_core)
+    monkeypatch.setattr(games.Series, "play", choose_only)
+    contenders = tuple(
+        Contender(Player("mine", None, None), (SimpleNamespace(hello=hello),))
+        for hello in (slow_at_first, in_turn)
+    )
+    setup = await prepare(simulator, Rules("gen9ou", own_teams=True), [])
+    await referees.play_on_all_cores(
+        simulator, games.Series(contenders, setup, "1"), 4, 2, print, None
+    )
+    assert asked == matches

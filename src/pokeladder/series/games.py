@@ -3,8 +3,7 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Sequence
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass, field, replace
 from math import ceil
 from typing import TypeVar
 
@@ -67,6 +66,7 @@ class Series:
     seed: str
     # Given a game's id.
     journal_for: Callable[[str], Journal] = lambda game_id: Journal()
+    _choosing: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     def match_id(self, index: int) -> str:
         players = [(c.player.name, c.player.version) for c in self.contenders]
@@ -127,7 +127,13 @@ class Series:
         if not self.setup.rules.own_teams:
             return [Brought(), Brought()]
         seated = dict(zip(SIDES, self.contenders, strict=True))
-        chosen = await _patiently(partial(_greet, seated), seated, [], Journal())
+
+        async def choose() -> dict[str, str | None]:
+            # In the order of the matches, so that a seed repeats who takes its teams in turn.
+            async with self._choosing:
+                return await _greet(seated)
+
+        chosen = await _patiently(choose, seated, [], Journal())
         brought = []
         for side, contender in seated.items():
             secret, format_id = derive(self.seed, "match", index, side), self.setup.rules.format

@@ -48,6 +48,9 @@ async def play_on_all_cores(
         on_game(game)
 
     async def recruit() -> None:
+        # A Player may take its teams in turn, and each referee's copy would start from the first.
+        if series.setup.rules.own_teams and not all(c.is_instant for c in series.contenders):
+            return
         for _ in range(len(_cores()) - 1):
             while not (await _has_a_core_to_spare() and series.is_quick):
                 pass
