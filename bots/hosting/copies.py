@@ -160,6 +160,10 @@ class Copies:
         for chore in self._chores:
             chore.cancel()
         await asyncio.gather(*self._chores, *self._stopping, return_exceptions=True)
+        # A busy one is killed, and after Ctrl-C most are in the middle of a decision.
+        until = time.monotonic() + GRACE_SECONDS
+        while any(copy.is_busy for copy in self._copies) and time.monotonic() < until:
+            await asyncio.sleep(0.02)
         # One by one, since they may all write one file at exit. The busiest writes it last.
         self._copies.sort(key=lambda copy: -copy.turns_taken)
         while self._copies:

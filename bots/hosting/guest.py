@@ -89,11 +89,15 @@ def player_handler(player: HostedPlayer) -> Handler:
 
     async def handle(message: Message) -> bytes:
         if "batch" in message:
-            reply: Message = {"replies": [await answer(each) for each in message["batch"]]}
-        else:
-            reply = await answer(message)
+            replies, is_plain = [], True
+            for each in message["batch"]:
+                replies.append(await answer(each))
+                # After each, since the next game may use a note up and leave no trace of it.
+                is_plain = is_plain and player.is_plain()
+            return to_line({"replies": replies, "is_plain": is_plain})
+        reply = await answer(message)
         # Looking takes time, which is on the clock of a game that has the copy to itself.
-        if "batch" in message or message["type"] == "close" or next(heard) < MESSAGES_WATCHED:
+        if message["type"] == "close" or next(heard) < MESSAGES_WATCHED:
             reply["is_plain"] = player.is_plain()
         return to_line(reply)
 

@@ -11,7 +11,7 @@ from types import ModuleType
 import poke_env
 import pytest
 
-from pokeladder.bots.hosting import copies, sharing
+from pokeladder.bots.hosting import copies, guest, sharing
 from pokeladder.bots.hosting.host import hosted_player, hosting
 from pokeladder.bots.hosting.notes import Notes
 from tests.support.games import asked, play
@@ -108,6 +108,18 @@ async def test_a_player_that_does_not_answer_holds_up_no_hello(simulator, projec
 
 
 @pytest.mark.stack
+async def test_a_player_that_is_interrupted_still_writes_its_files(simulator, project):
+    (project / "trouble").write_text("atexit.register(os.mkdir, 'saved'); time.sleep(0.5)")
+    async with hosting("mybot.py:Plain", RANDOM, copies=1) as host:
+        game = asyncio.create_task(play(simulator, hosted_player(host), "random"))
+        while (project / "trouble").exists():
+            await asyncio.sleep(0.01)
+        game.cancel()
+        await asyncio.wait([game])
+    assert (project / "saved").exists()
+
+
+@pytest.mark.stack
 async def test_a_player_may_forfeit(simulator, project):
     async with hosting("mybot.py:Quitter", RANDOM, copies=1) as host:
         log = await play(simulator, hosted_player(host), "random")
@@ -136,6 +148,21 @@ async def test_trouble_in_a_shared_copy_changes_no_game(simulator, project, monk
     assert max(d.latency_ms for log in troubled for d in asked(log)) < 1000 * sharing.BATCH_SECONDS
     for logs in (shared, troubled):
         assert [log.input_log for log in logs] == [log.input_log for log in alone]
+
+
+async def test_a_note_that_the_next_game_in_a_batch_uses_up_is_seen():
+    class Alternating:
+        has_protected = False
+
+        async def answer(self, message):
+            self.has_protected = not self.has_protected
+            return {}
+
+        def is_plain(self):
+            return not self.has_protected
+
+    reply = json.loads(await guest.player_handler(Alternating())({"batch": [{}, {}]}))
+    assert (len(reply["replies"]), reply["is_plain"]) == (2, False)
 
 
 NOTING = """
