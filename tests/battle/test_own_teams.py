@@ -71,11 +71,12 @@ async def test_a_chosen_team_loses_its_nicknames(simulator, stated):
         (f"{PACKED_DITTO}\n{PACKED_DITTO}", "holds 2 teams"),
         ("# nothing", "holds 0 teams"),
         ("a" * 9000, "over 8,000 characters"),
+        ("Ditto|||Limber|Transform||4,,,,,|||||,,".ljust(8000, "a"), "Packed, it is"),
         ("\ud800\x00", "illegal"),
         (7, "illegal"),
         ({"team": []}, "illegal"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 async def test_whatever_is_no_legal_team_is_a_fault_and_the_given_one_plays(
     simulator, stated, reason
@@ -102,6 +103,12 @@ async def test_each_of_an_owners_teams_gets_its_turn(simulator):
 )
 async def test_too_much_is_refused_unread(simulator, text, reason):
     with pytest.raises(UserError, match=reason):
+        await judge_given(simulator, "gen9ou", [TeamFile("paste", text.encode())])
+
+
+async def test_an_owner_cannot_give_a_team_that_is_too_long_to_verify(simulator):
+    text = "\n".join(f"{one}Pokeball: {'a' * 5000}\n" for one in (FURRET, PIKACHU))
+    with pytest.raises(UserError, match="Packed, it is over 8,000"):
         await judge_given(simulator, "gen9ou", [TeamFile("paste", text.encode())])
 
 

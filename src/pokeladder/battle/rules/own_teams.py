@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pokeladder.battle.base.errors import UserError
 from pokeladder.battle.rules.deal import derive, draw
@@ -52,7 +52,7 @@ async def judge_given(simulator: Simulator, format_id: str, files: list[TeamFile
         if any(len(line) > LONGEST_TEAM for line in file.content.splitlines()):
             raise UserError(f"{file.name} has a line of over {LONGEST_TEAM:,} characters.")
     format_ = await find_format(simulator, format_id)
-    verdicts = await judge_teams(simulator, format_, files, MOST_TEAMS)
+    verdicts = [*map(_if_short, await judge_teams(simulator, format_, files, MOST_TEAMS))]
     if any(verdict.problems for verdict in verdicts):
         raise IllegalTeams(format_id, verdicts)
     return verdicts
@@ -68,7 +68,16 @@ async def judge_one(simulator: Simulator, format_id: str, text: str) -> Verdict:
     verdict = await judge_paste(simulator, format_id, "", "", pastes[0])
     if verdict.problems:
         await simulator.require_unharmed()
-    return verdict
+    return _if_short(verdict)
+
+
+def _if_short(verdict: Verdict) -> Verdict:
+    """A Poké Ball may have any name, and `verify` must be able to read what was played."""
+    if len(verdict.packed) <= LONGEST_TEAM:
+        return verdict
+    return replace(
+        verdict, packed="", problems=[f"Packed, it is over {LONGEST_TEAM:,} characters."]
+    )
 
 
 async def bring(
