@@ -50,7 +50,7 @@ class Client:
         # Those that it has asked for at any time.
         self.formats: set[str] = set()
         self.asked_in_vain: str | None = None
-        # Its last /utm, and the one that was last taken for a match.
+        # Its last /utm, and the one that was last taken for a match: "" if it had sent none.
         self._team: str | None = None
         self._team_taken: str | None = None
         self.awaits_sheets = False
@@ -70,11 +70,11 @@ class Client:
 
     def take_team(self) -> str | None:
         """For both games of the match that is about to begin."""
-        self._team_taken = self._team
+        self._team_taken = self._team or ""
         return self._team
 
     def open_room(self, feed: Feed) -> Room:
-        if self._team_taken and self._team != self._team_taken:
+        if self._team_taken not in (None, self._team or ""):
             self.remark("A team is not taken for each game: the one that began the match counts.")
         del self._wanted[feed.format]
         # A client that has been here before may still hold its earlier rooms.

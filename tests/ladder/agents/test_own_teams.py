@@ -212,16 +212,20 @@ def connect_url(own, monkeypatch):
 
 @pytest.mark.stack
 @pytest.mark.parametrize(
-    ("own_teams", "species", "popup"),
-    [(True, "Ditto", "began the match"), (False, "Blissey", "not used")],
+    ("own_teams", "sent", "species", "popup"),
+    [
+        (True, [PACKED_DITTO, "x"], "Ditto", "began the match"),
+        (True, ["null", PACKED_DITTO], "Blissey", "began the match"),
+        (False, [PACKED_DITTO, "x"], "Blissey", "not used"),
+    ],
 )
 def test_a_client_plays_the_team_that_it_sent_before_the_match(
-    own, connect_url, own_teams, species, popup
+    own, connect_url, own_teams, sent, species, popup
 ):
     set_rules(own, own_teams=own_teams)
     with (
         lane_running() as until,
-        Bot(connect_url, format="gen9ou", teams=[PACKED_DITTO, "x"]) as bot,
+        Bot(connect_url, format="gen9ou", teams=sent) as bot,
     ):
         until(all_finished)
     assert teams_of("mine") == [[species]] * 2
