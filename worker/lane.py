@@ -13,7 +13,10 @@ import aiohttp
 from django.conf import settings
 from django.db import Error as DatabaseError
 
+from pokeladder.battle.showdown.install import ENGINE_VERSION
 from pokeladder.battle.showdown.simulator import Simulator
+from pokeladder.battle.showdown.simulators import Simulators
+from pokeladder.battle.situations.suite import SUITE_ENGINE
 from pokeladder.bots.remote.address_guard import Guard
 from pokeladder.ladder.models import Leased, Match
 from pokeladder.ladder.monitoring import troubles
@@ -56,9 +59,10 @@ class Job(Generic[leases.Row]):
     # Is given the lane, and how many more matches it has room for.
     claim: Callable[[str, int], list[leases.Row]]
     run: Callable[[Context, leases.Row], Coroutine[None, None, None]]
+    engine: Callable[[leases.Row], str] = lambda _: ENGINE_VERSION
 
 
-MATCH = Job(leases.MATCHES, claim, play_match)
+MATCH = Job(leases.MATCHES, claim, play_match, lambda match: match.ladder.engine)
 # Matches first, so that those that have begun resume before any unrated work.
 JOBS: list[Job[Any]] = [
     MATCH,
@@ -66,11 +70,13 @@ JOBS: list[Job[Any]] = [
         leases.EXHIBITIONS,
         lambda lane, _: claim_unrated(leases.EXHIBITIONS, exhibitions.due(), lane),
         play_on,
+        lambda exhibition: exhibition.entrant.ladder.engine,
     ),
     Job(
         leases.SITUATION_RUNS,
         lambda lane, _: claim_unrated(leases.SITUATION_RUNS, situations.due(), lane),
         run_situations,
+        lambda _: SUITE_ENGINE,
     ),
     Job(leases.CHECKUPS, lambda lane, _: claim_checkups(lane), contact),
 ]
@@ -81,8 +87,9 @@ async def run_lane(lane: str, guard: Guard, should_stop: Callable[[], bool]) -> 
     try:
         unguarded = aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0))
         async with guard.session() as session, unguarded as gateways:
-            if simulator := await despite_troubles(Simulator.start, should_stop):
-                await _Lane(lane, simulator, session, gateways, database).run(should_stop)
+            simulators = Simulators(Simulator.start)
+            if pin := await despite_troubles(partial(simulators.get, ENGINE_VERSION), should_stop):
+                await _Lane(lane, pin, simulators, session, gateways, database).run(should_stop)
     finally:
         database.close()
 
@@ -92,6 +99,7 @@ class _Lane:
         self,
         lane: str,
         simulator: Simulator,
+        simulators: Simulators,
         session: aiohttp.ClientSession,
         gateways: aiohttp.ClientSession,
         database: Database,
@@ -103,6 +111,7 @@ class _Lane:
         self._lookout = Lookout()
         self._context = Context(
             simulator,
+            simulators,
             session,
             gateways,
             database,
@@ -155,20 +164,23 @@ class _Lane:
         change = await self._context.database(
             self._lookout.watch, POLL_SECONDS, lambda: bool(self._tasks) or should_stop()
         )
-        if not self._context.simulator.alive:
-            await self._context.simulator.aclose()
-            self._context = replace(self._context, simulator=await Simulator.start())
+        # Nothing is claimed while that cannot start.
+        await self._context.simulators.get(ENGINE_VERSION)
         for job in JOBS:
             # The others cost little to look for.
             if change < (Change.NEWS if job is MATCH else Change.SLIGHT):
                 continue
             for row in await self._context.database(job.claim, self._lane, self._room()):
-                work = partial(job.run, self._context, row)
+                work = partial(self._work, job, row)
                 task = asyncio.create_task(
                     or_hand_back(work, self._context.database, job.lease, row)
                 )
                 self._tasks[task] = job, row
                 task.add_done_callback(self._finished)
+
+    async def _work(self, job: Job[Any], row: Leased) -> None:
+        simulator = await self._context.simulators.get(job.engine(row))
+        await job.run(replace(self._context, simulator=simulator), row)
 
     def _room(self) -> int:
         room = MATCHES_AT_ONCE[self._lane] - len(self._held(MATCH))
@@ -218,4 +230,4 @@ class _Lane:
         with suppress(DatabaseError):
             for job, rows in held.items():
                 await context.database(job.lease.release, *rows)
-        await context.simulator.aclose()
+        await context.simulators.aclose()

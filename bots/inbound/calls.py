@@ -34,6 +34,7 @@ def dump_feed(feed: Feed, start: int = 0) -> dict[str, Any]:
     steps = [[s.lines, s.request, s.asks, s.refusal] for s in feed.steps[start:]]
     return {
         "head": [feed.game_id, feed.format, feed.side, feed.team],
+        "engine": feed.engine,
         "start": start,
         "steps": steps,
     }
@@ -42,7 +43,8 @@ def dump_feed(feed: Feed, start: int = 0) -> dict[str, Any]:
 def load_feed(dumped: dict[str, Any], earlier: Feed | None = None) -> Feed:
     game_id, format_id, side, team = dumped["head"]
     kept = earlier.steps[: dumped["start"]] if earlier else []
-    return Feed(game_id, format_id, side, team, kept + [Step(*step) for step in dumped["steps"]])
+    steps = kept + [Step(*step) for step in dumped["steps"]]
+    return Feed(game_id, format_id, side, team, steps, dumped["engine"])
 
 
 def key_of(call: Call) -> tuple[str, str]:

@@ -38,6 +38,7 @@ _DECIDE_FIELDS: dict[str, Any] = {
     "game_id": str,
     "decision_id": str,
     "format": str,
+    "engine": str,
     "side": str,
     "turn": int,
     "phase": Phase,

@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from pokeladder.battle.base.errors import UserError
 from pokeladder.battle.play.agent import Refused, Unreachable
-from pokeladder.battle.showdown.install import ENGINE_VERSION
+from pokeladder.battle.showdown import engines
 from pokeladder.bots.remote.checkup import TEAM_NOT_USED, Checkup
 from pokeladder.ladder.agents.partners import entrant_version
 from pokeladder.ladder.agents.pausing import carry_over
@@ -42,7 +42,7 @@ def ladders_to_check(agent: Agent) -> list[Ladder]:
     """Those on which it could still play; or, with none, its first."""
     left = agent.entrants.filter(retired=True, superseded=False).values("ladder")
     ladders = agent.ladders.order_by("pk")
-    return list(ladders.filter(engine=ENGINE_VERSION).exclude(pk__in=left) or ladders[:1])
+    return list(ladders.filter(engine__in=engines.installed()).exclude(pk__in=left) or ladders[:1])
 
 
 @transaction.atomic

@@ -146,7 +146,7 @@ def entrant(request: HttpRequest, id: int) -> EntrantDetail:
         link=found.agent.link or None,
         forecast=profile.forecast,
         matchups=list(profile.matchups.values()),
-        teams=played_teams(totals, ladder, dex_of(ladder.format)) if ladder.own_teams else [],
+        teams=played_teams(totals, ladder, dex_of(ladder.rules)) if ladder.own_teams else [],
     )
 
 

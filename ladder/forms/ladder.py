@@ -1,7 +1,7 @@
 """The admin's form for a new ladder."""
 
 import asyncio
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 from functools import cache
 from typing import Any
 
@@ -9,10 +9,11 @@ from django import forms
 from django.utils.choices import CallableChoiceIterator
 
 from pokeladder.battle.base.errors import BrokenInstall, SimulatorError, Trouble, UserError
-from pokeladder.battle.rules.formats import MAIN_FORMATS, Format
+from pokeladder.battle.rules.formats import MAIN_FORMATS, playable_formats
 from pokeladder.battle.rules.rules import CLOCKS, DEFAULT_FORMAT, Rules
 from pokeladder.battle.rules.setup import Setup, prepare_alone
 from pokeladder.battle.rules.teams import TeamFile
+from pokeladder.battle.showdown import engines
 from pokeladder.battle.showdown.simulator import Simulator
 from pokeladder.ladder.forms.teams import TeamFilesField, TeamPasteField
 from pokeladder.ladder.models import Ladder
@@ -21,23 +22,21 @@ CLOCK_FIELDS = ["deadline_seconds", "preview_seconds", "bank_seconds"]
 
 
 @cache
-def _playable_formats() -> dict[str, str]:
-    """Names by id."""
+def _playable_formats(engine: str) -> dict[str, str]:
+    async def ask() -> dict[str, str]:
+        async with aclosing(await Simulator.start(engine)) as simulator:
+            return await playable_formats(simulator)
 
-    async def ask() -> list[Format]:
-        async with aclosing(await Simulator.start()) as simulator:
-            found = [await simulator.lookup("format", id) for id in await simulator.call("formats")]
-        return [Format(**described) for described in found if described]
-
-    return {found.id: found.name for found in asyncio.run(ask()) if not found.obstacle}
+    return asyncio.run(ask())
 
 
 def _format_choices() -> list[tuple[str, list[tuple[str, str]]]]:
-    try:
-        names = _playable_formats()
-    except (Trouble, SimulatorError):
+    names: dict[str, str] = {}
+    for place, engine in enumerate(engines.installed()):
         # Saving the form says what is wrong with the simulator.
-        names = {}
+        with suppress(Trouble, SimulatorError):
+            for id, name in _playable_formats(engine).items():
+                names.setdefault(id, f"{name} (in {engine})" if place else name)
     return [
         ("With calibrated bots", [(id, names.get(id, id)) for id in MAIN_FORMATS]),
         ("Others", [(id, name) for id, name in names.items() if id not in MAIN_FORMATS]),
@@ -47,6 +46,12 @@ def _format_choices() -> list[tuple[str, list[tuple[str, str]]]]:
 class NewLadderForm(forms.ModelForm):  # type: ignore[type-arg]
     format = forms.CharField(
         initial=DEFAULT_FORMAT, widget=forms.Select(choices=CallableChoiceIterator(_format_choices))
+    )
+    engine = forms.TypedChoiceField(
+        choices=lambda: [(name, name) for name in engines.installed()],
+        required=False,
+        empty_value=None,
+        help_text="The version of Showdown. Install others with pokeladder engines add.",
     )
     clock = forms.ChoiceField(
         choices=[(name, f"{name}: {clock}") for name, clock in CLOCKS.items()],
@@ -70,6 +75,7 @@ class NewLadderForm(forms.ModelForm):  # type: ignore[type-arg]
             "name",
             "slug",
             "format",
+            "engine",
             "team_files",
             "team_paste",
             "own_teams",

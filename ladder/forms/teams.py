@@ -10,6 +10,7 @@ from django.template.loader import render_to_string
 from pokeladder.battle.base.errors import BrokenInstall, UserError
 from pokeladder.battle.rules.own_teams import LONGEST_TEAMS_BYTES, IllegalTeams, judge_given
 from pokeladder.battle.rules.teams import LONGEST_FILE_BYTES, MOST_PROBLEMS_SHOWN, TeamFile, Verdict
+from pokeladder.battle.showdown import engines
 from pokeladder.ladder.agents.rosters import GivenTeams
 from pokeladder.ladder.models import Ladder
 from pokeladder.ladder.replays.simulator import with_simulator
@@ -68,7 +69,11 @@ def read_teams(ladder: Ladder, files: list[TeamFile]) -> list[Verdict]:
         return []
     if not ladder.own_teams:
         raise UserError(f"Teams are dealt on {ladder.slug}, so an agent's own would not be used.")
-    return with_simulator(lambda simulator: judge_given(simulator, ladder.format, files))
+    if ladder.engine not in engines.installed():
+        raise UserError(f"No team can be checked until the site has Showdown {ladder.engine}.")
+    return with_simulator(
+        ladder.engine, lambda simulator: judge_given(simulator, ladder.format, files)
+    )
 
 
 class TeamsForm(forms.Form):

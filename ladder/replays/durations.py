@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 from pokeladder.battle.base.seats import other_team, team_of
+from pokeladder.battle.rules.rules import Rules
 from pokeladder.battle.view.history import effect_name, parse_event
 from pokeladder.battle.view.state import Condition, State
 from pokeladder.ladder.replays.simulator import with_simulator
@@ -21,13 +22,13 @@ class Lasting(Condition):
     turns_left: tuple[int, ...] = ()
 
 
-def with_turns_left(state: State, format_id: str, log: Iterable[str]) -> State:
+def with_turns_left(state: State, rules: Rules, log: Iterable[str]) -> State:
     """`log` is the game up to this position."""
     ages = _ages(log)
 
     def timed(condition: Condition, team: str = "") -> Lasting:
         age = ages.get((team, condition.name))
-        left = [] if age is None else [n - age for n in _durations(format_id, condition.name)]
+        left = [] if age is None else [n - age for n in _durations(rules, condition.name)]
         turns = tuple(n for n in left if n > 0)
         return Lasting(condition.name, condition.since_turn, condition.layers, turns)
 
@@ -66,5 +67,6 @@ def _ages(log: Iterable[str]) -> Ages:
 
 
 @cache
-def _durations(format_id: str, name: str) -> tuple[int, ...]:
-    return tuple(with_simulator(lambda sim: sim.call("durations", format=format_id, name=name)))
+def _durations(rules: Rules, name: str) -> tuple[int, ...]:
+    asked = {"format": rules.format, "name": name}
+    return tuple(with_simulator(rules.engine, lambda sim: sim.call("durations", **asked)))

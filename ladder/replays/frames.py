@@ -58,7 +58,7 @@ def scorer_of(entrant: Entrant | None, side: str) -> str:
 def replay(compressed_log: bytes, scorers: tuple[str, ...]) -> tuple[GameLog, list[Frame]]:
     """`scorers` is in seat order."""
     log = parse_log(zlib.decompress(compressed_log))
-    return log, with_simulator(lambda simulator: _frames(simulator, log, scorers))
+    return log, with_simulator(log.engine, lambda simulator: _frames(simulator, log, scorers))
 
 
 async def _frames(simulator: Simulator, log: GameLog, scorers: tuple[str, ...]) -> list[Frame]:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from pokeladder.battle.showdown.install import ENGINE_VERSION
+from pokeladder.battle.showdown import engines
 from pokeladder.ladder.agents.lifecycle import NEW_VERSIONS_A_DAY
 from pokeladder.ladder.agents.pausing import NO_REASON
 from pokeladder.ladder.models import Agent, Entrant
@@ -109,8 +109,9 @@ def entrant_activity(progress: Progress, due: list[Due]) -> Activity:
         return Activity("quiet", "Superseded", "The agent now runs another version.")
     if entrant.retired:
         return Activity("quiet", "Retired", "Its owner has retired it. Its games still count.")
-    if entrant.ladder.engine != ENGINE_VERSION:
-        return Activity("quiet", "Closed", "This ladder's version of Showdown is no longer run.")
+    if entrant.ladder.engine not in engines.installed():
+        detail = f"It plays on once the operator installs Showdown {entrant.ladder.engine}."
+        return Activity("quiet", "No simulator", detail)
     if entrant.paused_by:
         return pause_activity(entrant)
     if entrant.agent.status != Agent.Status.READY:

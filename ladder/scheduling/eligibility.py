@@ -3,7 +3,7 @@
 from django.conf import settings
 from django.db.models import F, Q, QuerySet
 
-from pokeladder.battle.showdown.install import ENGINE_VERSION
+from pokeladder.battle.showdown import engines
 from pokeladder.ladder.models import Agent, Entrant, Presence, Wait
 
 
@@ -50,7 +50,7 @@ def holding_agents() -> QuerySet[Wait, int]:
     swapped_out = Q(entrant__superseded=True, entrant__backend__isnull=False)
     waits = (
         open_waits()
-        .filter(excused=False, rival_is_busy=False, entrant__ladder__engine=ENGINE_VERSION)
+        .filter(excused=False, rival_is_busy=False, entrant__ladder__engine__in=engines.installed())
         .exclude(swapped_out)
     )
     return waits.values_list("entrant__agent", flat=True)

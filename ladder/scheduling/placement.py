@@ -9,7 +9,7 @@ from django.db.models import F, Q, QuerySet
 from pokeladder.battle.play.game import GAMES_IN_A_MATCH
 from pokeladder.battle.rules.rules import DEFAULT_FORMAT
 from pokeladder.battle.rules.setup import Setup
-from pokeladder.battle.showdown.install import ENGINE_VERSION
+from pokeladder.battle.showdown import engines
 from pokeladder.bots.reference import (
     COSTLY_BOT,
     DEFAULT_ANCHOR,
@@ -105,7 +105,7 @@ def rate_the_costly_bot() -> None:
     rated = Match.objects.filter(first__in=_bots(QUICK_BOTS), second__in=_bots(QUICK_BOTS), deal=0)
     due = _bots([COSTLY_BOT]).filter(
         fit_to_start(),
-        ladder__engine=ENGINE_VERSION,
+        ladder__engine__in=engines.installed(),
         ladder__in=rated.values("ladder"),
         wins__lt=costly_bots_games() - F("losses") - F("draws"),
     )

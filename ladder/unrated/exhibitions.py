@@ -11,7 +11,7 @@ from django.utils.crypto import salted_hmac
 
 from pokeladder.battle.base.errors import UserError
 from pokeladder.battle.base.seats import TWO_AGAINST_TWO
-from pokeladder.battle.showdown.install import ENGINE_VERSION
+from pokeladder.battle.showdown import engines
 from pokeladder.ladder.models import Agent, Entrant, Exhibition, Ladder
 from pokeladder.ladder.scheduling.budget import allowances, lacks_a_cap
 from pokeladder.ladder.scheduling.eligibility import fit_to_start
@@ -36,7 +36,7 @@ def opponents(ladder: Ladder) -> list[Entrant]:
 def start(entrant: Entrant, address: str) -> Exhibition:
     # Locked, so that two visitors cannot both take its last place, or its last dollar.
     agent = Agent.objects.select_for_update(no_key=True).get(pk=entrant.agent_id)
-    if entrant not in opponents(entrant.ladder) or entrant.ladder.engine != ENGINE_VERSION:
+    if entrant not in opponents(entrant.ladder) or entrant.ladder.engine not in engines.installed():
         raise UserError(f"{agent} is not taking challenges.")
     visitor = salted_hmac("visitor", address).hexdigest()
     hour = Exhibition.objects.filter(created_at__gt=timezone.now() - timedelta(hours=1))
@@ -80,5 +80,8 @@ def end_abandoned() -> None:
 def due() -> QuerySet[Exhibition]:
     """Those in which it is the ladder's move."""
     return Exhibition.objects.filter(
-        ended=False, asked=F("answered"), held_until__lte=timezone.now()
+        ended=False,
+        asked=F("answered"),
+        held_until__lte=timezone.now(),
+        entrant__ladder__engine__in=engines.installed(),
     )

@@ -9,7 +9,8 @@ from pydantic import TypeAdapter
 
 from pokeladder.battle.base.errors import UserError
 from pokeladder.battle.play.asking import Decision
-from pokeladder.battle.situations.suite import Sheets, edition
+from pokeladder.battle.showdown import engines
+from pokeladder.battle.situations.suite import SUITE_ENGINE, Sheets, edition
 from pokeladder.ladder.models import Agent, Entrant, SituationRun
 from pokeladder.ladder.scheduling.budget import allowances, cost_kind
 from pokeladder.ladder.scheduling.eligibility import fit_to_start
@@ -27,7 +28,8 @@ def under_way() -> QuerySet[SituationRun]:
 
 
 def due() -> QuerySet[SituationRun]:
-    return under_way().filter(held_until__lte=timezone.now())
+    runs = under_way().filter(held_until__lte=timezone.now())
+    return runs if SUITE_ENGINE in engines.installed() else runs.none()
 
 
 def answers_of(run: SituationRun) -> dict[str, Decision]:

@@ -214,7 +214,7 @@ def _rosters(owned: Agent, posted: dict[Ladder, TeamsForm]) -> list[dict[str, ob
         {
             "ladder": ladder,
             "teams": [
-                (team["name"], species_of(team["packed"], dex_of(ladder.format)))
+                (team["name"], species_of(team["packed"], dex_of(ladder.rules)))
                 for team in (current[ladder.pk].teams if ladder.pk in current else ())
             ],
             "form": posted.get(ladder) or TeamsForm(auto_id=f"id_%s_{ladder.pk}"),

@@ -63,7 +63,7 @@ def entrant(request: HttpRequest, pk: int) -> HttpResponse:
     if shown.ladder.own_teams:
         totals = by_team(shown.team_records.all())
         context["teams"] = played_teams(
-            totals[:MOST_TEAMS], shown.ladder, dex_of(shown.ladder.format)
+            totals[:MOST_TEAMS], shown.ladder, dex_of(shown.ladder.rules)
         )
         context["more_teams"] = max(totals.count() - MOST_TEAMS, 0)
     return render(request, "ladder/entrant.html", context)

@@ -8,8 +8,8 @@ from django.shortcuts import get_object_or_404, redirect, render
 from pokeladder.battle.base.seats import SIDES, team_of
 from pokeladder.battle.play.game import game_id
 from pokeladder.battle.play.log import parse_log
+from pokeladder.battle.showdown import engines
 from pokeladder.battle.showdown.channels import SPECTATOR, channel
-from pokeladder.battle.showdown.install import ENGINE_VERSION
 from pokeladder.battle.showdown.simulator import Simulator
 from pokeladder.battle.view.narration import narrate, recent_lines
 from pokeladder.battle.view.position import spectator_state
@@ -51,7 +51,7 @@ def watch(request: HttpRequest, key: str) -> HttpResponse:
     """The page stays with one game, so that the next does not take the place of its end."""
     match = get_object_or_404(Match, key=key)
     is_finished, asked = match.state == Match.State.FINISHED, request.GET.get("game")
-    if is_finished and (asked not in ("1", "2") or match.ladder.engine != ENGINE_VERSION):
+    if is_finished and (asked not in ("1", "2") or match.ladder.engine not in engines.installed()):
         return redirect("game", game_id(key, 1))
     broadcast = Broadcast.objects.filter(match=match).first()
     if not (broadcast or match.begun or is_finished):
@@ -62,7 +62,7 @@ def watch(request: HttpRequest, key: str) -> HttpResponse:
     has_ended = match.games.filter(pk=game_id(key, number)).exists()
     if match.ladder.own_teams and not is_finished:
         context["is_secret"] = True
-    elif has_ended and match.ladder.engine == ENGINE_VERSION:
+    elif has_ended:
         lines, outcome = _ending(game_id(key, number))
         context |= _position(match, number, lines, has_ended=True) | {"outcome": outcome}
     elif broadcast and broadcast.number == number:
@@ -80,12 +80,12 @@ def _ending(id: str) -> tuple[list[str], str]:
         with simulator.table() as table:
             return channel((await simulator.write(table, log.input_log)).log, SPECTATOR)
 
-    return with_simulator(public_lines), outcome_of(log)
+    return with_simulator(log.engine, public_lines), outcome_of(log)
 
 
 def _position(match: Match, number: int, lines: list[str], *, has_ended: bool) -> dict[str, object]:
-    format_id, seated = match.ladder.format, seating(match, number)
-    state = with_turns_left(spectator_state(dex_of(format_id), lines), format_id, lines)
+    rules, seated = match.ladder.rules, seating(match, number)
+    state = with_turns_left(spectator_state(dex_of(rules), lines), rules, lines)
     agents = {seat.side: seated[team_of(seat.side)].agent for seat in state.seats}
     names = {s: (a if s in SIDES else a.partner or a).name for s, a in agents.items()}
     players, owners = players_by_seat(names, seated), {s: f"{n}'s" for s, n in names.items()}

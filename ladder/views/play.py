@@ -87,8 +87,8 @@ def _play(game: Exhibition, question: dict[str, Any], posted: dict[str, Any]) ->
 def _position(
     game: Exhibition, question: dict[str, Any], posted: dict[str, Any]
 ) -> dict[str, object]:
-    log, format_id = question["log"], game.entrant.ladder.format
-    state = with_turns_left(STATE.validate_python(question["state"]), format_id, log)
+    log, rules = question["log"], game.entrant.ladder.rules
+    state = with_turns_left(STATE.validate_python(question["state"]), rules, log)
     opponent = {"name": game.entrant.agent.name, "entrant": game.entrant}
     for number, asked in enumerate(question["questions"]):
         in_order = list(asked["options"])[number] if question["phase"] == "preview" else None

@@ -11,7 +11,7 @@ from django.utils.http import content_disposition_header
 from pokeladder.battle.base.seats import SIDES, first_position, partner_of, team_of
 from pokeladder.battle.play.game import game_id
 from pokeladder.battle.play.log import GameLog, parse_log
-from pokeladder.battle.showdown.install import ENGINE_VERSION
+from pokeladder.battle.showdown import engines
 from pokeladder.battle.view.narration import narrate
 from pokeladder.battle.view.state import Seat
 from pokeladder.ladder.models import Entrant, Game
@@ -26,8 +26,8 @@ def _published(id: str) -> Game:
 
 def game(request: HttpRequest, id: str) -> HttpResponse:
     shown = _published(id)
-    if shown.ladder.engine != ENGINE_VERSION:
-        return render(request, "ladder/other_engine.html", {"game": shown})
+    if shown.ladder.engine not in engines.installed():
+        return render(request, "ladder/missing_engine.html", {"game": shown})
     context = replay_context(request, bytes(shown.compressed_log), shown.p1, shown.p2)
     other = game_id(shown.match.key, 2 if id.endswith("-1") else 1)
     context |= {"game": shown, "ladder": shown.ladder, "other_game": other}
@@ -46,7 +46,7 @@ def replay_context(
     state, near = frame.states[view or "p1"], team_of(view or "p1")
     if not view:
         state = replace(state, seats=tuple(frame.states[side].own for side in seats))
-    state = with_turns_left(state, log.format, log.log[: frame.lines_so_far])
+    state = with_turns_left(state, log.rules, log.log[: frame.lines_so_far])
     in_order = sorted(frame.choices, key=lambda c: team_of(c.decision.side) == near)
     owners = {side: f"{names[side]}'s" if players[side]["entrant"] else "your" for side in seats}
     teams = {side: players[side] | {"mode": log.modes.get(side)} for side in SIDES}

@@ -11,6 +11,7 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
 from pokeladder.battle.base.errors import UserError
+from pokeladder.battle.rules.rules import Rules
 from pokeladder.battle.showdown.actions import Action
 from pokeladder.battle.situations.explaining import explain
 from pokeladder.battle.situations.posing import observe
@@ -18,6 +19,7 @@ from pokeladder.battle.situations.scoring import Score, is_correct, score
 from pokeladder.battle.situations.suite import (
     SHEETS,
     SPLITS,
+    SUITE_ENGINE,
     Sheets,
     Situation,
     categories,
@@ -88,7 +90,9 @@ def _final_score(run: SituationRun, ended_at: datetime) -> Score:
 
 @lru_cache(64)
 def _observed(id: str, sheets: Sheets) -> dict[str, Observation]:
-    observations = with_simulator(lambda simulator: observe(simulator, suite()[id], sheets))
+    observations = with_simulator(
+        SUITE_ENGINE, lambda simulator: observe(simulator, suite()[id], sheets)
+    )
     # Read here, since two threads must not both bring the tracker up to date.
     return {side: seen for side, seen in observations.items() if seen.state}
 
@@ -112,7 +116,7 @@ def situation(request: HttpRequest, number: int) -> HttpResponse:
     ]
     chosen = _filter(request)
     previous, following = _neighbours(shown, select(chosen.get("split"), chosen.get("category")))
-    state = with_turns_left(seen.state, shown.format, seen.log)
+    state = with_turns_left(seen.state, Rules(shown.format, SUITE_ENGINE), seen.log)
     context = {
         "situation": shown,
         "title": _title(shown),

@@ -16,7 +16,7 @@ def usage(request: HttpRequest, slug: str) -> HttpResponse:
     ladder = get_object_or_404(Ladder, slug=slug, own_teams=True)
     # The bots' many games on the pool would drown out what entrants bring.
     records = TeamRecord.objects.filter(entrant__ladder=ladder, entrant__agent__is_reference=False)
-    teams = played_teams(by_team(records), ladder, dex_of(ladder.format))
+    teams = played_teams(by_team(records), ladder, dex_of(ladder.rules))
     context = {
         "ladder": ladder,
         "page": Paginator(teams, TEAMS_A_PAGE).get_page(request.GET.get("page")),
@@ -28,9 +28,11 @@ def usage(request: HttpRequest, slug: str) -> HttpResponse:
 def team(request: HttpRequest, slug: str, digest: str) -> HttpResponse:
     ladder = get_object_or_404(Ladder, slug=slug, own_teams=True)
     records = TeamRecord.objects.filter(entrant__ladder=ladder, digest=digest)
-    if not (found := played_teams(by_team(records), ladder, dex_of(ladder.format))):
+    if not (found := played_teams(by_team(records), ladder, dex_of(ladder.rules))):
         raise Http404
-    paste = with_simulator(lambda simulator: simulator.call("paste", packed=found[0].packed))
+    paste = with_simulator(
+        ladder.engine, lambda simulator: simulator.call("paste", packed=found[0].packed)
+    )
     players = records.select_related("entrant__agent").order_by("-wins", "pk")
     context = {"ladder": ladder, "team": found[0], "paste": paste, "records": players}
     return render(request, "ladder/team.html", context)

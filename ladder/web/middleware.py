@@ -3,7 +3,9 @@
 from collections.abc import Callable
 
 from django.http import HttpRequest, HttpResponseBase
+from django.utils.deprecation import MiddlewareMixin
 
+from pokeladder.battle.base.errors import MissingEngine
 from pokeladder.ladder.config.limits import LONGEST_REQUEST_BYTES, LONGEST_UPLOAD_BYTES
 from pokeladder.ladder.web.refusals import refuse
 
@@ -23,6 +25,17 @@ def content_security_policy(view: View) -> View:
         return response
 
     return secured
+
+
+class MissingEngines(MiddlewareMixin):
+    """A page never installs the engine that it needs."""
+
+    def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponseBase | None:
+        if not isinstance(error, MissingEngine):
+            return None
+        return refuse(
+            request, 503, f"This page needs Showdown {error.engine}, which the site lacks."
+        )
 
 
 def bounded_requests(view: View) -> View:

@@ -26,6 +26,7 @@ COMMANDS = {
     "verify": "replay a log, a folder of logs or a bundle on the simulator, and refit its ratings",
     "export": "write games' decisions, as their players saw them, as JSON Lines or arrays",
     "teams": "validate team files, or have a model draft a team",
+    "engines": "install another version of Showdown, or list those that are installed",
     "ladders": "open a ladder with other rules, or list the ladders",
     "prepare": "install the simulator, migrate the database and open the ladders, as `up` does",
     "web": "serve the site and play no games, for a host whose workers run apart",

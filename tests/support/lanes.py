@@ -1,6 +1,7 @@
 """Runs the real claim loop inside a test, against the test database."""
 
 import asyncio
+from collections import defaultdict
 from contextlib import contextmanager
 from functools import cache
 from threading import Event, Thread
@@ -20,15 +21,15 @@ from tests.support.providers import KEY
 class _LentSimulator(Simulator):
     """A real one, kept for the next lane, since starting it costs more than most tests' games."""
 
-    idle = []
+    idle = defaultdict(list)
 
     @classmethod
-    async def start(cls):
-        return cls.idle.pop() if cls.idle else await super().start()
+    async def start(cls, engine):
+        return cls.idle[engine].pop() if cls.idle[engine] else await super().start(engine)
 
     async def aclose(self):
         if self.alive:
-            self.idle.append(self)
+            self.idle[self.engine].append(self)
         else:
             await super().aclose()
 

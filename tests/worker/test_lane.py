@@ -248,8 +248,8 @@ def test_new_versions_are_limited_and_an_old_one_may_return(ladder):
 def test_a_killed_simulator_costs_the_agent_nothing(ladder, serve, monkeypatch):
     simulators, start = [], Simulator.start
 
-    async def remembered():
-        simulators.append(await start())
+    async def remembered(engine):
+        simulators.append(await start(engine))
         return simulators[-1]
 
     def kill_the_simulator(message):

@@ -7,6 +7,7 @@ from django.db import transaction
 
 from pokeladder.battle.base.errors import Shortage
 from pokeladder.battle.play.agent import Refused, Unreachable
+from pokeladder.battle.showdown import engines
 from pokeladder.battle.timing.stopwatch import Stopwatch
 from pokeladder.bots.inbound.seat import GatewayLost
 from pokeladder.bots.remote.checkup import Checkup, Finding
@@ -48,10 +49,14 @@ async def contact(context: Context, agent: Agent) -> None:
 
 async def _check(context: Context, agent: Agent, ladder: Ladder) -> Checkup:
     """Counts what it cost, whatever becomes of its verdict."""
+    # With none of its ladders' engines here, a sample game on our pin still tries the agent.
+    is_here = ladder.engine in engines.installed()
+    simulator = await context.simulators.get(ladder.engine) if is_here else context.simulator
+    setup = replace(ladder.setup, rules=replace(ladder.rules, engine=simulator.engine))
     async with within_its_cap(context.database, agent.pk, agent.backend):
         try:
             kind = kind_of(context, agent, agent.backend)
-            checkup = await kind.check(context.session, context.simulator, ladder.setup)
+            checkup = await kind.check(context.session, simulator, setup)
         except Unreachable as error:
             failed = [Finding("call", "failed", str(error))]
             checkup = Checkup(failed, was_away=not isinstance(error, Refused))

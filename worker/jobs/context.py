@@ -7,6 +7,7 @@ from typing import Any
 import aiohttp
 
 from pokeladder.battle.showdown.simulator import Simulator
+from pokeladder.battle.showdown.simulators import Simulators
 from pokeladder.bots.hosting.baselines import Baselines
 from pokeladder.worker.queue.batches import Batches
 from pokeladder.worker.queue.database import Database
@@ -21,7 +22,9 @@ class Stopping(Exception):
 
 @dataclass(frozen=True, slots=True)
 class Context:
+    # That of the engine which the work in hand is for.
     simulator: Simulator
+    simulators: Simulators
     session: aiohttp.ClientSession
     # For our own web processes alone. It has no guard.
     gateways: aiohttp.ClientSession

@@ -11,7 +11,7 @@ from django.db import transaction
 from django.db.models import Case, F, Prefetch, Q, QuerySet, When
 from django.utils import timezone
 
-from pokeladder.battle.showdown.install import ENGINE_VERSION
+from pokeladder.battle.showdown import engines
 from pokeladder.ladder.models import Agent, Entrant, Exhibition, Match
 from pokeladder.ladder.scheduling.budget import Allowance, allowances, lacks_a_cap
 from pokeladder.ladder.scheduling.eligibility import at_hand, may_begin, open_waits
@@ -31,7 +31,7 @@ def claimable(lane: str) -> QuerySet[Match]:
         state=Match.State.QUEUED,
         lane=lane,
         held_until__lte=timezone.now(),
-        ladder__engine=ENGINE_VERSION,
+        ladder__engine__in=engines.installed(),
     )
     agents = Q(pk__in=queued.values("first__agent")) | Q(pk__in=queued.values("second__agent"))
     capped = [

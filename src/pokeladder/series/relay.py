@@ -14,13 +14,14 @@ from pokeladder.battle.base.errors import UserError
 from pokeladder.battle.play.agent import AgentFault, Ending, GaveUp, Player, Refused, Unreachable
 from pokeladder.battle.play.asking import despite_outages
 from pokeladder.battle.rules.own_teams import NOT_USED
-from pokeladder.battle.showdown.simulator import Simulator
+from pokeladder.battle.showdown.install import ENGINE_VERSION
+from pokeladder.battle.showdown.simulators import Simulators
 from pokeladder.battle.view.corrections import CorrectedTracker
 from pokeladder.battle.view.feed import Feed
 from pokeladder.battle.view.observation import Observation
 from pokeladder.bots.inbound import calls
 from pokeladder.bots.inbound.calls import Call
-from pokeladder.bots.kinds import Connection, Kind
+from pokeladder.bots.kinds import CommandKind, Connection, Kind
 from pokeladder.bots.remote.protocol import ACTIONS, TALK
 from pokeladder.terminal.console import note, note_once
 
@@ -48,11 +49,11 @@ class LocalAgent:
         kind: Kind,
         version: str | None,
         session: ClientSession,
-        simulator: Simulator,
+        simulators: Simulators,
         on_end: Callable[[Ending], None],
     ) -> None:
         self._kind, self._version, self._session = kind, version, session
-        self._simulator, self._on_end = simulator, on_end
+        self._simulators, self._on_end = simulators, on_end
         self._connections: dict[str, asyncio.Task[Connection]] = {}
         self._games: dict[tuple[str, str], _Game] = {}
         self._answers: dict[tuple[str, bool], asyncio.Task[str]] = {}
@@ -126,7 +127,10 @@ class LocalAgent:
             ]:
                 self._kind.abandon(self._games.pop(other).feed)
             feed = calls.load_feed(call["feed"])
-            connection, dex = await self._open(feed.format), await self._simulator.dex(feed.format)
+            # A program made for Showdown reads nothing but the feed, so it needs no engine here.
+            engine = ENGINE_VERSION if isinstance(self._kind, CommandKind) else feed.engine
+            simulator = await self._simulators.get(engine)
+            connection, dex = await self._open(feed.format), await simulator.dex(feed.format)
             player = connection.player("agent", None)
             self._games[key] = _Game(player, feed, CorrectedTracker(dex), booking)
         self._games[key].booking = booking

@@ -1,6 +1,7 @@
 """Readies Django and the database, for the commands that need them."""
 
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -12,8 +13,10 @@ from django.db.migrations.executor import MigrationExecutor
 from django.db.models import F
 from filelock import FileLock
 
-from pokeladder.battle.base.errors import UserError
-from pokeladder.battle.showdown.install import ENGINE_VERSION, install_engine
+from pokeladder.battle.base.errors import MissingEngine, UserError
+from pokeladder.battle.showdown import engines
+from pokeladder.battle.showdown.install import install_engine
+from pokeladder.battle.situations.suite import SUITE_ENGINE
 from pokeladder.ladder.web.scripts import ASSETS
 
 
@@ -41,6 +44,18 @@ def install_packages() -> None:
     ASSETS.install()
 
 
+def install_other_engines() -> None:
+    """Those of the ladders and the situations. One that cannot be had holds up only its own."""
+    from pokeladder.ladder.models import Ladder
+
+    for name in sorted({SUITE_ENGINE, *Ladder.objects.values_list("engine", flat=True)}):
+        try:
+            engines.install(name)
+        except MissingEngine as error:
+            print(f"{error}\nUntil then, its games are not played or replayed.", file=sys.stderr)
+    connection.close()
+
+
 def require_open_site() -> None:
     set_up_django()
     executor = MigrationExecutor(connection)
@@ -64,5 +79,5 @@ def open_site() -> None:
             open_ladder(ladder)
         adopt_new_harnesses()
         # An earlier release named a ladder by its format's id.
-        for ladder in Ladder.objects.filter(name=F("format"), engine=ENGINE_VERSION):
-            Ladder.objects.filter(pk=ladder.pk).update(name=format_name(ladder.format))
+        for ladder in Ladder.objects.filter(name=F("format"), engine__in=engines.installed()):
+            Ladder.objects.filter(pk=ladder.pk).update(name=format_name(ladder.rules))

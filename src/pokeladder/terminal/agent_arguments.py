@@ -106,7 +106,7 @@ async def posable(agent: str, format_id: str, at_once: int, stack: AsyncExitStac
 
 async def check(kind: Kind, setup: Setup) -> Checkup:
     async with (
-        aclosing(await Simulator.start()) as simulator,
+        aclosing(await Simulator.start(setup.rules.engine)) as simulator,
         local_guard().session() as session,
         aclosing(kind),
     ):

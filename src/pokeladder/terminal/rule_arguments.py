@@ -11,6 +11,8 @@ from pokeladder.battle.rules.rules import CLOCKS, Rules
 from pokeladder.battle.rules.setup import Setup, prepare, prepare_alone
 from pokeladder.battle.rules.talk import DEFAULT_MESSAGE_CAP, MOST_MESSAGES
 from pokeladder.battle.rules.teams import Team, all_notes, read_team_files
+from pokeladder.battle.showdown import engines
+from pokeladder.battle.showdown.install import ENGINE_VERSION
 from pokeladder.battle.showdown.simulator import Simulator
 from pokeladder.terminal.console import add_at_once_argument, note, number
 
@@ -21,6 +23,7 @@ def add_rule_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--format", default=defaults.format, help="a Showdown format id (default: %(default)s)"
     )
+    add_engine_argument(group)
     group.add_argument(
         "--teams",
         action="append",
@@ -40,6 +43,15 @@ def add_rule_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add_clock_arguments(group)
     add_talk_arguments(group)
+
+
+def add_engine_argument(group: argparse._ActionsContainer) -> None:
+    group.add_argument(
+        "--engine",
+        default=ENGINE_VERSION,
+        metavar="NAME",
+        help=f"a release of Showdown, or a name from `engines list` (default: {ENGINE_VERSION})",
+    )
 
 
 def add_clock_arguments(group: argparse._ArgumentGroup) -> None:
@@ -121,14 +133,21 @@ async def given_teams(simulator: Simulator, setup: Setup, paths: list[Path]) -> 
     return [Team(verdict.name, verdict.packed) for verdict in verdicts]
 
 
+async def start_simulator(engine: str, *, stock: bool = False) -> Simulator:
+    """A command installs the release that it needs."""
+    engines.install(engine)
+    return await Simulator.start(engine, stock=stock)
+
+
 async def start(arguments: argparse.Namespace, stack: AsyncExitStack) -> tuple[Simulator, Setup]:
     """A simulator, closed with `stack`, and the rules and teams that the flags chose."""
-    simulator = await stack.enter_async_context(aclosing(await Simulator.start()))
+    simulator = await stack.enter_async_context(aclosing(await start_simulator(arguments.engine)))
     wanted = Rules.from_choices(vars(arguments))
     return simulator, await prepare(simulator, wanted, read_team_files(arguments.teams))
 
 
 async def set_up(arguments: argparse.Namespace) -> Setup:
+    engines.install(arguments.engine)
     return await prepare_alone(
         Rules.from_choices(vars(arguments)), read_team_files(arguments.teams)
     )

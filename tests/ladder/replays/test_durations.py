@@ -2,6 +2,7 @@
 
 import pytest
 
+from pokeladder.battle.rules.rules import Rules
 from pokeladder.ladder.replays.durations import with_turns_left
 from tests.support.games import Script, play, pokemon
 
@@ -14,7 +15,7 @@ async def turns_left(simulator, ours, first_moves=(), foe=IDLE, format="gen9rand
     await play(simulator, script, Script("move 1"), (ours, foe), format=format, turn_cap=11)
     found = {}
     for seen in script.seen:
-        state = with_turns_left(seen.state, format, seen.log)
+        state = with_turns_left(seen.state, Rules(format), seen.log)
         sides = state.own.conditions + state.foe.conditions
         for effect in filter(None, (state.weather, state.terrain, *state.field, *sides)):
             found.setdefault(effect.name, []).append(effect.turns_left)

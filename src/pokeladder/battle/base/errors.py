@@ -19,3 +19,14 @@ class Shortage(Trouble):
 
 class BrokenInstall(Trouble):
     """The simulator's files, or the site's scripts, are not all there."""
+
+
+class MissingEngine(BrokenInstall):
+    """A version of Showdown other than our pin is needed, and cannot be had."""
+
+    def __init__(self, engine: str, why: str) -> None:
+        super().__init__(engine, why)
+        self.engine, self._why = engine, why
+
+    def __str__(self) -> str:
+        return self._why

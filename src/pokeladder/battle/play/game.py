@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import count
 
+from pokeladder.battle.base.errors import SimulatorError
 from pokeladder.battle.base.seats import SIDES, team_of
 from pokeladder.battle.play.agent import Player
 from pokeladder.battle.play.asking import Decision
@@ -64,6 +65,8 @@ async def play_game(
     spectator: Spectator | None = None,
 ) -> GameLog:
     """Plays from the start; whatever `journal` already holds is not asked again."""
+    if simulator.engine != fixture.rules.engine:
+        raise SimulatorError(f"a game for {fixture.rules.engine} was given to {simulator.engine}")
     journal = journal or Journal()
     dex = await simulator.dex(fixture.rules.format)
     dealt = zip(fixture.rules.seats, _seated(fixture), fixture.deal.teams, strict=True)

@@ -33,7 +33,11 @@ class SeatedPlayer(PlayerView):
     ) -> None:
         super().__init__(side, game_id, secret, rules, dex)
         self.player = player
-        self._feed = Feed(game_id, rules.format, side, team) if player.get_ready else None
+        self._feed = (
+            Feed(game_id, rules.format, side, team, engine=rules.engine)
+            if player.get_ready
+            else None
+        )
 
     def see(self, update: Update, choice: str | None = None) -> None:
         seen = len(self.log)

@@ -13,7 +13,6 @@ from pokeladder.battle.records.review import misrecorded
 from pokeladder.battle.rules.formats import simulator_format
 from pokeladder.battle.rules.own_teams import judge_one
 from pokeladder.battle.showdown.channels import ALL_SEEING, channel
-from pokeladder.battle.showdown.install import ENGINE_VERSION
 from pokeladder.battle.showdown.simulator import Simulator, Update
 
 # BattleStream also takes `>eval`, so a stranger's log is held to the lines that we write.
@@ -32,8 +31,8 @@ async def verify_log(simulator: Simulator, log: GameLog, *, in_full: bool = Fals
 
 
 async def _difference(simulator: Simulator, log: GameLog, in_full: bool) -> str | None:
-    if log.engine != ENGINE_VERSION:
-        return f"it was played on Showdown {log.engine}, and this install has {ENGINE_VERSION}"
+    if log.engine != simulator.engine:
+        return f"it was played on Showdown {log.engine}, not on {simulator.engine}"
     stated = (log.format, log.engine, log.fingerprint)
     if stated != (log.rules.format, log.rules.engine, log.rules.fingerprint):
         return "its format, engine or fingerprint is not that of its rules"

@@ -13,6 +13,8 @@ from pokeladder.battle.rollouts.view import describe_view
 from pokeladder.battle.showdown.actions import legal_actions
 from pokeladder.battle.showdown.channels import channel
 from pokeladder.battle.showdown.dex import Dex
+from pokeladder.battle.showdown.engines import installed, why_missing
+from pokeladder.battle.showdown.install import ENGINE_VERSION
 from pokeladder.battle.view.observation import Observation
 
 NEEDED_FIELDS = ("format", "log", "request")
@@ -91,19 +93,23 @@ class Rollouts:
             raise UserError("The request's `request` must be Showdown's own, as it was sent.")
         self._format, self._log, self._request = (decide[name] for name in NEEDED_FIELDS)
         self._log = list(self._log)
+        self._engine = str(decide.get("engine", ENGINE_VERSION))
+        if self._engine not in installed():
+            raise UserError(why_missing(self._engine))
         self._setting = {"seed": str(seed), "guesses": max(len(teams), guesses), "teams": [*teams]}
         self._dex: Dex | None = None
 
     @classmethod
     def _of(cls, observation: Observation, **options: Any) -> Self:
         """For our own agents, which are sent no message."""
-        rollouts = cls({name: getattr(observation, name) for name in NEEDED_FIELDS}, **options)
+        decide = {name: getattr(observation, name) for name in (*NEEDED_FIELDS, "engine")}
+        rollouts = cls(decide, **options)
         rollouts._dex = observation.dex
         return rollouts
 
     @cached_property
     def _position(self) -> dict[str, Any]:
-        dex = self._dex or dex_of(self._format)
+        dex = self._dex or dex_of(self._engine, self._format)
         return {"view": describe_view(dex, self._format, self._log, self._request), **self._setting}
 
     @cached_property
@@ -112,7 +118,7 @@ class Rollouts:
 
     @cached_property
     def guesses(self) -> tuple[Guess, ...]:
-        found = call("guess", position=self._position)
+        found = call(self._engine, "guess", position=self._position)
         return tuple(Guess(guess["paste"], tuple(guess["picks"])) for guess in found)
 
     def play(self, action: str, count: int = 32, *, turns: int = 1) -> Consequences:
@@ -145,7 +151,14 @@ class Rollouts:
         return values
 
     def _call(self, op: str, actions: list[str], numbers: range, turns: int) -> Any:
-        return call(op, position=self._position, actions=actions, numbers=[*numbers], turns=turns)
+        return call(
+            self._engine,
+            op,
+            position=self._position,
+            actions=actions,
+            numbers=[*numbers],
+            turns=turns,
+        )
 
 
 def _is_texts(value: object) -> bool:

@@ -16,7 +16,8 @@ from pydantic import TypeAdapter
 
 from pokeladder.battle.base.errors import SimulatorError, UserError
 from pokeladder.battle.showdown.dex import Dex
-from pokeladder.battle.showdown.install import ENGINE, ENGINE_SOURCE, find_node
+from pokeladder.battle.showdown.engines import in_use
+from pokeladder.battle.showdown.install import ENGINE_SOURCE, find_node
 from pokeladder.battle.showdown.simulator import NODE_FLAGS, fast_formats
 
 Result = TypeVar("Result")
@@ -27,11 +28,11 @@ HUNG_SECONDS = 120
 
 
 class _Engine:
-    def __init__(self) -> None:
+    def __init__(self, name: str) -> None:
         script = ENGINE_SOURCE / "rollouts" / "host.js"
-        folder, self._require_unharmed = ENGINE.in_use()
+        folder, self._require_unharmed = in_use(name)
         self._process = subprocess.Popen(
-            [find_node(), *NODE_FLAGS, script, folder, *fast_formats()],
+            [find_node(), *NODE_FLAGS, script, folder, *fast_formats(name)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             # Out of Ctrl-C's reach: it ends when its stdin closes.
@@ -66,7 +67,8 @@ class _Engine:
 
 
 class _Pool:
-    def __init__(self) -> None:
+    def __init__(self, name: str) -> None:
+        self._name = name
         self._places = threading.Semaphore(MOST_ENGINES)
         self._lock = threading.Lock()
         self._idle: list[_Engine] = []
@@ -77,14 +79,14 @@ class _Pool:
                 return self._ask(self._take(), line)
             except SimulatorError:
                 # The answer depends on the question alone, so another can give it.
-                return self._ask(_Engine(), line)
+                return self._ask(_Engine(self._name), line)
 
     def _take(self) -> _Engine:
         with self._lock:
             self._idle.sort(key=lambda engine: engine.last_caller == threading.get_ident())
             if self._idle:
                 return self._idle.pop()
-        return _Engine()
+        return _Engine(self._name)
 
     def _ask(self, engine: _Engine, line: bytes) -> Any:
         try:
@@ -103,17 +105,17 @@ class _Pool:
                 self._idle.pop().close()
 
 
-# By process id: a forked child must not talk through its parent's pipes.
-_POOLS: dict[int, _Pool] = {}
+# By process id and engine: a forked child must not talk through its parent's pipes.
+_POOLS: dict[tuple[int, str], _Pool] = {}
 
 
 class RolloutError(SimulatorError):
     """The simulator could not rebuild or play a position."""
 
 
-def call(op: str, **arguments: object) -> Any:
+def call(engine: str, op: str, **arguments: object) -> Any:
     """Blocks. It may be called from many threads."""
-    pool = _POOLS.setdefault(os.getpid(), _Pool())
+    pool = _POOLS.setdefault((os.getpid(), engine), _Pool(engine))
     reply = pool.ask(json.dumps({"op": op, **arguments}).encode() + b"\n")
     if "refusal" in reply:
         raise UserError(reply["refusal"])
@@ -137,11 +139,14 @@ def _threads(process_id: int) -> ThreadPoolExecutor:
 
 
 @cache
-def dex_of(format_id: str) -> Dex:
-    return TypeAdapter(Dex).validate_python(call("dex", format=format_id))
+def dex_of(engine: str, format_id: str) -> Dex:
+    return TypeAdapter(Dex).validate_python(
+        call(engine, "dex", format=format_id) | {"engine": engine}
+    )
 
 
 @atexit.register
 def _close_engines() -> None:
-    if pool := _POOLS.get(os.getpid()):
-        pool.close()
+    for (process_id, _), pool in list(_POOLS.items()):
+        if process_id == os.getpid():
+            pool.close()

@@ -46,11 +46,17 @@ class Format:
         return None
 
 
+async def playable_formats(simulator: Simulator) -> dict[str, str]:
+    """Names by id."""
+    found = [await simulator.lookup("format", id) for id in await simulator.call("formats")]
+    return {each["id"]: each["name"] for each in found if each and not Format(**each).obstacle}
+
+
 async def find_format(simulator: Simulator, name: str) -> Format:
     """By Showdown's id or name."""
     found = await simulator.lookup("format", to_id(name))
     if found is None:
-        problem = f"Showdown has no format called {name!r}"
+        problem = f"Showdown {simulator.engine} has no format called {name!r}"
     elif obstacle := Format(**found).obstacle:
         problem = f"{found['id']} cannot be played: {obstacle}"
     else:

@@ -46,5 +46,5 @@ async def prepare_alone(
     wanted: Rules, team_files: list[TeamFile], tell: Tell | None = None
 ) -> Setup:
     """For a caller with no other use for a simulator."""
-    async with aclosing(await Simulator.start()) as simulator:
+    async with aclosing(await Simulator.start(wanted.engine)) as simulator:
         return await prepare(simulator, wanted, team_files, tell)

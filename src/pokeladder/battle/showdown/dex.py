@@ -79,6 +79,7 @@ class AbilityData:
 @dataclass(frozen=True, slots=True)
 class Dex:
     generation: int
+    engine: str
     moves: dict[str, MoveData]
     species: dict[str, SpeciesData]
     items: dict[str, ItemData]

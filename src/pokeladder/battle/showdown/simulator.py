@@ -13,9 +13,10 @@ import orjson
 from pydantic import TypeAdapter
 
 from pokeladder.battle.base.errors import BrokenInstall, SimulatorError
+from pokeladder.battle.showdown import engines
 from pokeladder.battle.showdown.actions import Request
 from pokeladder.battle.showdown.dex import Dex
-from pokeladder.battle.showdown.install import ENGINE, ENGINE_SOURCE, find_node
+from pokeladder.battle.showdown.install import ENGINE_SOURCE, ENGINE_VERSION, find_node
 from pokeladder.battle.timing.stopwatch import Stopwatch
 
 LONGEST_REPLY_BYTES = 64 * 2**20
@@ -23,6 +24,8 @@ LONGEST_REPLY_BYTES = 64 * 2**20
 CALLS_A_WRITE = 4
 HUNG_SECONDS = 30
 CLOSE_SECONDS = 1
+# Written out, so that a new pin plays without the faster dispatch until it is proved there too.
+FAST_ENGINES = ("0.11.11",)
 STOCK_ENGINE = "POKELADDER_STOCK_ENGINE"
 # Those in which benchmarks/identical_logs.py has shown the faster dispatch to change no log.
 FAST_FORMATS = (
@@ -52,13 +55,17 @@ class Update:
     winner: str | None
 
 
-def fast_formats(wanted: Sequence[str] = FAST_FORMATS) -> Sequence[str]:
-    """None, if the operator has switched the faster dispatch off."""
-    return wanted if os.environ.get(STOCK_ENGINE, "") in ("", "0") else ()
+def fast_formats(engine: str, wanted: Sequence[str] = FAST_FORMATS) -> Sequence[str]:
+    """None, if the faster dispatch is not proved on this engine, or is switched off."""
+    is_on = engine in FAST_ENGINES and os.environ.get(STOCK_ENGINE, "") in ("", "0")
+    return wanted if is_on else ()
 
 
 class Simulator:
-    def __init__(self, process: asyncio.subprocess.Process, check: Callable[[], None]) -> None:
+    def __init__(
+        self, process: asyncio.subprocess.Process, engine: str, check: Callable[[], None]
+    ) -> None:
+        self.engine = engine
         self._process = process
         self._check_install = check
         self._checking: asyncio.Task[None] | None = None
@@ -73,22 +80,28 @@ class Simulator:
         self._reader = asyncio.create_task(self._read())
 
     @classmethod
-    async def start(cls, *, stock: bool = False, fast: Sequence[str] = FAST_FORMATS) -> Self:
+    async def start(
+        cls,
+        engine: str = ENGINE_VERSION,
+        *,
+        stock: bool = False,
+        fast: Sequence[str] = FAST_FORMATS,
+    ) -> Self:
         """With `stock`, nothing is laid over Showdown's own code."""
-        engine, check = await asyncio.to_thread(ENGINE.in_use)
+        folder, check = await asyncio.to_thread(engines.in_use, engine)
         process = await asyncio.create_subprocess_exec(
             find_node(),
             *NODE_FLAGS,
             ENGINE_SOURCE / "host.js",
-            engine,
-            *(() if stock else fast_formats(fast)),
+            folder,
+            *(() if stock else fast_formats(engine, fast)),
             stdin=asyncio.subprocess.PIPE,
             stdout=asyncio.subprocess.PIPE,
             limit=LONGEST_REPLY_BYTES,
             # Out of Ctrl-C's reach: it ends when its stdin closes, after its games have stopped.
             process_group=0,
         )
-        return cls(process, check)
+        return cls(process, engine, check)
 
     @property
     def pid(self) -> int:
@@ -142,7 +155,7 @@ class Simulator:
             if format_id not in self._dexes:
                 data = await self.call("dex", format=format_id)
                 await self.require_unharmed()
-                self._dexes[format_id] = _DEX.validate_python(data)
+                self._dexes[format_id] = _DEX.validate_python(data | {"engine": self.engine})
         return self._dexes[format_id]
 
     @contextmanager

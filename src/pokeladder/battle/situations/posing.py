@@ -10,7 +10,7 @@ from pokeladder.battle.play.journal import Journal
 from pokeladder.battle.rules.deal import derive
 from pokeladder.battle.rules.rules import Rules
 from pokeladder.battle.showdown.simulator import Simulator
-from pokeladder.battle.situations.suite import Sheets, Situation
+from pokeladder.battle.situations.suite import SUITE_ENGINE, Sheets, Situation
 from pokeladder.battle.view.observation import Observation
 from pokeladder.battle.view.player_view import PlayerView
 
@@ -19,7 +19,7 @@ async def observe(
     simulator: Simulator, situation: Situation, sheets: Sheets
 ) -> dict[str, Observation]:
     """By side. Its history is played again, so each sees just what it would have in the game."""
-    rules = Rules(situation.format, open_sheets=sheets == "shown")
+    rules = Rules(situation.format, SUITE_ENGINE, open_sheets=sheets == "shown")
     opening = await opening_lines(simulator, rules, situation.seed, situation.teams)
     turns = [[f">p1 {first}", f">p2 {second}"] for first, second in situation.history]
     # Its own id would give the answer away.

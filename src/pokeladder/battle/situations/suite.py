@@ -14,6 +14,8 @@ from pokeladder.battle.base.errors import UserError
 from pokeladder.battle.rules.deal import derive
 
 SUITE = Path(__file__).with_name("suite.jsonl")
+# Their answers are proved on this engine, so they stay with it when our pin moves.
+SUITE_ENGINE = "0.11.11"
 Split = Literal["development", "held_out"]
 Sheets = Literal["shown", "hidden"]
 SPLITS: tuple[Split, ...] = get_args(Split)

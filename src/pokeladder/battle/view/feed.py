@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+from pokeladder.battle.showdown.install import ENGINE_VERSION
+
 
 @dataclass(frozen=True, slots=True)
 class Step:
@@ -24,6 +26,7 @@ class Feed:
     # The seat's own, packed.
     team: str
     steps: list[Step] = field(default_factory=list)
+    engine: str = ENGINE_VERSION
 
     @property
     def key(self) -> tuple[str, str]:

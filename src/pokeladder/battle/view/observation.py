@@ -57,6 +57,10 @@ class Observation:
         return self.tracker.dex
 
     @property
+    def engine(self) -> str:
+        return self.dex.engine
+
+    @property
     def random_seed(self) -> str:
         """For built-in agents and the autopilot."""
         return derive(self.secret, self.side, self.number)

@@ -11,7 +11,8 @@ from yarl import URL
 
 from pokeladder.battle.base.errors import UserError
 from pokeladder.battle.play.agent import Ending
-from pokeladder.battle.showdown.simulator import Simulator
+from pokeladder.battle.showdown.install import ENGINE_VERSION
+from pokeladder.battle.showdown.simulators import installing_simulators
 from pokeladder.bots.arguments import AGENT_HELP, kind_of, local_guard
 from pokeladder.bots.inbound.calls import SUBPROTOCOL
 from pokeladder.bots.kinds import CommandKind
@@ -69,10 +70,11 @@ async def _connect(arguments: argparse.Namespace, url: URL, results: Counter[str
     usual = 1 if isinstance(kind, CommandKind) and kind.is_a_client else DEFAULT_GAMES_AT_ONCE
     url = url.update_query(games=arguments.games_at_once or usual, process=secrets.token_hex(8))
     async with AsyncExitStack() as stack:
-        simulator = await stack.enter_async_context(aclosing(await Simulator.start()))
+        simulators = await stack.enter_async_context(aclosing(installing_simulators()))
+        await simulators.get(ENGINE_VERSION)
         session = await stack.enter_async_context(local_guard().session())
         await stack.enter_async_context(aclosing(kind))
-        agent = LocalAgent(kind, arguments.agent_version, session, simulator, on_end)
+        agent = LocalAgent(kind, arguments.agent_version, session, simulators, on_end)
         stack.push_async_callback(agent.aclose)
         # The ladder is whichever its user names, and may be behind their proxy.
         outward = await stack.enter_async_context(aiohttp.ClientSession(trust_env=True))

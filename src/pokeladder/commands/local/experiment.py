@@ -14,6 +14,7 @@ from pokeladder.battle.base.seats import TWO_AGAINST_TWO
 from pokeladder.battle.play.game import GAMES_IN_A_MATCH
 from pokeladder.battle.play.log import GameLog
 from pokeladder.battle.rules.talk import MODES
+from pokeladder.battle.showdown.install import ENGINE_VERSION
 from pokeladder.battle.showdown.simulator import Simulator
 from pokeladder.bots.arguments import AGENT_HELP
 from pokeladder.bots.reference import DEFAULT_ANCHOR
@@ -24,7 +25,12 @@ from pokeladder.series.games import Series, together
 from pokeladder.series.plot import plot
 from pokeladder.terminal.agent_arguments import contender, team
 from pokeladder.terminal.console import add_at_once_argument, note, number, progress, report
-from pokeladder.terminal.rule_arguments import add_clock_arguments, add_talk_arguments, start
+from pokeladder.terminal.rule_arguments import (
+    add_clock_arguments,
+    add_engine_argument,
+    add_talk_arguments,
+    start,
+)
 
 DEFAULT_DEALS = 50
 
@@ -55,9 +61,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--seed", metavar="S", help="(default: the folder's, or a new one)")
     add_at_once_argument(parser)
     rules = parser.add_argument_group("rules")
+    add_engine_argument(rules)
     add_clock_arguments(rules)
     add_talk_arguments(rules)
-    parser.set_defaults(format=TWO_AGAINST_TWO, teams=[])
+    parser.set_defaults(format=TWO_AGAINST_TWO, teams=[], engine=None)
     parser.epilog = (
         "The same command resumes it, or adds deals or modes. No answer is bought twice."
     )
@@ -77,6 +84,8 @@ def run(arguments: argparse.Namespace) -> None:
 
 async def _experiment(arguments: argparse.Namespace, folder: ExperimentFolder) -> Findings:
     seed = arguments.seed or (folder.settings() or {}).get("seed") or secrets.token_hex(16)
+    # A folder stays with its engine when our pin moves.
+    arguments.engine = arguments.engine or (folder.settings() or {}).get("engine", ENGINE_VERSION)
     async with AsyncExitStack() as stack:
         simulator, setup = await start(arguments, stack)
         at_once = arguments.games_at_once

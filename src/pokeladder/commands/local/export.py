@@ -8,13 +8,14 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import IO, TypeVar
 
-from pokeladder.battle.base.errors import UserError
+from pokeladder.battle.base.errors import MissingEngine, UserError
 from pokeladder.battle.play.asking import Decision
 from pokeladder.battle.play.log import GameLog, LoggedPlayer
 from pokeladder.battle.records.bundle import entrant_label
 from pokeladder.battle.records.review import Round, rounds
 from pokeladder.battle.records.verify import verify_log
 from pokeladder.battle.showdown.simulator import Simulator
+from pokeladder.battle.showdown.simulators import installing_simulators
 from pokeladder.bots.remote.protocol import clean_text, decide_message
 from pokeladder.files.archives import read_logs
 from pokeladder.files.log_folder import whole_file
@@ -102,15 +103,16 @@ async def _export(
     write: Callable[[list[Record]], None],
 ) -> dict[str, int]:
     counts = {"games": 0, "decisions": 0, "problems": 0}
-    async with aclosing(await Simulator.start()) as simulator:
+    async with aclosing(installing_simulators()) as simulators:
         with progress(None, "game") as bar:
             for entry in (entry for path in paths for entry in read_logs(path, whole=False)):
                 log, problem = entry.log, entry.problem
                 players = {p.side: p for p in log.players if _is(p, wanted)} if log else {}
-                if log and players and not (problem := problem or await verify_log(simulator, log)):
+                if log and players and not problem:
                     try:
+                        simulator = await simulators.get(log.engine)
                         records = await _records(simulator, log, players, describe)
-                    except UserError as error:
+                    except (UserError, MissingEngine) as error:
                         problem = str(error)
                     else:
                         write(records)
@@ -131,6 +133,8 @@ def _is(player: LoggedPlayer, wanted: str | None) -> bool:
 async def _records(
     simulator: Simulator, log: GameLog, players: dict[str, LoggedPlayer], describe: Describe[Record]
 ) -> list[Record]:
+    if problem := await verify_log(simulator, log):
+        raise UserError(problem)
     return [
         describe(log, players[decision.side], now, decision)
         async for now in rounds(simulator, log)

@@ -1,6 +1,6 @@
 import argparse
 import asyncio
-from contextlib import AsyncExitStack, aclosing
+from contextlib import AsyncExitStack
 from dataclasses import dataclass
 from functools import partial
 from math import ceil
@@ -95,7 +95,8 @@ class _Plan:
         return Series((first, second), self.setup, self.seed)
 
     async def open(self, stack: AsyncExitStack) -> tuple[Simulator, Series]:
-        simulator = await stack.enter_async_context(aclosing(await Simulator.start()))
+        simulator = await Simulator.start(self.setup.rules.engine)
+        stack.push_async_callback(simulator.aclose)
         return simulator, await self.series(stack)
 
 

@@ -12,17 +12,25 @@ from pokeladder.battle.base.seats import FOUR_SEATS
 from pokeladder.battle.base.usage import UsageTotal
 from pokeladder.battle.play.asking import Decision
 from pokeladder.battle.rules.rules import CLOCKS
-from pokeladder.battle.showdown.simulator import Simulator
 from pokeladder.battle.situations.explaining import explain
 from pokeladder.battle.situations.posing import observe
 from pokeladder.battle.situations.scoring import Change, change, score
-from pokeladder.battle.situations.suite import SHEETS, SPLITS, categories, edition, find, select
+from pokeladder.battle.situations.suite import (
+    SHEETS,
+    SPLITS,
+    SUITE_ENGINE,
+    categories,
+    edition,
+    find,
+    select,
+)
 from pokeladder.bots.arguments import AGENT_HELP
 from pokeladder.bots.remote.protocol import clean_text
 from pokeladder.files.log_folder import save
 from pokeladder.series.reasking import Reasked, ask_again, find_game
 from pokeladder.series.situation_runs import Run, answer_all, read_run
 from pokeladder.terminal.console import add_at_once_argument, note, number, progress, report, table
+from pokeladder.terminal.rule_arguments import start_simulator
 
 LONGEST_TEXT = 20_000
 MOST_MISSES_NAMED = 5
@@ -91,7 +99,7 @@ async def _run(arguments: argparse.Namespace) -> tuple[dict[str, Any], str]:
     seconds = arguments.deadline or CLOCKS["standard"].deadline_seconds
     try:
         with progress(len(wanted) - len(this.answers), "situation") as bar:
-            async with aclosing(await Simulator.start()) as simulator:
+            async with aclosing(await start_simulator(SUITE_ENGINE)) as simulator:
                 agent, at_once = arguments.agent, arguments.at_once
                 await answer_all(simulator, agent, this, wanted, at_once, seconds, on_answer)
     except BaseException:
@@ -156,7 +164,7 @@ def _compared(old: Run, new: Run, changed: Change) -> str:
 
 async def _show(arguments: argparse.Namespace) -> tuple[dict[str, Any], str]:
     situation = find(arguments.id)
-    async with aclosing(await Simulator.start()) as simulator:
+    async with aclosing(await start_simulator(SUITE_ENGINE)) as simulator:
         observations = await observe(simulator, situation, arguments.sheets)
     seen, plays = observations[situation.side], explain(situation, observations)
     about = {name: getattr(situation, name) for name in ("id", "category", "split", "lesson")}
@@ -167,7 +175,7 @@ async def _show(arguments: argparse.Namespace) -> tuple[dict[str, Any], str]:
 
 async def _ask(arguments: argparse.Namespace) -> tuple[dict[str, Any], str]:
     log = find_game(arguments.path, arguments.game)
-    async with aclosing(await Simulator.start(stock=True)) as simulator:
+    async with aclosing(await start_simulator(log.engine, stock=True)) as simulator:
         answers = await ask_again(
             simulator, arguments.agent, log, arguments.side, arguments.turn, arguments.deadline
         )

@@ -6,9 +6,9 @@ from pathlib import Path
 from pokeladder.battle.base.errors import UserError
 from pokeladder.battle.rules.formats import find_format
 from pokeladder.battle.rules.teams import Verdict, all_notes, judge_teams, read_team_files
-from pokeladder.battle.showdown.simulator import Simulator
 from pokeladder.bots.remote.protocol import clean_text
 from pokeladder.terminal.console import report
+from pokeladder.terminal.rule_arguments import add_engine_argument, start_simulator
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -22,6 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     draft.add_argument("--out", type=Path, metavar="FILE", help="a new file (default: stdout)")
     for action in (check, draft):
         action.add_argument("--format", required=True, help="a Showdown format id")
+        add_engine_argument(action)
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -29,7 +30,7 @@ def run(arguments: argparse.Namespace) -> None:
         from pokeladder.commands.local.teams_draft import run as draft
 
         return draft(arguments)
-    verdicts = asyncio.run(_judge(arguments.paths, arguments.format))
+    verdicts = asyncio.run(_judge(arguments.paths, arguments.format, arguments.engine))
     teams = [
         {"file": v.file, "name": v.name, "species": v.species, "problems": v.problems}
         for v in verdicts
@@ -44,9 +45,9 @@ def run(arguments: argparse.Namespace) -> None:
         raise UserError(f"{len(illegal)} of {len(verdicts)} teams failed. The first is {first}")
 
 
-async def _judge(paths: list[Path], format_id: str) -> list[Verdict]:
+async def _judge(paths: list[Path], format_id: str, engine: str) -> list[Verdict]:
     files = read_team_files(paths)
-    async with aclosing(await Simulator.start()) as simulator:
+    async with aclosing(await start_simulator(engine)) as simulator:
         return await judge_teams(simulator, await find_format(simulator, format_id), files)
 
 

@@ -7,13 +7,13 @@ from contextlib import aclosing
 from pokeladder.battle.base.errors import UserError
 from pokeladder.battle.base.usage import UsageTotal
 from pokeladder.battle.rules.formats import find_format
-from pokeladder.battle.showdown.simulator import Simulator
 from pokeladder.bots.arguments import kind_of, local_guard
 from pokeladder.bots.kinds import ModelKind
 from pokeladder.bots.models.drafting import Draft, drafts
 from pokeladder.bots.models.provider import Provider
 from pokeladder.files.log_folder import require_writable, save
 from pokeladder.terminal.console import note, report
+from pokeladder.terminal.rule_arguments import start_simulator
 
 LONGEST_REASON = 500
 
@@ -28,7 +28,7 @@ def run(arguments: argparse.Namespace) -> None:
             raise UserError(f"{out} exists. Choose another --out.")
     made: list[Draft] = []
     try:
-        paste = asyncio.run(_draft(model, arguments.format, made))
+        paste = asyncio.run(_draft(model, arguments.format, arguments.engine, made))
     finally:
         total = UsageTotal.of(draft.usage for draft in made)
         if made:
@@ -49,9 +49,12 @@ def run(arguments: argparse.Namespace) -> None:
     report(arguments, document, f"Wrote {', '.join(species)} to {out}." if out else paste)
 
 
-async def _draft(model: ModelKind, format_id: str, made: list[Draft]) -> str:
+async def _draft(model: ModelKind, format_id: str, engine: str, made: list[Draft]) -> str:
     """Adds each draft to `made` as it comes, since it is paid for whatever happens next."""
-    async with aclosing(await Simulator.start()) as simulator, local_guard().session() as session:
+    async with (
+        aclosing(await start_simulator(engine)) as simulator,
+        local_guard().session() as session,
+    ):
         format_ = await find_format(simulator, format_id)
         if format_.generated:
             raise UserError(f"{format_.id} generates its own teams, so it takes none.")

@@ -3,9 +3,9 @@ import asyncio
 from contextlib import aclosing
 from pathlib import Path
 
-from pokeladder.battle.base.errors import UserError
+from pokeladder.battle.base.errors import MissingEngine, UserError
 from pokeladder.battle.records.verify import verify_log
-from pokeladder.battle.showdown.simulator import Simulator
+from pokeladder.battle.showdown.simulators import installing_simulators
 from pokeladder.bots.remote.protocol import clean_text
 from pokeladder.files.archives import read_logs
 from pokeladder.terminal.console import note, progress, report
@@ -31,12 +31,16 @@ def run(arguments: argparse.Namespace) -> int:
 
 async def _verify(paths: list[Path]) -> tuple[int, int, list[dict[str, str]]]:
     verified, ratings, problems = 0, 0, []
-    async with aclosing(await Simulator.start(stock=True)) as simulator:
+    async with aclosing(installing_simulators(stock=True)) as simulators:
         with progress(None, "game") as bar:
             for entry in (entry for path in paths for entry in read_logs(path)):
                 problem = entry.problem
                 if entry.log and not problem:
-                    problem = await verify_log(simulator, entry.log, in_full=True)
+                    try:
+                        simulator = await simulators.get(entry.log.engine)
+                        problem = await verify_log(simulator, entry.log, in_full=True)
+                    except MissingEngine as error:
+                        problem = str(error)
                 if problem:
                     problems.append({"source": entry.source, "problem": problem[:LONGEST_PROBLEM]})
                     note(clean_text(f"{entry.source}: {problem}", LONGEST_PROBLEM))

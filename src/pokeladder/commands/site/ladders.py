@@ -48,14 +48,20 @@ def run(arguments: argparse.Namespace) -> None:
     ]
     rows = [
         [
-            *(ladder.slug, ladder.format, len(ladder.teams) or "generated", ladder.games),
+            *(
+                ladder.slug,
+                ladder.format,
+                ladder.engine,
+                len(ladder.teams) or "generated",
+                ladder.games,
+            ),
             f"{ladder.rules.clock}{'; open sheets' * ladder.open_sheets}"
             f"{'; sealed' * ladder.sealed}{'; hidden choices' * ladder.hidden_choices}"
             f"{'; own teams' * ladder.own_teams}",
         ]
         for ladder in ladders
     ]
-    text = table(rows, "llrrl", ["ladder", "format", "teams", "games", "rules"])
+    text = table(rows, "lllrrl", ["ladder", "format", "engine", "teams", "games", "rules"])
     report(arguments, {"ladders": described}, text)
 
 
@@ -75,7 +81,7 @@ def _create(arguments: argparse.Namespace) -> None:
     limits = {"target_margin": arguments.target, "game_cap": arguments.game_cap}
     setup = asyncio.run(set_up(arguments))
     # Two ladders may share a format, and then the slug tells them apart.
-    name = name or format_name(setup.rules.format) + f" ({slug})" * (slug != setup.rules.format)
+    name = name or format_name(setup.rules) + f" ({slug})" * (slug != setup.rules.format)
     ladder = Ladder(
         slug=slug, name=name[:100], **{k: v for k, v in limits.items() if v is not None}
     )

@@ -6,7 +6,12 @@ from django.conf import settings
 from pokeladder.battle.base.errors import UserError
 from pokeladder.bots.remote.address_guard import ALLOWED_NETWORKS, Guard
 from pokeladder.ladder.monitoring.heartbeat import redis_problem
-from pokeladder.server.startup import install_packages, open_site, set_up_django
+from pokeladder.server.startup import (
+    install_other_engines,
+    install_packages,
+    open_site,
+    set_up_django,
+)
 from pokeladder.server.web_server import LOOPBACK_HOST, WebServer, stop_on_signals
 from pokeladder.terminal.console import add_port_argument, report
 
@@ -22,6 +27,7 @@ def run(arguments: argparse.Namespace) -> None:
     os.environ[ALLOWED_NETWORKS] = ",".join(map(str, guard.allowed))
     install_packages()
     open_site()
+    install_other_engines()
     if settings.REDIS_URL and (problem := redis_problem(settings.REDIS_URL)):
         raise UserError(f"Cannot use Redis (REDIS_URL): {problem}")
     from pokeladder.worker.supervisor import supervise

@@ -2,7 +2,7 @@ import argparse
 from ipaddress import ip_address
 
 from pokeladder.bots.remote.address_guard import Guard
-from pokeladder.server.startup import install_packages, require_open_site
+from pokeladder.server.startup import install_other_engines, install_packages, require_open_site
 from pokeladder.server.web_server import LOOPBACK_HOST, WebServer, stop_on_signals
 from pokeladder.terminal.console import add_port_argument, report
 
@@ -22,6 +22,7 @@ def run(arguments: argparse.Namespace) -> None:
     Guard.from_environment()
     require_open_site()
     install_packages()
+    install_other_engines()
     server, stop = WebServer(arguments.host, arguments.port), stop_on_signals()
     report(arguments, {"url": server.url}, f"Serving at {server.url}")
     stop.wait()

@@ -10,6 +10,8 @@ const byId = (entries, describe) => Object.fromEntries(entries.map(e => [idOf(e)
 const STATUS_WORDS = { psn: 'poison', slp: 'sleep', par: 'paralysis', frz: 'freeze' };
 const inWords = text => text.replace(/\b(psn|slp|par|frz)\b/g, id => STATUS_WORDS[id]);
 const describeEffect = effect => ({ name: effect.name, description: inWords(effect.shortDesc ?? '') });
+// Before 0.11.11, a stone named one forme, and its species apart.
+const megaFormes = item => (item.megaEvolves ? { [item.megaEvolves]: item.megaStone } : item.megaStone ?? {});
 
 function describeMove(move) {
   const hits = move.multihit ?? 1;
@@ -64,7 +66,7 @@ module.exports = ({ Dex }) => ({
         base_stats: s.baseStats,
         abilities: Object.values(s.abilities).filter(Boolean),
       })),
-      items: byId(dex.items.all(), i => ({ ...describeEffect(i), mega_formes: i.megaStone ?? {} })),
+      items: byId(dex.items.all(), i => ({ ...describeEffect(i), mega_formes: megaFormes(i) })),
       abilities: byId(dex.abilities.all(), describeEffect),
       damage_taken: Object.fromEntries(types.map(t => [t.name, against(t)])),
     };
