@@ -62,4 +62,9 @@ class Stage extends Battle {
   }
 }
 
+// Showdown 0.11.10 works out only all six stats at once.
+Stage.prototype.statModify ??= function(baseStats, set, stat) {
+  return this.spreadModify(baseStats, set)[stat];
+};
+
 module.exports = { Stage };
