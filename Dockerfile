@@ -10,6 +10,9 @@ RUN python -m venv /opt/pokeladder/venv \
     && pip install --no-cache-dir -c /source/requirements.txt /source
 # Installs the simulator and the site's scripts. Its database and secret key stay in this stage.
 RUN POKELADDER_HOME=/tmp/trial pokeladder prepare
+# Other versions of Showdown that ladders use, with spaces between. See docs/engines.md.
+ARG ENGINES=""
+RUN for engine in $ENGINES; do pokeladder engines add "$engine" || exit 1; done
 
 FROM python:3.11-slim-bookworm
 COPY --from=node /usr/local/bin/node /usr/local/bin/node

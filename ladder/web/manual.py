@@ -32,7 +32,7 @@ CONTENTS = {
         "site",
         "data",
     ],
-    "Running a ladder": ["first-ladder", "running", "formats", "hosting", "access"],
+    "Running a ladder": ["first-ladder", "running", "formats", "engines", "hosting", "access"],
     "How the numbers are made": ["method", "ratings", "scheduling", "fair-play", "bots", "speed"],
     "Developing": ["development", "compatibility"],
 }

@@ -13,6 +13,7 @@ from pokeladder.battle.records.verify import verify_log
 from pokeladder.battle.rules.deal import make_deal
 from pokeladder.battle.rules.rules import CLOCKS, Rules
 from pokeladder.battle.rules.setup import Setup
+from pokeladder.battle.showdown.install import ENGINE_VERSION
 from pokeladder.battle.showdown.simulator import Simulator
 from pokeladder.battle.view.tracker import Tracker
 from pokeladder.bots.reference import reference_player
@@ -44,7 +45,12 @@ async def test_the_dice_change_with_the_match_and_the_teams_do_not(simulator):
 
 async def test_the_log_has_the_documented_shape(simulator):
     log = json.loads(dump_log(await play(simulator, "max-damage", "random")))
-    assert (log["schema"], log["engine"], log["winner"], log["end"]) == (1, "0.11.11", "p1", "win")
+    assert (log["schema"], log["engine"], log["winner"], log["end"]) == (
+        1,
+        ENGINE_VERSION,
+        "p1",
+        "win",
+    )
     assert log["players"][0] == {"side": "p1", "name": "max-damage", "version": None}
     assert log["decisions"][0].keys() == {"side", "turn", "action", "source", "latency_ms"}
     assert not [line for line in log["log"] if line.startswith(("|t:|", "|split|"))]

@@ -1,7 +1,7 @@
 """Reference bots never change: every rating is measured against them. A better bot gets a new name.
 
-frozen.json holds each bot's choices in some games of each format. Never record it again; for a new
-bot or format, add to it with `python -m tests.bots.test_frozen`.
+Each engine's record holds each bot's choices in some games of each format. Never record one again;
+for a new bot, format or pin, add to it with `python -m tests.bots.test_frozen`.
 """
 
 import asyncio
@@ -13,10 +13,15 @@ import pytest
 
 from pokeladder.battle.base.seats import TWO_AGAINST_TWO
 from pokeladder.battle.rules.formats import MAIN_FORMATS
+from pokeladder.battle.showdown import engines
+from pokeladder.battle.showdown.install import ENGINE_VERSION
 from pokeladder.battle.showdown.simulator import Simulator
 from tests.support.games import EVERY_MAIN_FORMAT, play
 
-RECORD = Path(__file__).with_name("frozen.json")
+HERE = Path(__file__).parent
+RECORDS = {"0.11.11": HERE / "frozen.json"}
+RECORDS |= {path.stem.removeprefix("frozen-"): path for path in HERE.glob("frozen-*.json")}
+RECORD = RECORDS.get(ENGINE_VERSION, HERE / f"frozen-{ENGINE_VERSION}.json")
 PAIRINGS = [("minimax", "heuristic"), ("heuristic", "max-damage"), ("random", "minimax")]
 SEEDS = range(2)
 FROZEN_FORMATS = (*MAIN_FORMATS, TWO_AGAINST_TWO)
@@ -45,6 +50,18 @@ async def lookaheads_choices(simulator, format_id):
 async def test_lookahead_makes_its_recorded_choices(simulator, format_id):
     recorded = json.loads(RECORD.read_text())["lookahead"][format_id]
     assert await lookaheads_choices(simulator, format_id) == recorded
+
+
+@pytest.mark.stack
+@pytest.mark.parametrize("engine", sorted(RECORDS.keys() - {ENGINE_VERSION}))
+async def test_the_bots_are_frozen_on_the_other_engines_too(engine):
+    engines.install(engine)
+    recorded = json.loads(RECORDS[engine].read_text())
+    async with aclosing(await Simulator.start(engine)) as simulator:
+        for format_id, made in recorded.pop("lookahead").items():
+            assert await lookaheads_choices(simulator, format_id) == made
+        for format_id, made in recorded.items():
+            assert await choices(simulator, format_id) == made
 
 
 async def record_what_is_new():

@@ -68,7 +68,7 @@ async def set_up(simulator, rules):
 async def fixture(simulator, p1, p2, teams=None, seed="test", match="test", **rules):
     players = [reference_player(p) if isinstance(p, str) else p for p in (p1, p2)]
     players = [p.player if isinstance(p, Script) else p for p in players]
-    setup = await set_up(simulator, Rules(**rules))
+    setup = await set_up(simulator, Rules(**{"engine": simulator.engine} | rules))
     rules = setup.rules
     if teams:
         deal = Deal(tuple(teams), f"sodium,{derive(str(seed), 'dice')}")

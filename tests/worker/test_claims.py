@@ -41,9 +41,9 @@ def test_an_agent_plays_no_more_games_at_once_than_it_allows_and_starves_nobody(
     assert claims.claim(WAITING, 50) == claims.claim(COMPUTING, 50) == []
 
 
-def test_a_worker_with_another_engine_claims_nothing(ladder):
+def test_a_worker_that_lacks_the_engine_claims_nothing(ladder):
     enter(ladder, "agent")
-    set_rules(ladder, engine="0.11.10")
+    set_rules(ladder, engine="0.99.0")
     assert claims.claim(WAITING, 1) == []
 
 

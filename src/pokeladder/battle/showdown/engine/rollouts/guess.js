@@ -125,7 +125,7 @@ class Guesser {
       item: known.item ?? (isRuledOut ? '' : draft.item),
       ability: known.ability || draft.ability,
       moves: [...new Set([...known.moves, ...others])],
-      teraType: seen.tera_type ?? species.requiredTeraType ?? draft.teraType,
+      teraType: seen.tera_type ?? species.requiredTeraType ?? species.forceTeraType ?? draft.teraType,
     };
     if (!this.rulebook)
       return { ...set, moves: set.moves.slice(0, 4), evs: draft.evs, ivs: draft.ivs, nature: draft.nature };
