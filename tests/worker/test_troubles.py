@@ -121,10 +121,10 @@ def test_a_lane_whose_simulator_cannot_be_repaired_waits_for_it(ladder, client, 
 
     class Broken(Simulator):
         @classmethod
-        async def start(cls):
+        async def start(cls, engine):
             if not mended.is_set():
                 raise BrokenInstall("The install is damaged.")
-            return await super().start()
+            return await super().start(engine)
 
     enter(ladder, "twin", bot="random", matches=1)
     with lane_running(Match.Lane.COMPUTING, simulators=Broken) as wait:
