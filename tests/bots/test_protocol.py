@@ -28,6 +28,7 @@ async def test_messages_have_the_documented_fields_and_are_signed(simulator, ser
     assert hello == {"protocol": 1, "type": "hello"}
     assert decide.keys() == {
         *("protocol", "type", "game_id", "decision_id", "format", "side", "turn", "phase"),
+        "engine",
         *("deadline_ms", "actions", "state", "text", "log", "request", "memory", "error"),
         *("bank_ms", "type_chart"),
     }

@@ -11,7 +11,6 @@ from pokeladder.battle.play.log import GameLog
 from pokeladder.battle.rules.setup import Setup
 from pokeladder.battle.rules.talk import DEFAULT_MODE, Mode
 from pokeladder.battle.rules.teams import Team, pool_digest
-from pokeladder.battle.showdown.simulator import Simulator
 from pokeladder.bots.arguments import kind_of, local_guard, name_of
 from pokeladder.bots.hosting.baselines import baseline_id
 from pokeladder.bots.kinds import (
@@ -23,6 +22,20 @@ from pokeladder.bots.kinds import (
 )
 from pokeladder.bots.remote.checkup import Checkup
 from pokeladder.bots.remote.protocol import marked_version
+from pokeladder.terminal.rule_arguments import start_simulator
+
+AGENT_HELP = (
+    f"a built-in agent ({', '.join(REFERENCE_BOTS)}), a URL, FILE.py:NAME, MODULE:NAME, "
+    "a model's FILE.toml, showdown:COMMAND or stream:COMMAND"
+)
+# Enough to keep the simulator and Python both busy, each on a core of its own.
+INSTANT_GAMES_AT_ONCE = 24
+COMMAND = re.compile(r"(showdown|stream):(.*)", re.DOTALL)
+# Logs get shared, so a command is named without what looks like a password, or is set before it.
+PRIVATE = re.compile(
+    r"""(?i)((?:^|\s)(?:\w+=|-[\w-]*(?:pass|key|token|secret)[\w-]*[= ]\s*))("[^"]*"|'[^']*'|\S+)"""
+)
+SIGNING_SECRET = "POKELADDER_SIGNING_SECRET"
 
 
 @dataclass(frozen=True, slots=True)
@@ -106,7 +119,7 @@ async def posable(agent: str, format_id: str, at_once: int, stack: AsyncExitStac
 
 async def check(kind: Kind, setup: Setup) -> Checkup:
     async with (
-        aclosing(await Simulator.start(setup.rules.engine)) as simulator,
+        aclosing(await start_simulator(setup.rules.engine)) as simulator,
         local_guard().session() as session,
         aclosing(kind),
     ):

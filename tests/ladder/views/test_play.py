@@ -29,7 +29,9 @@ pytestmark = pytest.mark.django_db(transaction=True)
 @pytest.mark.stack
 def test_a_whole_vgc_game_is_played_by_clicking(ladder, live_server, client, monkeypatch):
     monkeypatch.setattr(Exhibition._meta.get_field("secret"), "get_default", lambda: "seeded")
-    setup = with_simulator(lambda simulator: set_up(simulator, Rules("gen9vgc2025regi")))
+    setup = with_simulator(
+        Rules().engine, lambda simulator: set_up(simulator, Rules("gen9vgc2025regi"))
+    )
     create_ladder(Ladder(slug="vgc", name="VGC"), setup)
     Match.objects.all().delete()
 
@@ -80,7 +82,7 @@ def test_a_whole_vgc_game_is_played_by_clicking(ladder, live_server, client, mon
     log = parse_log(client.get(f"{Exhibition.objects.get().get_absolute_url()}game.json").content)
     assert (log.end, log.decisions[0].action) == ("win", "team 2634")
     assert any(re.search(r"move \d 2", d.action) for d in log.decisions if d.side == "p1")
-    assert with_simulator(lambda simulator: verify_log(simulator, log)) is None
+    assert with_simulator(log.engine, lambda simulator: verify_log(simulator, log)) is None
     assert not Game.objects.exists()
 
 
