@@ -24,19 +24,6 @@ from pokeladder.bots.remote.checkup import Checkup
 from pokeladder.bots.remote.protocol import marked_version
 from pokeladder.terminal.rule_arguments import start_simulator
 
-AGENT_HELP = (
-    f"a built-in agent ({', '.join(REFERENCE_BOTS)}), a URL, FILE.py:NAME, MODULE:NAME, "
-    "a model's FILE.toml, showdown:COMMAND or stream:COMMAND"
-)
-# Enough to keep the simulator and Python both busy, each on a core of its own.
-INSTANT_GAMES_AT_ONCE = 24
-COMMAND = re.compile(r"(showdown|stream):(.*)", re.DOTALL)
-# Logs get shared, so a command is named without what looks like a password, or is set before it.
-PRIVATE = re.compile(
-    r"""(?i)((?:^|\s)(?:\w+=|-[\w-]*(?:pass|key|token|secret)[\w-]*[= ]\s*))("[^"]*"|'[^']*'|\S+)"""
-)
-SIGNING_SECRET = "POKELADDER_SIGNING_SECRET"
-
 
 @dataclass(frozen=True, slots=True)
 class Contender:

@@ -47,7 +47,7 @@ URL = "https://a.test/"
 @pytest.fixture
 def own(ladder):
     rules = Rules("gen9ou", turn_cap=3, own_teams=True)
-    setup = with_simulator(lambda simulator: prepare(simulator, rules, POOL))
+    setup = with_simulator(rules.engine, lambda simulator: prepare(simulator, rules, POOL))
     with patch("pokeladder.ladder.scheduling.placement.REFERENCE_MATCHES", 0):
         create_ladder(own := Ladder(slug="own", name="Own", game_cap=0), setup)
     return own
