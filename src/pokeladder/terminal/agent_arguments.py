@@ -11,7 +11,6 @@ from pokeladder.battle.play.log import GameLog
 from pokeladder.battle.rules.setup import Setup
 from pokeladder.battle.rules.talk import DEFAULT_MODE, Mode
 from pokeladder.battle.rules.teams import Team, pool_digest
-from pokeladder.battle.showdown.simulator import Simulator
 from pokeladder.bots.arguments import kind_of, local_guard, name_of
 from pokeladder.bots.hosting.baselines import baseline_id
 from pokeladder.bots.kinds import (
@@ -23,6 +22,7 @@ from pokeladder.bots.kinds import (
 )
 from pokeladder.bots.remote.checkup import Checkup
 from pokeladder.bots.remote.protocol import marked_version
+from pokeladder.terminal.rule_arguments import start_simulator
 
 
 @dataclass(frozen=True, slots=True)
@@ -106,7 +106,7 @@ async def posable(agent: str, format_id: str, at_once: int, stack: AsyncExitStac
 
 async def check(kind: Kind, setup: Setup) -> Checkup:
     async with (
-        aclosing(await Simulator.start()) as simulator,
+        aclosing(await start_simulator(setup.rules.engine)) as simulator,
         local_guard().session() as session,
         aclosing(kind),
     ):
