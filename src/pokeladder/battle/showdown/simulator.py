@@ -31,7 +31,9 @@ STOCK_ENGINE = "POKELADDER_STOCK_ENGINE"
 FAST_FORMATS = (
     "gen9randombattle",
     "gen9ou",
+    "gen9championsbssregmb",
     "gen9championsvgc2026regmb",
+    "gen9vgc2025regi",
 )
 NODE_FLAGS = (
     # Battles make much short-lived garbage.
