@@ -8,6 +8,9 @@ import pytest
 from pokeladder.battle.base.errors import MissingEngine, SimulatorError, UserError
 from pokeladder.battle.play.log import dump_log
 from pokeladder.battle.rollouts.api import Rollouts
+from pokeladder.battle.rules.own_teams import judge_one
+from pokeladder.battle.rules.rules import Rules
+from pokeladder.battle.rules.setup import prepare
 from pokeladder.battle.showdown import engines
 from pokeladder.battle.showdown.install import ENGINE_VERSION, install_engine
 from pokeladder.battle.showdown.simulator import Simulator
@@ -106,6 +109,20 @@ async def test_another_release_plays_its_own_formats_and_its_own_rollouts(tmp_pa
         await play(simulator, script, "random", format="gen8randomdoublesbattle", turn_cap=2)
     decide = decide_message(script.seen[0])
     assert Rollouts(decide).play(decide["actions"][0]["id"], 2).rollouts[0].log
+
+
+@pytest.mark.stack
+async def test_a_gender_that_a_team_leaves_open_is_left_to_the_games_seed():
+    """0.11.10's validator would toss a coin for it, and so change the fingerprint."""
+    sets = [f"{name}\nAbility: Run Away\nEVs: 1 HP\n- Tackle" for name in ("Eevee", "Eevee (F)")]
+    async with aclosing(await Simulator.start(other_release())) as simulator:
+        verdicts = [await judge_one(simulator, "gen9ou", paste) for paste in sets]
+        assert [verdict.packed.split("|")[7] for verdict in verdicts] == ["", "F"]
+        for verdict in verdicts:
+            assert (await judge_one(simulator, "gen9ou", verdict.packed)).packed == verdict.packed
+        wanted = Rules("gen3ou", simulator.engine)
+        first, second = [await prepare(simulator, wanted, []) for _ in range(2)]
+    assert first.rules.fingerprint == second.rules.fingerprint
 
 
 @pytest.mark.stack

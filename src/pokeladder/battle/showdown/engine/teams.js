@@ -36,6 +36,18 @@ function changes(stated, played, dex) {
   });
 }
 
+// 0.11.10's validator fills an open gender with ['M', 'F'][Math.floor(Math.random() * 2)], which
+// would change a pool's fingerprint from run to run. NaN picks neither, so the game's seed decides.
+function withoutChance(validate) {
+  const { random } = Math;
+  Math.random = () => NaN;
+  try {
+    return validate();
+  } finally {
+    Math.random = random;
+  }
+}
+
 module.exports = ({ Dex, Teams, TeamValidator }) =>
   function validateTeam(format, text) {
     const team = Teams.import(text);
@@ -48,7 +60,7 @@ module.exports = ({ Dex, Teams, TeamValidator }) =>
 
     // Validation also changes the team: it applies level 50, for one.
     const stated = team.map(set => ({ ...set }));
-    const problems = TeamValidator.get(format).validateTeam(team) ?? [];
+    const problems = withoutChance(() => TeamValidator.get(format).validateTeam(team)) ?? [];
     if (team.length > 6 && !problems.length) problems.push('A team has at most 6 Pokémon.');
 
     // The log tells Pokémon apart by name alone.
