@@ -8,13 +8,13 @@ import pytest
 
 from pokeladder.battle.play.log import parse_log
 from pokeladder.battle.showdown.install import ENGINE_VERSION
-from pokeladder.ladder.agents import inbound
-from pokeladder.ladder.models import Game, Ladder, Match
-from pokeladder.server.startup import install_other_engines
+from pokeladder.ladder.agents import inbound, registration
+from pokeladder.ladder.models import Agent, Game, Ladder, Match
+from pokeladder.server.startup import install_other_engines, open_site
 from pokeladder.server.web_server import WebServer
 from pokeladder.worker.queue.claims import claim
 from tests.support.engines import A_CHECKOUT, noting_npm, other_release, own_cache
-from tests.support.lanes import all_finished, enter, lane_running, set_rules
+from tests.support.lanes import all_finished, enter, fresh, lane_running, set_rules
 from tests.support.processes import COMMAND, environment, running
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -36,6 +36,25 @@ def test_only_the_sites_start_installs_an_engine(
     install_other_engines()
     assert ['"0.12.0"' in asked for asked in npm_asked()] == [True]
     assert f"Showdown {A_CHECKOUT} is needed" in capsys.readouterr().err
+
+
+def test_a_damaged_engine_does_not_keep_the_site_from_opening(ladder, tmp_path, monkeypatch):
+    """It is repaired only after that, once the database has said which are needed."""
+    (own_cache(tmp_path, monkeypatch) / "showdown-0.12.0").mkdir()
+    set_rules(ladder, engine="0.12.0", name=ladder.format)
+    with patch("pokeladder.server.startup.call_command"):
+        open_site()
+    assert fresh(ladder).name == ladder.format
+
+
+def test_a_check_that_needs_a_missing_engine_waits_for_it(ladder, serve, caplog):
+    set_rules(ladder, engine=A_CHECKOUT, format="gen9nextseason")
+    server = serve()
+    agent = registration.register("agent", [fresh(ladder)], url=server.url)
+    with lane_running() as until:
+        until(lambda: fresh(agent).attempt)
+    assert (fresh(agent).status, server.received("hello")) == (Agent.Status.CHECKING, [])
+    assert "failed" not in caplog.text
 
 
 @pytest.mark.stack

@@ -21,6 +21,7 @@ from pokeladder.worker.queue.leases import CHECKUPS
 from pokeladder.worker.store.reserving import within_its_cap
 
 SECONDS_AFTER_A_STALL = 15
+SECONDS_WITHOUT_AN_ENGINE = 15
 
 
 async def contact(context: Context, agent: Agent) -> None:
@@ -28,6 +29,9 @@ async def contact(context: Context, agent: Agent) -> None:
     clock, database = Stopwatch(), context.database
     ladders = await database(lifecycle.ladders_to_check, agent)
     if agent.needs_a_check:
+        if not await _can_be_sampled(context, ladders[0]):
+            # Another machine may have its engine, or this one may be given it.
+            return await database(CHECKUPS.release, agent, seconds=SECONDS_WITHOUT_AN_ENGINE)
         checkups: dict[Ladder, Checkup] = {}
         for ladder in ladders:
             checkups[ladder] = await _check(context, agent, ladder)
@@ -45,6 +49,11 @@ async def contact(context: Context, agent: Agent) -> None:
             if not clock.stalled:
                 await database(lifecycle.record_unreachable, agent.pk, error)
     await database(CHECKUPS.release, agent, seconds=SECONDS_AFTER_A_STALL * bool(clock.stalled))
+
+
+async def _can_be_sampled(context: Context, ladder: Ladder) -> bool:
+    is_here = ladder.engine in engines.installed()
+    return is_here or bool(await context.simulator.lookup("format", ladder.format))
 
 
 async def _check(context: Context, agent: Agent, ladder: Ladder) -> Checkup:

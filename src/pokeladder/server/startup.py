@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import django
 from django.conf import settings
@@ -79,5 +79,7 @@ def open_site() -> None:
             open_ladder(ladder)
         adopt_new_harnesses()
         # An earlier release named a ladder by its format's id.
-        for ladder in Ladder.objects.filter(name=F("format"), engine__in=engines.installed()):
-            Ladder.objects.filter(pk=ladder.pk).update(name=format_name(ladder.rules))
+        for ladder in Ladder.objects.filter(name=F("format")):
+            # Its engine is installed or repaired only after this, so a later start names it.
+            with suppress(MissingEngine):
+                Ladder.objects.filter(pk=ladder.pk).update(name=format_name(ladder.rules))
