@@ -13,6 +13,7 @@ from pokeladder import BattleEnv, policy_agent
 from pokeladder.battle.play.agent import Player
 from pokeladder.battle.play.game import play_game
 from pokeladder.battle.rules.deal import Deal
+from pokeladder.battle.showdown.simulators import Simulators
 from pokeladder.bots.inbound import calls
 from pokeladder.bots.kinds import EndpointKind
 from pokeladder.bots.remote.endpoint import new_signing_secret
@@ -81,7 +82,10 @@ async def test_connect_shows_a_policy_the_corrected_state(simulator, serve, sess
     async def get_ready(feed, seconds):
         pass
 
-    async with aclosing(LocalAgent(kind, None, session, simulator, print)) as local:
+    async def lend(engine):
+        return simulator
+
+    async with aclosing(LocalAgent(kind, None, session, Simulators(lend), print)) as local:
         player = Player("relayed", None, relayed, get_ready=get_ready)
         await play(simulator, player, Script("move 2", "move 1"), teams, turn_cap=4)
     assert server.received("decide") == direct

@@ -115,6 +115,8 @@ class GatewayService:
 
     async def _accept(self, request: web.BaseRequest) -> web.StreamResponse:
         try:
+            if "sec-websocket-key" not in request.headers:
+                raise web.HTTPBadRequest(text="That is not a websocket's handshake.")
             if compare_digest(request.raw_path.encode(errors="replace"), self._row.path.encode()):
                 return await self._serve_a_worker(request)
             found = CONNECT_PATH.fullmatch(request.path)
