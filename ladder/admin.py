@@ -15,7 +15,7 @@ from pokeladder.ladder.agents.lifecycle import request_check
 from pokeladder.ladder.agents.pausing import pause_as_operator, resume_as_operator
 from pokeladder.ladder.forms.ladder import NewLadderForm
 from pokeladder.ladder.models import Agent, Entrant, Game, Ladder, Match
-from pokeladder.ladder.models.entrants import STORED_RULES
+from pokeladder.ladder.models.ladders import STORED_RULES
 from pokeladder.ladder.monitoring.queue_status import requeue
 from pokeladder.ladder.results.fitting import mark_stale, read_totals, without
 from pokeladder.ladder.scheduling.placement import create_ladder

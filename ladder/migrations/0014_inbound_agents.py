@@ -3,7 +3,7 @@
 import django.db.models.deletion
 from django.db import migrations, models
 
-import pokeladder.ladder.models.entrants
+import pokeladder.ladder.models
 
 
 class Migration(migrations.Migration):
@@ -18,7 +18,7 @@ class Migration(migrations.Migration):
                 (
                     "key",
                     models.CharField(
-                        default=pokeladder.ladder.models.entrants.new_secret,
+                        default=pokeladder.ladder.models.new_secret,
                         max_length=64,
                         primary_key=True,
                         serialize=False,

@@ -2,19 +2,19 @@
 
 from pokeladder.ladder.models.access import RateCount as RateCount
 from pokeladder.ladder.models.access import Token as Token
-from pokeladder.ladder.models.entrants import LONGEST_LINE as LONGEST_LINE
-from pokeladder.ladder.models.entrants import LONGEST_NAME as LONGEST_NAME
-from pokeladder.ladder.models.entrants import Agent as Agent
-from pokeladder.ladder.models.entrants import Backend as Backend
+from pokeladder.ladder.models.agents import LONGEST_LINE as LONGEST_LINE
+from pokeladder.ladder.models.agents import LONGEST_NAME as LONGEST_NAME
+from pokeladder.ladder.models.agents import Agent as Agent
+from pokeladder.ladder.models.agents import Backend as Backend
+from pokeladder.ladder.models.agents import FormerName as FormerName
 from pokeladder.ladder.models.entrants import Entrant as Entrant
-from pokeladder.ladder.models.entrants import FormerName as FormerName
-from pokeladder.ladder.models.entrants import Ladder as Ladder
 from pokeladder.ladder.models.entrants import Pair as Pair
 from pokeladder.ladder.models.entrants import RatingPoint as RatingPoint
-from pokeladder.ladder.models.entrants import installed_engine as installed_engine
-from pokeladder.ladder.models.entrants import new_secret as new_secret
 from pokeladder.ladder.models.gateways import Gateway as Gateway
 from pokeladder.ladder.models.gateways import Presence as Presence
+from pokeladder.ladder.models.ladders import Ladder as Ladder
+from pokeladder.ladder.models.ladders import installed_engine as installed_engine
+from pokeladder.ladder.models.ladders import new_secret as new_secret
 from pokeladder.ladder.models.leased import Leased as Leased
 from pokeladder.ladder.models.matches import AutopilotTurn as AutopilotTurn
 from pokeladder.ladder.models.matches import Broadcast as Broadcast

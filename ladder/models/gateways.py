@@ -2,7 +2,8 @@
 
 from django.db import models
 
-from pokeladder.ladder.models.entrants import Agent, new_secret
+from pokeladder.ladder.models.agents import Agent
+from pokeladder.ladder.models.ladders import new_secret
 
 
 class Gateway(models.Model):

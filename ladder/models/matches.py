@@ -7,7 +7,9 @@ from django.db import models
 from django.urls import reverse
 from django.utils import timezone
 
-from pokeladder.ladder.models.entrants import Agent, Entrant, Ladder, new_secret
+from pokeladder.ladder.models.agents import Agent
+from pokeladder.ladder.models.entrants import Entrant
+from pokeladder.ladder.models.ladders import Ladder, new_secret
 from pokeladder.ladder.models.leased import Leased
 
 

@@ -2,7 +2,9 @@
 
 from django.db import models
 
-from pokeladder.ladder.models.entrants import Agent, Entrant, Ladder
+from pokeladder.ladder.models.agents import Agent
+from pokeladder.ladder.models.entrants import Entrant
+from pokeladder.ladder.models.ladders import Ladder
 
 
 class Roster(models.Model):

@@ -6,7 +6,8 @@ from django.db import models
 from django.urls import reverse
 from django.utils import timezone
 
-from pokeladder.ladder.models.entrants import Entrant, new_secret
+from pokeladder.ladder.models.entrants import Entrant
+from pokeladder.ladder.models.ladders import new_secret
 from pokeladder.ladder.models.leased import Leased
 
 

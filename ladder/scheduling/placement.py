@@ -18,7 +18,7 @@ from pokeladder.bots.reference import (
     can_play,
 )
 from pokeladder.ladder.models import Agent, Entrant, Ladder, Match
-from pokeladder.ladder.models.entrants import STORED_RULES
+from pokeladder.ladder.models.ladders import STORED_RULES
 from pokeladder.ladder.scheduling.eligibility import fit_to_start
 
 PLACEMENT_MATCHES = 5
