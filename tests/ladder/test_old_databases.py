@@ -59,6 +59,9 @@ def test_the_same_choices_of_rules_give_the_same_fingerprints(tmp_path):
         succeed(*(pool if word == "pool.txt" else word for word in command), env=env)
     found = json.loads(succeed("ladders", "list", "--json", env=env))
     shown = [ladder | {"games": 0} for ladder in SECOND.shown["ladders"]["ladders"]]
+    # That release headed a ladder by its slug.
+    names = {"pairs": "Gen 9 Multi Random Battle (pairs)", "sealed": "Gen 9 OU (sealed)"}
+    shown = [ladder | {"name": names.get(ladder["name"], ladder["name"])} for ladder in shown]
     assert differences(shown, found["ladders"]) == []
 
 
