@@ -47,10 +47,10 @@ for name, port in zip({inbound}, {ports}):
 TOP_UP = """
 INSERT INTO ladder_match (
     key, ladder_id, first_id, second_id, deal, secret, lane, state, planned, begun, attempt,
-    failures_in_a_row, held_until, last_failure
+    failures_in_a_row, held_until, last_failure, brought
 )
 SELECT left(md5(random()::text), 15), one.ladder_id, one.id, other.id, {deal} + n,
-    md5(random()::text), '{lane}', 'queued', false, false, 0, 0, now(), ''
+    md5(random()::text), '{lane}', 'queued', false, false, 0, 0, now(), '', '[]'
 FROM generate_series(1, {count}) n, ladder_entrant one, ladder_entrant other
 WHERE one.agent_id = (SELECT id FROM ladder_agent WHERE name = '{first}')
     AND other.agent_id = (SELECT id FROM ladder_agent WHERE name = '{second}')
