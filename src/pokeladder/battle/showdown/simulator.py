@@ -34,6 +34,15 @@ FAST_FORMATS = (
     "gen9championsbssregmb",
     "gen9championsvgc2026regmb",
     "gen9vgc2025regi",
+    "gen9randomdoublesbattle",
+    "gen9championsrandombattle",
+    "gen9nationaldex",
+    "gen9multirandombattle",
+    "gen1randombattle",
+    "gen1ou",
+    "gen2ou",
+    "gen3ou",
+    "gen4ou",
 )
 NODE_FLAGS = (
     # Battles make much short-lived garbage.
