@@ -64,12 +64,14 @@ class Socket:
         """Returns when the connection has closed."""
         await self._ws.prepare(self._request)
         writing = asyncio.create_task(self._write())
+        pinging = asyncio.create_task(self._keep_pinging())
         try:
             peer.on_open()
             await self._read(peer)
         except TimeoutError:
             self.close(f"Nothing came from it for {SILENCE_SECONDS // 60} minutes.")
         finally:
+            pinging.cancel()
             self.close("Its connection closed.")
             self._heard.set()
             peer.on_close(self.why_closed or "")
@@ -138,16 +140,17 @@ class Socket:
     async def _write(self) -> None:
         with suppress(ConnectionError):
             while True:
-                try:
-                    async with asyncio.timeout(PING_SECONDS if self._outbox.empty() else None):
-                        kind, data = await self._outbox.get()
-                    self._unsent -= len(data) + BYTES_A_FRAME
-                except TimeoutError:
-                    kind, data = WSMsgType.PING, b""
+                kind, data = await self._outbox.get()
+                self._unsent -= len(data) + BYTES_A_FRAME
                 if kind == WSMsgType.CLOSE:
                     await self._ws.close(code=WSCloseCode.POLICY_VIOLATION, message=data[:120])
                     return
                 await self._ws.send_frame(data, kind)
+
+    async def _keep_pinging(self) -> None:
+        while True:
+            await asyncio.sleep(PING_SECONDS)
+            self._queue(WSMsgType.PING, b"")
 
     def _abort(self) -> None:
         if self._request.transport:

@@ -1,7 +1,5 @@
 """One player during one game: how it is asked, and how near it is to a forfeit."""
 
-from dataclasses import replace
-
 import orjson
 
 from pokeladder.battle.base.errors import SimulatorError
@@ -111,8 +109,6 @@ class SeatedPlayer(PlayerView):
     async def _recall_or_ask(self, observation: Observation, journal: Journal) -> Outcome:
         outcome = journal.recall(self.side, observation.number)
         if outcome is None or outcome.interrupted:
-            if self._feed:
-                observation = replace(observation, feed=self._feed)
             return await journal.ask(self.player, observation, self._rules.bank_seconds)
         if not _fits(outcome.decision, observation):
             turn = observation.turn

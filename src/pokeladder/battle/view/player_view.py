@@ -12,6 +12,7 @@ from pokeladder.battle.showdown.channels import channel
 from pokeladder.battle.showdown.dex import Dex
 from pokeladder.battle.showdown.simulator import Update
 from pokeladder.battle.view.corrections import CorrectedTracker
+from pokeladder.battle.view.feed import Feed
 from pokeladder.battle.view.observation import Observation
 
 
@@ -40,6 +41,8 @@ class PlayerView:
         self._clock = rules.clock
         self._tracker = CorrectedTracker(dex)
         self.request: Request = {}
+        # Kept by a subclass, for a player that follows its games.
+        self._feed: Feed | None = None
         self.account = Account(rules.bank_seconds)
 
     def see(self, update: Update, choice: str | None = None) -> None:
@@ -80,5 +83,6 @@ class PlayerView:
             tracker=self._tracker,
             secret=self._secret,
             talk=talk,
+            feed=self._feed,
             bank_ms=None if self.account.bank is None else round(1000 * self.account.bank),
         )
