@@ -24,7 +24,7 @@ from pokeladder.bots.harnesses.simulation import Simulation
 from pokeladder.bots.models.problem import every_action
 from pokeladder.bots.models.shortlists import read_shortlist
 from pokeladder.bots.models.spec import STAGES, SettingError, parse_spec
-from pokeladder.files.experiment_folder import FileJournal
+from pokeladder.files.study_folder import FileJournal
 from tests.support.cast import after, in_turn
 from tests.support.games import asked, play
 from tests.support.providers import KEY, completion, failure, prompt, sensible

@@ -14,8 +14,8 @@ from pokeladder.battle.rules import teams
 from pokeladder.bots.models.files import read_model_file
 from pokeladder.files import archives, result_tables
 from pokeladder.files.archives import read_logs
-from pokeladder.files.experiment_folder import ExperimentFolder
 from pokeladder.files.result_tables import read_table
+from pokeladder.files.study_folder import StudyFolder
 from pokeladder.series.situation_runs import read_run
 from tests.support.processes import ROOT, pokeladder
 from tests.support.scarcity import pokeladder_under
@@ -50,9 +50,9 @@ def problems(path):
         ("table.csv", read_table, "256 MB"),
         ("model.toml", read_model_file, "1 MB"),
         ("run.json", read_run, "32 MB"),
-        ("settings.json", lambda path: ExperimentFolder(path.parent).settings(), "1 MB"),
-        ("under-way/g.journal", lambda p: ExperimentFolder(p.parents[1]).journal("g"), "64 MB"),
-        ("games/00001-x.json", lambda p: ExperimentFolder(p.parents[1]).game("x", 1), "64 MB"),
+        ("settings.json", lambda path: StudyFolder(path.parent).settings(), "1 MB"),
+        ("under-way/g.journal", lambda p: StudyFolder(p.parents[1]).journal("g"), "64 MB"),
+        ("games/00001-x.json", lambda p: StudyFolder(p.parents[1]).game("x", 1), "64 MB"),
     ],
 )
 def test_a_huge_file_is_refused_by_name(tmp_path, name, read, limit):

@@ -19,7 +19,8 @@ from pokeladder.battle.base.errors import UserError
 from pokeladder.battle.play.log import GameLog, parse_log
 from pokeladder.battle.records.bundle import GAMES, LADDER, RESULT_COLUMNS, RESULTS, result_row
 from pokeladder.files.audit import Audit, misfit
-from pokeladder.files.experiment_folder import FINDINGS, GAME_LOG, SETTINGS
+from pokeladder.files.crossplay_folder import read_manifest
+from pokeladder.files.study_folder import FINDINGS, GAME_LOG, GAMES_FOLDER, SETTINGS
 
 DESCRIPTION = Limit(f"a bundle's {LADDER}", 64, is_json=True)
 RESULT_LINE = Limit(f"a row of {RESULTS}", 1)
@@ -69,6 +70,15 @@ def read_logs(path: Path, *, whole: bool = True) -> Iterator[Entry]:
     return _read_path(path, whole, ())
 
 
+def game_logs(path: Path) -> Iterator[GameLog]:
+    """Those of a file, a folder or a bundle. Anything that is not one is the user's to mend."""
+    for entry in read_logs(path, whole=False):
+        if entry.problem:
+            raise UserError(f"{entry.source}: {entry.problem}")
+        if entry.log:
+            yield entry.log
+
+
 def _read_path(path: Path, whole: bool, within: tuple[Path, ...]) -> Iterator[Entry]:
     try:
         if (path / LADDER).is_file():
@@ -96,7 +106,10 @@ def _read_path(path: Path, whole: bool, within: tuple[Path, ...]) -> Iterator[En
 
 
 def _children(folder: Path) -> Iterator[Path]:
-    is_an_experiment = (folder / "games").is_dir() and (folder / SETTINGS).exists()
+    if read_manifest(folder):
+        yield folder / GAMES_FOLDER
+        return
+    is_an_experiment = (folder / GAMES_FOLDER).is_dir() and (folder / SETTINGS).exists()
     with os.scandir(folder) as listing:
         names = at_most((entry.name for entry in listing), MOST_IN_A_FOLDER, "files")
     for name in sorted(names):

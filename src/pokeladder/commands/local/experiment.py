@@ -18,8 +18,8 @@ from pokeladder.battle.showdown.install import ENGINE_VERSION
 from pokeladder.battle.showdown.simulator import Simulator
 from pokeladder.bots.arguments import AGENT_HELP
 from pokeladder.bots.reference import DEFAULT_ANCHOR
-from pokeladder.files.experiment_folder import FINDINGS, ExperimentFolder
 from pokeladder.files.log_folder import save
+from pokeladder.files.study_folder import FINDINGS, StudyFolder
 from pokeladder.series.findings import Findings, Games, findings
 from pokeladder.series.games import Series, together
 from pokeladder.series.plot import plot
@@ -71,7 +71,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    folder = ExperimentFolder(arguments.out)
+    folder = StudyFolder(arguments.out)
     try:
         with FileLock(folder.path / ".lock", timeout=0):
             found = asyncio.run(_experiment(arguments, folder))
@@ -82,7 +82,7 @@ def run(arguments: argparse.Namespace) -> None:
     report(arguments, asdict(found), f"{found}\n\nThe plot is {picture}")
 
 
-async def _experiment(arguments: argparse.Namespace, folder: ExperimentFolder) -> Findings:
+async def _experiment(arguments: argparse.Namespace, folder: StudyFolder) -> Findings:
     seed = arguments.seed or (folder.settings() or {}).get("seed") or secrets.token_hex(16)
     # A folder stays with its engine when our pin moves.
     arguments.engine = arguments.engine or (folder.settings() or {}).get("engine", ENGINE_VERSION)
@@ -118,7 +118,7 @@ async def _play(
     series: dict[str, Series],
     deals: int,
     at_once: int,
-    folder: ExperimentFolder,
+    folder: StudyFolder,
 ) -> Games:
     numbers = range(1, GAMES_IN_A_MATCH * deals + 1)
     # Deal by deal, so that the modes stay level if it is stopped.

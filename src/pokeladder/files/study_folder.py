@@ -14,6 +14,7 @@ from pokeladder.files.log_folder import require_writable, save
 
 SETTINGS = "settings.json"
 FINDINGS = "findings.json"
+GAMES_FOLDER = "games"
 GAME_LOG = Limit("a game log", 64, is_json=True)
 JOURNAL = Limit("the answers of a game", 64, is_json=True)
 SETTINGS_FILE = Limit("an experiment's settings", 1)
@@ -38,7 +39,7 @@ class FileJournal(Journal):
         await super().record(side, number, outcome)
 
 
-class ExperimentFolder:
+class StudyFolder:
     def __init__(self, path: Path) -> None:
         require_writable(path)
         self.path = path
@@ -81,7 +82,7 @@ class ExperimentFolder:
         self._journal_path(log.game_id).unlink(missing_ok=True)
 
     def _game_path(self, mode: str, number: int) -> Path:
-        return self.path / "games" / f"{number:05d}-{mode}.json"
+        return self.path / GAMES_FOLDER / f"{number:05d}-{mode}.json"
 
     def _journal_path(self, game_id: str) -> Path:
         return self.path / "under-way" / f"{game_id}.journal"
