@@ -10,6 +10,7 @@ from dataclasses import asdict
 from typing import Any, get_args
 
 from pokeladder.battle.play.agent import RESIGNED, AgentFault, Answer, Cause, GaveUp, Unreachable
+from pokeladder.battle.rules.sets import SetScore
 from pokeladder.battle.view.feed import Feed, Step
 from pokeladder.bots.remote.protocol import clean_text, json_object, parse_usage
 
@@ -35,6 +36,7 @@ def dump_feed(feed: Feed, start: int = 0) -> dict[str, Any]:
     return {
         "head": [feed.game_id, feed.format, feed.side, feed.team],
         "engine": feed.engine,
+        "set": feed.set and asdict(feed.set),
         "start": start,
         "steps": steps,
     }
@@ -44,7 +46,8 @@ def load_feed(dumped: dict[str, Any], earlier: Feed | None = None) -> Feed:
     game_id, format_id, side, team = dumped["head"]
     kept = earlier.steps[: dumped["start"]] if earlier else []
     steps = kept + [Step(*step) for step in dumped["steps"]]
-    return Feed(game_id, format_id, side, team, steps, dumped["engine"])
+    score = SetScore(**dumped["set"]) if dumped.get("set") else None
+    return Feed(game_id, format_id, side, team, steps, dumped["engine"], score)
 
 
 def key_of(call: Call) -> tuple[str, str]:

@@ -12,6 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError,
 
 from pokeladder.battle.base.usage import Usage
 from pokeladder.battle.play.agent import AgentFault, Answer, Ending
+from pokeladder.battle.rules.sets import SetScore
 from pokeladder.battle.rules.talk import LONGEST_MESSAGE, Talk
 from pokeladder.battle.showdown.actions import Action, Phase
 from pokeladder.battle.view.observation import Observation, TypeChart
@@ -33,6 +34,8 @@ UNSTORABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 STATE = TypeAdapter(State)
 ACTIONS = TypeAdapter(list[Action])
 TALK = TypeAdapter(Talk)
+SET = TypeAdapter(SetScore)
+_ENDING = TypeAdapter(Ending)
 # Each is the observation's attribute of that name.
 _DECIDE_FIELDS: dict[str, Any] = {
     "game_id": str,
@@ -53,9 +56,10 @@ _DECIDE_FIELDS: dict[str, Any] = {
     "memory": Any,
     "error": str | None,
     "talk": Talk,
+    "set": SetScore,
 }
 # For those that are not JSON already.
-_ADAPTERS: dict[str, Any] = {"actions": ACTIONS, "state": STATE, "talk": TALK}
+_ADAPTERS: dict[str, Any] = {"actions": ACTIONS, "state": STATE, "talk": TALK, "set": SET}
 
 # Bounded so that no run of answers can overflow a total.
 MOST_TOKENS_A_CALL = 100_000_000
@@ -123,7 +127,7 @@ def hello_message(format_id: str | None) -> dict[str, object]:
 
 
 def decide_message(observation: Observation, omit: Collection[str] = ()) -> dict[str, object]:
-    omit = omit if observation.talk else {*omit, "talk"}
+    omit = {*omit, *(name for name in ("talk", "set") if not getattr(observation, name))}
     omit = {*omit, "type_chart"} if "state" in omit else omit
     fields = {name: getattr(observation, name) for name in _DECIDE_FIELDS if name not in omit}
     for name in _ADAPTERS.keys() & fields:
@@ -132,7 +136,13 @@ def decide_message(observation: Observation, omit: Collection[str] = ()) -> dict
 
 
 def end_message(ending: Ending) -> dict[str, object]:
-    return {"protocol": PROTOCOL, "type": "end", **asdict(ending)}
+    fields = {name: value for name, value in asdict(ending).items() if name != "set" or value}
+    return {"protocol": PROTOCOL, "type": "end", **fields}
+
+
+def parse_ending(message: dict[str, Any]) -> Ending:
+    """From what `end_message` made of it."""
+    return _ENDING.validate_python(message)
 
 
 def clean_text(text: str, longest: int) -> str:

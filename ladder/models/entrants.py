@@ -61,6 +61,8 @@ class Entrant(models.Model):
     wins = models.PositiveBigIntegerField(default=0)
     losses = models.PositiveBigIntegerField(default=0)
     draws = models.PositiveBigIntegerField(default=0)
+    # Where those three count sets: the games after each set's first.
+    later_games = models.PositiveBigIntegerField(default=0)
     decisions = models.PositiveBigIntegerField(default=0)
     autopilots = models.PositiveBigIntegerField(default=0)
     cost_usd = models.FloatField(default=0)

@@ -67,6 +67,8 @@ class Ladder(models.Model):
         default=False,
         help_text="Entrants bring their teams. The pool is for those that bring none.",
     )
+    # With it, each of its rows of Game is a set, and so is each of the `games` that it counts.
+    best_of = models.PositiveSmallIntegerField(null=True, blank=True, editable=False)
     # Each {name, packed}; empty if the format generates its teams.
     teams = models.JSONField(default=list, blank=True, editable=False)
     anchor = models.ForeignKey(
@@ -114,6 +116,10 @@ class Ladder(models.Model):
     @property
     def rules(self) -> Rules:
         return Rules(pool=pool_digest(self.pool), **{n: getattr(self, n) for n in STORED_RULES})
+
+    @property
+    def unit(self) -> str:
+        return Rules(best_of=self.best_of).unit
 
     @property
     def setup(self) -> Setup:

@@ -7,6 +7,7 @@ from django.db import models
 from django.urls import reverse
 from django.utils import timezone
 
+from pokeladder.battle.rules.sets import game_in_set
 from pokeladder.ladder.models.agents import Agent
 from pokeladder.ladder.models.entrants import Entrant
 from pokeladder.ladder.models.ladders import Ladder, new_secret
@@ -80,6 +81,8 @@ class Match(Leased):
 
 
 class Game(models.Model):
+    """A single game, or a whole set. `winner` and `turns` are then the set's."""
+
     id = models.CharField(max_length=20, primary_key=True)
     match = models.ForeignKey(Match, models.PROTECT, related_name="games")
     ladder = models.ForeignKey(Ladder, models.PROTECT, related_name="+", db_index=False)
@@ -91,7 +94,11 @@ class Game(models.Model):
     end = models.CharField(max_length=10)
     turns = models.PositiveSmallIntegerField()
     ended_at = models.DateTimeField(default=timezone.now)
+    # Of a set, the last game's, which states the set's result.
     compressed_log = models.BinaryField()
+    # For a set alone: its other logs, one to a line, compressed; and 1, 2 or - for each game.
+    earlier_logs = models.BinaryField(null=True)
+    set_winners = models.CharField(max_length=9, blank=True)
 
     class Meta:
         constraints = [models.UniqueConstraint("ladder", "number", name="one_game_a_number")]
@@ -110,6 +117,19 @@ class Game(models.Model):
     @property
     def log_json(self) -> bytes:
         return zlib.decompress(self.compressed_log)
+
+    @property
+    def logs_json(self) -> list[bytes]:
+        """Of all of its games, in order."""
+        return stored_logs(self.earlier_logs, self.compressed_log)
+
+    @property
+    def game_ids(self) -> list[str]:
+        return [game_in_set(self.id, n + 1) for n in range(len(self.set_winners))] or [self.id]
+
+
+def stored_logs(earlier: bytes | memoryview | None, last: bytes | memoryview) -> list[bytes]:
+    return [*(zlib.decompress(earlier).split(b"\n") if earlier else ()), zlib.decompress(last)]
 
 
 class JournalEntry(models.Model):
@@ -155,11 +175,16 @@ class Wait(models.Model):
 class AutopilotTurn(models.Model):
     entrant = models.ForeignKey(Entrant, models.CASCADE, related_name="autopilot_turns")
     game = models.ForeignKey(Game, models.CASCADE, related_name="+", db_index=False)
+    game_in_set = models.PositiveSmallIntegerField(null=True, blank=True)
     turn = models.PositiveSmallIntegerField()
     cause = models.CharField(max_length=20)
 
     def __str__(self) -> str:
-        return f"{self.game_id} turn {self.turn}"
+        return f"{self.played_in} turn {self.turn}"
+
+    @property
+    def played_in(self) -> str:
+        return game_in_set(self.game_id, self.game_in_set) if self.game_in_set else self.game_id
 
 
 class Broadcast(models.Model):

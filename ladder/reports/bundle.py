@@ -22,6 +22,7 @@ from pokeladder.battle.records.bundle import (
     without_formulas,
 )
 from pokeladder.ladder.models import Entrant, Game, Ladder, TeamRecord
+from pokeladder.ladder.models.matches import stored_logs
 from pokeladder.ladder.reports.spreadsheet import csv_lines
 from pokeladder.ladder.results.fitting import Totals, fit_totals, read_totals, without
 from pokeladder.rating.intervals import ratings
@@ -98,8 +99,7 @@ class Names:
 
 
 def log_lines(names: Names, games: QuerySet[Game]) -> bytes:
-    def line(compressed: bytes | memoryview, *entrants: int) -> bytes:
-        stored = zlib.decompress(compressed)
+    def line(stored: bytes, *entrants: int) -> bytes:
         if names.renamed.isdisjoint(entrants):
             return stored
         log = json.loads(stored)
@@ -107,7 +107,12 @@ def log_lines(names: Names, games: QuerySet[Game]) -> bytes:
             player["name"] = names.current.get(player["name"], player["name"])
         return json.dumps(log, ensure_ascii=False, separators=(",", ":")).encode()
 
-    return b"".join(line(*row) + b"\n" for row in games.values_list("compressed_log", "p1", "p2"))
+    rows = games.values_list("earlier_logs", "compressed_log", "p1", "p2")
+    return b"".join(
+        line(stored, p1, p2) + b"\n"
+        for earlier, last, p1, p2 in rows
+        for stored in stored_logs(earlier, last)
+    )
 
 
 def _members(ladder: Ladder) -> dict[str, Iterator[bytes]]:

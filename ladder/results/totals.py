@@ -1,7 +1,7 @@
 """Stores games, and keeps the running totals that pages and refits read in their place."""
 
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from math import inf
 
 from django.db import transaction
@@ -13,6 +13,7 @@ from pokeladder.battle.play.agent import RESIGNED
 from pokeladder.battle.play.asking import Decision
 from pokeladder.battle.play.game import GAMES_IN_A_MATCH, game_id
 from pokeladder.battle.play.log import Forfeit, GameLog, dump_log, parse_log
+from pokeladder.battle.records.results import Result, result_of
 from pokeladder.battle.rules.rules import CLOCKS, Clock
 from pokeladder.battle.rules.teams import Team, pool_digest
 from pokeladder.ladder.models import (
@@ -33,11 +34,17 @@ MOST_MODELS_LISTED = 8
 
 @dataclass(frozen=True, slots=True)
 class Played:
-    """A game that has ended. `number` is its place in its match."""
+    """A game or a set that has ended. `number` is its place in its match."""
 
     match: Match
     number: int
+    # Of a set, the last game.
     log: GameLog
+    earlier: tuple[GameLog, ...] = field(default=(), kw_only=True)
+
+    @property
+    def logs(self) -> list[GameLog]:
+        return [*self.earlier, self.log]
 
     @property
     def seats(self) -> dict[str, Entrant]:
@@ -51,12 +58,12 @@ def seating(match: Match, number: int) -> dict[str, Entrant]:
 @transaction.atomic
 def store_games(played: list[Played]) -> None:
     """Any match that these complete is counted and made public, all at once."""
-    games = {one.log.game_id: (_new_game(one), one.log) for one in played}
+    games = {result_of(one.log).id: (_new_game(one), one.logs) for one in played}
     fresh = [game for game, _ in games.values()]
     finished = {one.match.pk: one.match for one in played if one.number == GAMES_IN_A_MATCH}
     wanted = {game_id(match.key, 1) for match in finished.values()} - games.keys()
     earlier = list(Game.objects.filter(pk__in=wanted))
-    games |= {game.pk: (game, parse_log(game.log_json)) for game in earlier}
+    games |= {game.pk: (game, [*map(parse_log, game.logs_json)]) for game in earlier}
     with_a_bot = {e.pk for m in finished.values() for e in m.entrants if _is_helped_by_a_bot(e)}
     autopilots = []
     for ladder in sorted({match.ladder_id for match in finished.values()}):
@@ -80,22 +87,25 @@ def _is_helped_by_a_bot(entrant: Entrant) -> bool:
 
 
 def _new_game(played: Played) -> Game:
-    log = played.log
+    log, result = played.log, result_of(played.log)
+    earlier = b"\n".join(map(dump_log, played.earlier))
     return Game(
-        id=log.game_id,
+        id=result.id,
         match_id=played.match.pk,
         ladder_id=played.match.ladder_id,
         p1_id=played.seats["p1"].pk,
         p2_id=played.seats["p2"].pk,
-        winner=log.winner or "",
+        winner=result.winner or "",
         end=log.end,
-        turns=log.turns,
+        turns=sum(one.turns for one in played.logs),
         compressed_log=zlib.compress(dump_log(log)),
+        earlier_logs=zlib.compress(earlier) if earlier else None,
+        set_winners="".join((side or "-")[-1] for side in log.set.winners) if log.set else "",
     )
 
 
 def _publish(
-    ladder_id: int, matches: list[list[tuple[Game, GameLog]]], with_a_bot: set[int]
+    ladder_id: int, matches: list[list[tuple[Game, list[GameLog]]]], with_a_bot: set[int]
 ) -> list[AutopilotTurn]:
     """Numbers the games, and adds them to the totals."""
     # The ladder's lock guards its totals: they have no other writer.
@@ -111,29 +121,36 @@ def _publish(
                 ladder_id=ladder_id, entrant_id=older, opponent_id=newer
             )
         pair, score_product = pairs[older, newer], 1.0
-        for game, log in games:
-            sides = {game.p1_id: "p1", game.p2_id: "p2"}
-            _count_result(pair, log, sides[older])
-            score_product *= log.points_for(sides[older])
+        for game, logs in games:
+            sides, result = {game.p1_id: "p1", game.p2_id: "p2"}, result_of(logs[-1])
+            _count_result(pair, result, sides[older])
+            score_product *= result.points_for(sides[older])
             for pk, side in sides.items():
-                _count_result(entrants[pk], log, side)
-                asked = [d for d in log.asked(side) if d.side == side or pk not in with_a_bot]
-                _count_decisions(entrants[pk], asked)
-                _count_forfeit(entrants[pk], log, side)
-                autopilots += [
-                    AutopilotTurn(entrant_id=pk, game_id=game.pk, turn=d.turn, cause=d.cause or "")
-                    for d in log.asked(side)
-                    if d.source == "autopilot"
-                ]
+                _count_result(entrants[pk], result, side)
+                entrants[pk].later_games += len(logs) - 1
+                for log in logs:
+                    asked = [d for d in log.asked(side) if d.side == side or pk not in with_a_bot]
+                    _count_decisions(entrants[pk], asked)
+                    _count_forfeit(entrants[pk], log, side)
+                    autopilots += _autopilots(pk, game, log, side)
             ladder.games += 1
             game.number = ladder.games
-            if log.rules.own_teams:
-                _count_teams(log, sides, ladder.games)
+            if logs[-1].rules.own_teams:
+                _count_teams(logs[-1], sides, ladder.games)
         pair.score_products += score_product
     for row in (*pairs.values(), *entrants.values()):
         row.save()
     Ladder.objects.filter(pk=ladder_id).update(games=ladder.games, revision=F("revision") + 1)
     return autopilots
+
+
+def _autopilots(entrant: int, game: Game, log: GameLog, side: str) -> list[AutopilotTurn]:
+    place = {"game_id": game.pk, "game_in_set": len(log.set.winners) if log.set else None}
+    return [
+        AutopilotTurn(entrant_id=entrant, turn=d.turn, cause=d.cause or "", **place)
+        for d in log.asked(side)
+        if d.source == "autopilot"
+    ]
 
 
 def _count_teams(log: GameLog, sides: dict[int, str], number: int) -> None:
@@ -144,12 +161,12 @@ def _count_teams(log: GameLog, sides: dict[int, str], number: int) -> None:
             digest=pool_digest([Team("", packed)]),
             defaults={"packed": packed, "first_game": number},
         )
-        _count_result(record, log, side)
+        _count_result(record, result_of(log), side)
         record.save()
 
 
-def _count_result(totals: Entrant | Pair | TeamRecord, log: GameLog, side: str) -> None:
-    result = log.result_for(side)
+def _count_result(totals: Entrant | Pair | TeamRecord, counted: Result, side: str) -> None:
+    result = counted.result_for(side)
     totals.wins += result == "win"
     totals.losses += result == "loss"
     totals.draws += result == "draw"

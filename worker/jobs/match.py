@@ -5,7 +5,7 @@ from dataclasses import asdict, replace
 
 from pokeladder.battle.base.seats import SIDES
 from pokeladder.battle.play.agent import Player, Unreachable
-from pokeladder.battle.play.game import Fixture, game_id, match_fixtures, play_game
+from pokeladder.battle.play.game import Fixture, game_id, match_fixtures, play_set
 from pokeladder.battle.play.journal import Journal
 from pokeladder.battle.rules.deal import derive, match_deals
 from pokeladder.battle.rules.own_teams import LONGEST_FAULT, Brought, bring
@@ -138,13 +138,13 @@ async def _play(
     context: Context, match: Match, number: int, fixture: Fixture, journal: Journal
 ) -> Ended:
     with context.broadcaster.showing(match, number) as spectator:
-        log = await play_game(context.simulator, fixture, journal, spectator)
+        *earlier, log = await play_set(context.simulator, fixture, journal, spectator)
     faults = journal.last_faults()
     # An illegal team is a fault in both games, or the second would wipe it from the owner's page.
     for side, brought in zip(SIDES if number == 1 else SIDES[::-1], match.brought, strict=False):
         if brought["fault"]:
             faults[side] = f"{brought['fault']} {faults.get(side, '')}".strip()
-    return Ended(match, number, log, faults)
+    return Ended(match, number, log, faults, earlier=tuple(earlier))
 
 
 def _has_changed(entrant: Entrant, now: Versions) -> bool:

@@ -8,7 +8,7 @@ import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import zip_longest
+from itertools import count
 from pathlib import Path
 from typing import IO, Any
 
@@ -18,6 +18,8 @@ from pokeladder.battle.base.bounded import Limit, TooLarge, at_most
 from pokeladder.battle.base.errors import UserError
 from pokeladder.battle.play.log import GameLog, parse_log
 from pokeladder.battle.records.bundle import GAMES, LADDER, RESULT_COLUMNS, RESULTS, result_row
+from pokeladder.battle.records.verify import break_in_set
+from pokeladder.battle.rules.sets import game_in_set
 from pokeladder.files.audit import Audit, misfit
 from pokeladder.files.crossplay_folder import read_manifest
 from pokeladder.files.study_folder import FINDINGS, GAME_LOG, GAMES_FOLDER, SETTINGS
@@ -67,7 +69,22 @@ class _ZipSource(io.BufferedReader):
 
 def read_logs(path: Path, *, whole: bool = True) -> Iterator[Entry]:
     """With `whole`, a bundle is also checked as a whole, which takes memory for each game."""
-    return _read_path(path, whole, ())
+    before = None
+    for entry in _read_path(path, whole, ()):
+        log = entry.log
+        if log and before and not entry.problem and _is_next_in_set(before, log):
+            entry = Entry(entry.source, log, break_in_set(before, log))
+        before = log
+        yield entry
+
+
+def _is_next_in_set(before: GameLog, log: GameLog) -> bool:
+    """Outside a bundle any game may be absent, so only neighbours are held against each other."""
+    return bool(
+        before.set
+        and log.set
+        and log.game_id == game_in_set(before.set.id, len(before.set.winners) + 1)
+    )
 
 
 def game_logs(path: Path) -> Iterator[GameLog]:
@@ -186,7 +203,11 @@ def _bundled_games(
     whole: bool,
 ) -> Iterator[Entry]:
     audit = Audit(ladder) if whole else None
-    for number, (row, line) in enumerate(zip_longest(rows, lines), 1):
+    rows, lines = iter(rows), iter(lines)
+    row = next(rows, None)
+    for number in count(1):
+        if not (line := next(lines, None)) and row is None:
+            break
         source = f"{path}, game {number}"
         entry = _read_log(source, line) if line else Entry(source, problem="its log is missing")
         if entry.log and sum(map(len, result_row(entry.log))) > LONGEST_NAMES:
@@ -199,6 +220,9 @@ def _bundled_games(
                 f"{source} ({log.game_id})", log, misfit(log, row, ladder) or out_of_place
             )
         yield entry
+        # A set has one row for all of its games.
+        if not entry.log or entry.log.has_the_result:
+            row = next(rows, None)
     if audit:
         problems = [Entry(str(path), problem=problem) for problem in audit.problems()]
         yield from problems or [Entry(str(path), ratings=len(ladder.get("ratings", ())))]

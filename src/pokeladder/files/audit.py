@@ -15,6 +15,8 @@ from pokeladder.battle.records.bundle import (
     result_row,
     without_formulas,
 )
+from pokeladder.battle.records.results import result_of
+from pokeladder.battle.records.verify import break_in_set
 from pokeladder.battle.rules.rules import parse_rules
 from pokeladder.battle.rules.teams import Team, pool_digest
 
@@ -26,7 +28,9 @@ def misfit(log: GameLog, row: list[str] | None, ladder: dict[str, Any]) -> str |
     """What is wrong with one game, taken alone."""
     if log.fingerprint != ladder["fingerprint"] or log.rules != parse_rules(ladder["rules"]):
         return "it was not played under the bundle's rules"
-    if [*map(without_formulas, row or ())] != [*map(without_formulas, result_row(log))]:
+    if log.has_the_result and [*map(without_formulas, row or ())] != [
+        *map(without_formulas, result_row(log))
+    ]:
         return f"{RESULTS} has {row}, but its log gives {result_row(log)}"
     pool = [json.dumps(team["packed"]) + "}" for team in ladder["teams"]]
     is_dealt = pool and not log.rules.own_teams
@@ -51,22 +55,39 @@ class Audit:
     _seen: set[str] = field(default_factory=set)
     _rows: list[list[str]] = field(default_factory=list)
     _first: GameLog | None = None
+    # The games so far of a set that goes on.
+    _set: list[GameLog] = field(default_factory=list)
     # With own teams: each entrant's name, with each team that it has played.
     _teams: set[tuple[str, str]] = field(default_factory=set)
 
     def add(self, log: GameLog) -> str | None:
-        if log.game_id in self._seen:
+        if not log.set:
+            return self._add_result(log, log)
+        earlier, problem = self._set, None
+        if len(log.set.winners) > 1:
+            missing = "the earlier games of its set are missing"
+            problem = break_in_set(earlier[-1], log) if earlier else missing
+        elif earlier:
+            earlier, problem = [], f"the set of {earlier[-1].game_id} should have ended first"
+        self._set = [] if log.set.over else [*earlier[:1], log]
+        found = self._add_result((earlier or [log])[0], log) if log.set.over else None
+        return problem or found
+
+    def _add_result(self, log: GameLog, last: GameLog) -> str | None:
+        """A set is dealt as its first game is."""
+        id = result_of(last).id
+        if id in self._seen:
             return "it is in the bundle twice"
-        self._seen.add(log.game_id)
-        self._rows.append(result_row(log))
+        self._seen.add(id)
+        self._rows.append(result_row(last))
         if log.rules.own_teams:
             self._teams.update(_teams_by_name(log).items())
         first = self._first
-        if log.game_id == game_id(log.match_id, 1):
+        if id == game_id(log.match_id, 1):
             self._first = log
             return f"the second game of {first.match_id} should have come first" if first else None
         self._first = None
-        if not first or log.game_id != game_id(first.match_id, 2):
+        if not first or id != game_id(first.match_id, 2):
             return "the first game of its match is missing"
         swapped = result_row(first)[1::-1] == result_row(log)[:2]
         opening = 1 + len(log.rules.seats)
@@ -91,6 +112,8 @@ class Audit:
         ladder = self.ladder
         if len(self._seen) != ladder["games"]:
             yield f"it states {ladder['games']} games, and holds {len(self._seen)}"
+        if self._set:
+            yield f"the set of {self._set[-1].game_id} is unfinished"
         if self._first:
             yield f"the second game of {self._first.match_id} is missing"
         if pool_digest([Team(**team) for team in ladder["teams"]]) != ladder["rules"]["pool"]:

@@ -109,7 +109,7 @@ class Trials:
             async for game in series.play_match(simulator, index):
                 cost += self.tally.count(game, (first, second)).dollars_at_most
                 self.on_game(index, role, game)
-                points += game.log.points_for(game.sides[0])
+                points += game.result.points_for(game.sides[0])
             shares.append(points / GAMES_IN_A_MATCH)
         self.finished += 1
         self._cost_of_finished += cost

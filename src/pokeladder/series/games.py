@@ -10,9 +10,10 @@ from typing import TypeVar
 from pokeladder.battle.base.errors import Shortage, UserError
 from pokeladder.battle.base.seats import SIDES
 from pokeladder.battle.play.agent import Busy, Refused, Unreachable
-from pokeladder.battle.play.game import GAMES_IN_A_MATCH, Fixture, match_fixtures, play_game
+from pokeladder.battle.play.game import GAMES_IN_A_MATCH, Fixture, match_fixtures, play_set
 from pokeladder.battle.play.journal import Journal
 from pokeladder.battle.play.log import GameLog, Wait
+from pokeladder.battle.records.results import Result, result_of
 from pokeladder.battle.rules.deal import derive, match_deals
 from pokeladder.battle.rules.own_teams import LONGEST_FAULT, NOT_USED, Brought, bring
 from pokeladder.battle.rules.setup import Setup
@@ -21,7 +22,7 @@ from pokeladder.bots.remote.protocol import clean_text
 from pokeladder.terminal.agent_arguments import Contender
 from pokeladder.terminal.console import note, note_once
 
-Result = TypeVar("Result")
+Value = TypeVar("Value")
 
 # Enough for the simulator, the referee and the players each to have a batch in hand.
 QUICK_GAMES_AT_ONCE = 32
@@ -33,10 +34,22 @@ TRIES_IN_A_SHORTAGE = 300
 
 @dataclass(frozen=True, slots=True)
 class PlayedGame:
+    """A single game, or a whole set. Count its `result`, and save or bill all of its `logs`."""
+
     # From 1. The first agent is p1 in odd games, and p2 in even ones.
     number: int
+    # Of a set, the last game.
     log: GameLog
     faults: dict[str, str]
+    earlier: tuple[GameLog, ...] = ()
+
+    @property
+    def logs(self) -> tuple[GameLog, ...]:
+        return (*self.earlier, self.log)
+
+    @property
+    def result(self) -> Result:
+        return result_of(self.log)
 
     @property
     def sides(self) -> tuple[str, ...]:
@@ -161,24 +174,24 @@ class Series:
         journal, waits = self.journal_for(fixture.game_id), list[Wait]()
         is_dealt = not self.setup.rules.own_teams
 
-        async def play() -> GameLog:
+        async def play() -> list[GameLog]:
             # With own teams they have just been greeted, to choose them.
             if (number % 2 and is_dealt) or waits:
                 for side, team in (await _greet(seated)).items():
                     if team and is_dealt:
                         note_once(f"{seated[side].name}: {NOT_USED} See --own-teams.")
-            return await play_game(simulator, fixture, journal)
+            return await play_set(simulator, fixture, journal)
 
-        log = await _patiently(play, seated, waits, journal)
-        return PlayedGame(number, replace(log, waits=waits), journal.last_faults())
+        *earlier, log = await _patiently(play, seated, waits, journal)
+        return PlayedGame(number, replace(log, waits=waits), journal.last_faults(), tuple(earlier))
 
 
 async def _patiently(
-    attempt: Callable[[], Awaitable[Result]],
+    attempt: Callable[[], Awaitable[Value]],
     seated: dict[str, Contender],
     waits: list[Wait],
     journal: Journal,
-) -> Result:
+) -> Value:
     """Tries again once an agent is back, or this machine's shortage has passed."""
     shortages = 0
     while True:

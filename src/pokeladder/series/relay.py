@@ -5,7 +5,7 @@ import json
 import secrets
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any
 
 from aiohttp import ClientSession
@@ -22,7 +22,7 @@ from pokeladder.battle.view.observation import Observation
 from pokeladder.bots.inbound import calls
 from pokeladder.bots.inbound.calls import Call
 from pokeladder.bots.kinds import CommandKind, Connection, Kind
-from pokeladder.bots.remote.protocol import ACTIONS, TALK
+from pokeladder.bots.remote.protocol import ACTIONS, TALK, parse_ending
 from pokeladder.terminal.console import note, note_once
 
 # A model answers hello even while its provider is down, and each try would break off a decision.
@@ -171,10 +171,11 @@ class LocalAgent:
             secret=self._secret,
             talk=talk and TALK.validate_python(talk),
             feed=game.feed,
+            set=game.feed.set,
         )
 
     async def _end(self, call: Call) -> None:
-        ending = Ending(**{field.name: call["message"][field.name] for field in fields(Ending)})
+        ending = parse_ending(call["message"])
         self._on_end(ending)
         if (game := self._games.pop(calls.key_of(call), None)) and game.player.on_end:
             await game.player.on_end(ending)

@@ -45,6 +45,8 @@ class Tally:
     def __init__(self, format_id: str, seed: str, contenders: list[Contender]) -> None:
         self.format, self.seed, self.players = format_id, seed, list(map(Score, contenders))
         self.games = self.draws = 0
+        # With it, `games` counts sets.
+        self.best_of: int | None = None
 
     @property
     def usage(self) -> UsageTotal:
@@ -52,27 +54,31 @@ class Tally:
 
     def count(self, game: PlayedGame, players: tuple[int, int] = (0, 1)) -> UsageTotal:
         """Returns what the game used."""
-        log, used = game.log, UsageTotal()
+        winner, used = game.result.winner, UsageTotal()
+        self.best_of = game.log.rules.best_of
         self.games += 1
-        self.draws += log.winner is None
+        self.draws += winner is None
         for player, side in zip(players, game.sides, strict=True):
             score = self.players[player]
             score.games += 1
-            score.wins += log.winner == side
-            score.autopilots += sum(decision.source == "autopilot" for decision in log.asked(side))
-            score.forfeits += log.has_forfeited(side)
+            score.wins += winner == side
             score.last_fault = game.faults.get(side, score.last_fault)
-            score.usage += (usage := score.contender.usage(log, side))
-            used += usage
+            for log in game.logs:
+                score.autopilots += sum(d.source == "autopilot" for d in log.asked(side))
+                score.forfeits += log.has_forfeited(side)
+                score.usage += (usage := score.contender.usage(log, side))
+                used += usage
         return used
 
     def document(self, bots_cost: float | None = None) -> dict[str, Any]:
         counts = {name: getattr(self, name) for name in ("format", "seed", "games", "draws")}
+        counts |= {"best_of": self.best_of} if self.best_of else {}
         return counts | {"players": [score.document(bots_cost) for score in self.players]}
 
     def __str__(self) -> str:
+        units = f"best-of-{self.best_of} sets" if self.best_of else "games"
         lines = [
-            f"{self.games} games of {self.format}, {self.draws} drawn (seed {self.seed!r})",
+            f"{self.games} {units} of {self.format}, {self.draws} drawn (seed {self.seed!r})",
             table([score.row() for score in self.players], "lrrrrl"),
             *(
                 f"Last fault of {s.contender.name}: {s.last_fault}"

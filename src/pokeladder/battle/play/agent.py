@@ -7,6 +7,7 @@ from typing import Literal
 from pydantic import JsonValue
 
 from pokeladder.battle.base.usage import Usage
+from pokeladder.battle.rules.sets import SetScore
 from pokeladder.battle.rules.talk import DEFAULT_MODE, Mode
 from pokeladder.battle.view.feed import Feed
 from pokeladder.battle.view.observation import Observation
@@ -54,6 +55,7 @@ class Ending:
     end: str
     turns: int
     log: list[str]
+    set: SetScore | None = None
 
 
 @dataclass(frozen=True, slots=True)

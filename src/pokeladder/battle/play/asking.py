@@ -78,6 +78,8 @@ class Outcome:
     draft: dict[str, Any] | None = None
     # If its agent broke it off: the seconds that the game had waited for that team until then.
     waited_before: float | None = None
+    # In a set, the cause for which it forfeited this game in place of answering.
+    gave_up: str | None = None
 
 
 def parse_outcome(stored: dict[str, Any]) -> Outcome:

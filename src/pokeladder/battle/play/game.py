@@ -17,6 +17,7 @@ from pokeladder.battle.play.seated_player import SeatedPlayer
 from pokeladder.battle.rules.deal import Deal, derive
 from pokeladder.battle.rules.formats import simulator_format
 from pokeladder.battle.rules.rules import Rules
+from pokeladder.battle.rules.sets import SetRecord, game_in_set, next_seed
 from pokeladder.battle.showdown.channels import ALL_SEEING, SPECTATOR, channel
 from pokeladder.battle.showdown.simulator import Simulator, Update
 from pokeladder.battle.timing.pacing import take_turn
@@ -28,7 +29,7 @@ Spectator = Callable[[list[str]], None]
 
 @dataclass(frozen=True, slots=True)
 class Fixture:
-    """One game to be played. `players` is in seat order; in 2v2 each stands for a team."""
+    """One game, or one set, to be played. `players` is in seat order; in 2v2 each stands for a team."""
 
     match_id: str
     game_id: str
@@ -58,22 +59,76 @@ def match_fixtures(
     ]
 
 
+async def play_set(
+    simulator: Simulator,
+    fixture: Fixture,
+    journal: Journal | None = None,
+    spectator: Spectator | None = None,
+) -> list[GameLog]:
+    """All the games that the rules make of a fixture: a set, or else just one.
+
+    One journal serves them all. So a set resumes as a game does, and `memory` comes back with it.
+    """
+    journal = journal or Journal()
+    if not fixture.rules.best_of:
+        return [await play_game(simulator, fixture, journal, spectator)]
+    logs, seats, record = list[GameLog](), list[SeatedPlayer](), SetRecord(fixture.game_id)
+    deal = fixture.deal
+    while not record.over:
+        game = replace(fixture, game_id=game_in_set(record.id, len(logs) + 1), deal=deal)
+        earlier, seats = seats, await _take_seats(simulator, game, record)
+        for seat, before in zip(seats, earlier, strict=False):
+            seat.go_on_from(before)
+        log = await _play(simulator, game, seats, journal, spectator)
+        record = record.after(log.winner, fixture.rules.best_of)
+        logs.append(replace(log, set=record))
+        # If the next game has answers already, they have been told of this one.
+        if not any(number > seats[SIDES.index(s)].decisions for s, number in journal.outcomes):
+            await _tell_result(seats, logs[-1])
+        deal = replace(deal, seed=next_seed(deal.seed))
+    return logs
+
+
 async def play_game(
     simulator: Simulator,
     fixture: Fixture,
     journal: Journal | None = None,
     spectator: Spectator | None = None,
 ) -> GameLog:
-    """Plays from the start; whatever `journal` already holds is not asked again."""
+    """Plays from the start; whatever `journal` already holds is not asked again.
+
+    It is a single game under any rules, and its log says so.
+    """
+    if fixture.rules.best_of:
+        fixture = replace(fixture, rules=replace(fixture.rules, best_of=None))
+    seats = await _take_seats(simulator, fixture)
+    log = await _play(simulator, fixture, seats, journal or Journal(), spectator)
+    await _tell_result(seats, log)
+    return log
+
+
+async def _take_seats(
+    simulator: Simulator, fixture: Fixture, so_far: SetRecord | None = None
+) -> list[SeatedPlayer]:
     if simulator.engine != fixture.rules.engine:
         raise SimulatorError(f"a game for {fixture.rules.engine} was given to {simulator.engine}")
-    journal = journal or Journal()
-    dex = await simulator.dex(fixture.rules.format)
-    dealt = zip(fixture.rules.seats, _seated(fixture), fixture.deal.teams, strict=True)
-    seats = [
-        SeatedPlayer(side, player, team, fixture.game_id, fixture.secret, fixture.rules, dex)
-        for side, player, team in dealt
-    ]
+    rules, seats = fixture.rules, []
+    dex = await simulator.dex(rules.format)
+    for side, player, team in zip(rules.seats, _seated(fixture), fixture.deal.teams, strict=True):
+        score = so_far.score(side, rules.best_of or 1, len(so_far.winners) + 1) if so_far else None
+        seats.append(
+            SeatedPlayer(side, player, team, fixture.game_id, fixture.secret, rules, dex, score)
+        )
+    return seats
+
+
+async def _play(
+    simulator: Simulator,
+    fixture: Fixture,
+    seats: list[SeatedPlayer],
+    journal: Journal,
+    spectator: Spectator | None,
+) -> GameLog:
     teams = [Partners(seats[first::2], fixture.rules) for first in range(len(SIDES))]
     with simulator.table() as table:
         game = _Game(simulator, table, seats, spectator)
@@ -92,11 +147,13 @@ async def play_game(
                 end, update = "forfeit", await game.stop(winners)
             else:
                 update = await game.choose(decisions)
-    log = game.finish(fixture, update, end or ("win" if update.winner else "tie"), teams)
+    return game.finish(fixture, update, end or ("win" if update.winner else "tie"), teams)
+
+
+async def _tell_result(seats: list[SeatedPlayer], log: GameLog) -> None:
     # Between built-in players, nothing here needs an event loop. Training counts on that.
     if telling := [seat.tell_result(log) for seat in seats if seat.player.on_end]:
         await asyncio.gather(*telling)
-    return log
 
 
 async def opening_lines(

@@ -9,6 +9,7 @@ from pydantic import TypeAdapter
 from pokeladder.battle.base.seats import team_of
 from pokeladder.battle.play.asking import Decision
 from pokeladder.battle.rules.rules import Rules
+from pokeladder.battle.rules.sets import SetRecord
 from pokeladder.battle.rules.talk import Message, Mode
 
 End = Literal["win", "tie", "forfeit", "turn_cap"]
@@ -56,12 +57,19 @@ class GameLog:
     # In 2v2 alone: by team, how it talks; and all that was said.
     modes: dict[str, Mode] = field(default_factory=dict)
     talk: list[Message] = field(default_factory=list)
+    # In a set alone: how it stands after this game.
+    set: SetRecord | None = None
 
     @property
     def teams(self) -> dict[str, str]:
         """Packed, by seat. A stranger's log must first pass `verify_log`."""
         lines = zip(self.rules.seats, self.input_log[1:], strict=False)
         return {side: json.loads(line.split(" ", 2)[2])["team"] for side, line in lines}
+
+    @property
+    def has_the_result(self) -> bool:
+        """Whether it is a single game, or the last of its set."""
+        return self.set is None or self.set.over
 
     def result_for(self, side: str) -> Literal["win", "loss", "draw"]:
         if self.winner is None:
@@ -85,6 +93,7 @@ _DECISIONS = TypeAdapter(list[Decision])
 
 def dump_log(log: GameLog) -> bytes:
     apart = ["decisions"] if log.modes else ["decisions", "modes", "talk"]
+    apart += [] if log.set else ["set"]
     left_out: dict[str, Any] = {"rules": log.rules.unwritten, **dict.fromkeys(apart, True)}
     rest = _LOG.dump_json(log, exclude=left_out)
     return (

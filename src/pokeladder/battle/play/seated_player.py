@@ -1,5 +1,7 @@
 """One player during one game: how it is asked, and how near it is to a forfeit."""
 
+from typing import Self
+
 import orjson
 
 from pokeladder.battle.base.errors import SimulatorError
@@ -9,6 +11,7 @@ from pokeladder.battle.play.asking import Decision, Outcome, ask_builtin, ask_re
 from pokeladder.battle.play.journal import Journal
 from pokeladder.battle.play.log import GameLog
 from pokeladder.battle.rules.rules import Rules
+from pokeladder.battle.rules.sets import SetScore
 from pokeladder.battle.showdown.dex import Dex
 from pokeladder.battle.showdown.simulator import Update
 from pokeladder.battle.view.feed import Feed, Step
@@ -28,14 +31,19 @@ class SeatedPlayer(PlayerView):
         secret: str,
         rules: Rules,
         dex: Dex,
+        score: SetScore | None = None,
     ) -> None:
-        super().__init__(side, game_id, secret, rules, dex)
+        super().__init__(side, game_id, secret, rules, dex, score)
         self.player = player
         self._feed = (
-            Feed(game_id, rules.format, side, team, engine=rules.engine)
+            Feed(game_id, rules.format, side, team, engine=rules.engine, set=score)
             if player.get_ready
             else None
         )
+
+    def go_on_from(self, last_game: Self) -> None:
+        """Its clock starts afresh. The count runs on, so that one journal serves the whole set."""
+        self.account.memory, self.decisions = last_game.account.memory, last_game.decisions
 
     def see(self, update: Update, choice: str | None = None) -> None:
         seen = len(self.log)
@@ -70,6 +78,11 @@ class SeatedPlayer(PlayerView):
                 outcome = await self._recall_or_ask(observation, journal)
         except GaveUp as cause:
             self.account.forfeit = str(cause)
+            if self._score and not self.player.is_instant:
+                # A set resumes from its first game, and that must not get another ending.
+                nothing = Decision(self.side, observation.turn, "", "agent", 0.0)
+                outcome = Outcome(nothing, gave_up=str(cause))
+                await journal.record(self.side, observation.number, outcome)
             return None
         except Unreachable as error:
             error.side = team_of(self.side)
@@ -93,6 +106,9 @@ class SeatedPlayer(PlayerView):
 
     async def tell_result(self, game: GameLog) -> None:
         if self.player.on_end:
+            score = self._score
+            if score and game.set:
+                score = game.set.score(self.side, score.best_of, score.game)
             await self.player.on_end(
                 Ending(
                     game_id=game.game_id,
@@ -103,6 +119,7 @@ class SeatedPlayer(PlayerView):
                     end=game.end,
                     turns=game.turns,
                     log=self.log,
+                    set=score,
                 )
             )
 
@@ -111,6 +128,8 @@ class SeatedPlayer(PlayerView):
         if outcome is None or outcome.interrupted:
             return await journal.ask(self.player, observation, self._rules.bank_seconds)
         if not _fits(outcome.decision, observation):
+            if outcome.gave_up:
+                raise GaveUp(outcome.gave_up)
             turn = observation.turn
             raise SimulatorError(f"the journal does not fit game {self._game_id} at turn {turn}")
         return outcome

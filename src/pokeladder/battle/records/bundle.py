@@ -3,6 +3,7 @@
 import re
 
 from pokeladder.battle.play.log import GameLog
+from pokeladder.battle.records.results import result_of
 
 LADDER = "ladder.json"
 RESULTS = "results.csv"
@@ -24,5 +25,7 @@ def without_formulas(cell: str) -> str:
 
 
 def result_row(log: GameLog) -> list[str]:
+    """Of a single game, or of the set that this game ends."""
+    result = result_of(log)
     labels = {player.side: entrant_label(player.name, player.version) for player in log.players[:2]}
-    return [*labels.values(), labels.get(log.winner or "", "draw"), log.match_id, log.game_id]
+    return [*labels.values(), labels.get(result.winner or "", "draw"), log.match_id, result.id]

@@ -10,6 +10,7 @@ from pokeladder.battle.base.seats import partner_of, team_of
 from pokeladder.battle.play.asking import Decision
 from pokeladder.battle.play.log import GameLog
 from pokeladder.battle.play.partners import has_a_say, observe_both, settled_choice, view
+from pokeladder.battle.rules.sets import SetRecord, SetScore
 from pokeladder.battle.rules.talk import Message
 from pokeladder.battle.showdown.channels import ALL_SEEING, channel
 from pokeladder.battle.showdown.simulator import Simulator, Update
@@ -50,7 +51,10 @@ async def rounds(
 ) -> AsyncIterator[Round]:
     """`log` is one of ours, or its input log has been checked."""
     dex = await simulator.dex(log.format)
-    players = [PlayerView(side, log.game_id, "", log.rules, dex) for side in log.rules.seats]
+    players = [
+        PlayerView(side, log.game_id, "", log.rules, dex, _score_before(log, side))
+        for side in log.rules.seats
+    ]
     left = {side: deque(d for d in log.decisions if d.side == side) for side in log.rules.seats}
     opening = 1 + len(players)
     unplayed, lines = deque(log.input_log[opening:]), log.input_log[:opening]
@@ -92,6 +96,13 @@ async def rounds(
                     unplayed.popleft() not in lines for _ in accepted[: len(unplayed)]
                 ):
                     raise _misfit(log)
+
+
+def _score_before(log: GameLog, side: str) -> SetScore | None:
+    if not (log.set and log.rules.best_of):
+        return None
+    before = SetRecord(log.set.id, log.set.winners[:-1])
+    return before.score(side, log.rules.best_of, len(log.set.winners))
 
 
 def _observed(

@@ -10,8 +10,9 @@ from pokeladder.battle.base.errors import SimulatorError, UserError
 from pokeladder.battle.base.seats import SIDES, team_of
 from pokeladder.battle.play.log import GameLog
 from pokeladder.battle.records.review import misrecorded
-from pokeladder.battle.rules.formats import simulator_format
+from pokeladder.battle.rules.formats import find_format, simulator_format
 from pokeladder.battle.rules.own_teams import judge_one
+from pokeladder.battle.rules.sets import SetRecord, next_seed
 from pokeladder.battle.showdown.channels import ALL_SEEING, channel
 from pokeladder.battle.showdown.simulator import Simulator, Update
 
@@ -40,6 +41,8 @@ async def _difference(simulator: Simulator, log: GameLog, in_full: bool) -> str 
         format_id = await simulator_format(simulator, log.rules)
     except UserError as error:
         return str(error)
+    if log.rules.best_of not in (None, (await find_format(simulator, log.format)).best_of):
+        return f"{log.format} is not played as a best of {log.rules.best_of}"
     if problem := _check_input(log, format_id):
         return problem
     if log.rules.own_teams and (problem := await _check_teams(simulator, log)):
@@ -55,6 +58,7 @@ async def _difference(simulator: Simulator, log: GameLog, in_full: bool) -> str 
         or _check_ending(log, replay)
         or _check_decisions(log)
         or _check_talk(log)
+        or _check_set(log)
         or misfit
     )
 
@@ -160,6 +164,40 @@ def _check_decisions(log: GameLog) -> str | None:
         # The round in which someone forfeits is decided but not played.
         if decided != played and not (log.end == "forfeit" and decided[:-1] == played):
             return f"{side}'s decisions are not the choices in its input log"
+    return None
+
+
+def _check_set(log: GameLog) -> str | None:
+    if not (log.set and log.rules.best_of):
+        has_one = log.set or log.rules.best_of
+        return "it must state its set under best-of rules, and none otherwise" if has_one else None
+    record = SetRecord(log.set.id)
+    for winner in (*log.set.winners[:-1], log.winner):
+        if record.over or winner not in (*SIDES, None):
+            return "its set could not have had the games that it states"
+        record = record.after(winner, log.rules.best_of)
+    if record != log.set:
+        return "the score of its set does not follow from its games"
+    if log.game_id != record.game_id or record.id.rpartition("-")[0] != log.match_id:
+        return "its id is not that of its place in its set"
+    return None
+
+
+def break_in_set(before: GameLog, log: GameLog) -> str | None:
+    """What keeps a game from being the next of `before`'s set. Neither has to have been checked."""
+    assert before.set and log.set
+    if (log.set.id, log.set.winners[:-1]) != (before.set.id, before.set.winners):
+        return f"it does not go on from the score after {before.game_id}"
+    if (log.players, log.rules) != (before.players, before.rules):
+        return f"its players and rules are not those of {before.game_id}"
+    if log.input_log[1:3] != before.input_log[1:3]:
+        return f"its teams are not those of {before.game_id}"
+    first, second = (
+        _options("".join(one.input_log[:1]), ">start ", {"formatid", "seed"})
+        for one in (before, log)
+    )
+    if first and second and second["seed"] != next_seed(first["seed"]):
+        return f"its dice do not follow from those of {before.game_id}"
     return None
 
 

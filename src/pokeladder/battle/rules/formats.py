@@ -30,6 +30,7 @@ class Format:
     shows_exact_hp: bool
     restricts_picks: bool
     largest_team: int
+    best_of: int | None
 
     @property
     def obstacle(self) -> str | None:

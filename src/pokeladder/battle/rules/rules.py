@@ -53,6 +53,9 @@ class Rules:
     hidden_choices: bool = False
     # Entrants bring their teams and keep them when the seats change. The pool is for the others.
     own_teams: bool = False
+    # The most games in a set; None for single games. The format decides it, but it is a rule of its
+    # own because the first release played such formats as single games.
+    best_of: int | None = None
 
     @classmethod
     def from_choices(cls, chosen: Mapping[str, Any]) -> Self:
@@ -81,7 +84,12 @@ class Rules:
     @property
     def unwritten(self) -> set[str]:
         """Left out of logs and bundles, so that those of older ladders stay as they were."""
-        return set() if self.own_teams else {"own_teams"}
+        return {name for name in ("own_teams", "best_of") if not getattr(self, name)}
+
+    @property
+    def unit(self) -> str:
+        """The word for what is counted and rated."""
+        return "set" if self.best_of else "game"
 
     @property
     def fingerprint(self) -> str:

@@ -35,6 +35,7 @@ async def prepare(
     pool = await load_pool(simulator, format_, team_files, tell)
     open_sheets = wanted.open_sheets or format_.forces_open_sheets
     rules = replace(wanted, format=format_.id, open_sheets=open_sheets, pool=pool_digest(pool))
+    rules = replace(rules, best_of=format_.best_of)
     if rules.is_2v2:
         rules = replace(rules, message_cap=rules.message_cap or DEFAULT_MESSAGE_CAP)
     elif rules.message_cap or rules.hidden_choices:

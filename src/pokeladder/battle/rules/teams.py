@@ -141,7 +141,8 @@ async def load_pool(
     if not files and format_.generated:
         return []
     if not files:
-        built_in = BUILT_IN_POOLS / f"{format_.id}.txt"
+        single = format_.id.removesuffix(f"bo{format_.best_of}")
+        built_in = BUILT_IN_POOLS / f"{single}.txt"
         if not built_in.exists():
             others = ", ".join(sorted(path.stem for path in BUILT_IN_POOLS.glob("*.txt")))
             raise UserError(

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from pokeladder.battle.rules.sets import SetScore
 from pokeladder.battle.showdown.install import ENGINE_VERSION
 
 
@@ -27,6 +28,7 @@ class Feed:
     team: str
     steps: list[Step] = field(default_factory=list)
     engine: str = ENGINE_VERSION
+    set: SetScore | None = None
 
     @property
     def key(self) -> tuple[str, str]:

@@ -9,6 +9,7 @@ from pydantic import JsonValue
 
 from pokeladder.battle.base.partial_answer import PartialAnswer
 from pokeladder.battle.rules.deal import derive, draw
+from pokeladder.battle.rules.sets import SetScore
 from pokeladder.battle.rules.talk import Talk
 from pokeladder.battle.showdown.actions import Action, Phase, Request, phase_of
 from pokeladder.battle.showdown.dex import Dex
@@ -30,6 +31,7 @@ class Observation:
     """
 
     game_id: str
+    # In a set, the count runs on from game to game.
     number: int
     format: str
     side: str
@@ -47,6 +49,8 @@ class Observation:
     talk: Talk | None = None
     # What is left of the time bank, if the clock has one.
     bank_ms: int | None = None
+    # In a set alone.
+    set: SetScore | None = None
     # Set where a journal can keep a part of a decision.
     draft: PartialAnswer | None = field(default=None, repr=False, compare=False)
     # Set for a player that follows its games. The last step is this question.

@@ -6,6 +6,7 @@ from pydantic import JsonValue
 
 from pokeladder.battle.base.errors import SimulatorError
 from pokeladder.battle.rules.rules import Rules
+from pokeladder.battle.rules.sets import SetScore
 from pokeladder.battle.rules.talk import Talk
 from pokeladder.battle.showdown.actions import Action, Request, legal_actions
 from pokeladder.battle.showdown.channels import channel
@@ -27,8 +28,17 @@ class Account:
 
 
 class PlayerView:
-    def __init__(self, side: str, game_id: str, secret: str, rules: Rules, dex: Dex) -> None:
+    def __init__(
+        self,
+        side: str,
+        game_id: str,
+        secret: str,
+        rules: Rules,
+        dex: Dex,
+        score: SetScore | None = None,
+    ) -> None:
         self.side = side
+        self._score = score
         self.log: list[str] = []
         self.actions: list[Action] = []
         # Its accepted choice, while the simulator waits for another seat's.
@@ -84,5 +94,6 @@ class PlayerView:
             secret=self._secret,
             talk=talk,
             feed=self._feed,
+            set=self._score,
             bank_ms=None if self.account.bank is None else round(1000 * self.account.bank),
         )

@@ -78,9 +78,9 @@ def run(arguments: argparse.Namespace) -> int:
 
 async def _compare(arguments: argparse.Namespace) -> tuple[Trials, Verdict | None]:
     def on_game(index: int, role: str, game: PlayedGame) -> None:
-        if arguments.out:
-            name = "-".join(filter(None, [f"{index + 1:05d}", role, game.log.game_id]))
-            save(arguments.out / f"{name}.json", dump_log(game.log))
+        for log in game.logs if arguments.out else ():
+            name = "-".join(filter(None, [f"{index + 1:05d}", role, log.game_id]))
+            save(arguments.out / f"{name}.json", dump_log(log))
         bar.update()
 
     async with AsyncExitStack() as stack:
@@ -93,7 +93,7 @@ async def _compare(arguments: argparse.Namespace) -> tuple[Trials, Verdict | Non
         tally = Tally(setup.rules.format, arguments.seed, everyone)
         trials = Trials(everyone[0], everyone[1], everyone[2:], setup, tally.seed, tally, on_game)
         bounds = (-arguments.margin, 0) if arguments.no_worse else (0, arguments.margin)
-        bar = stack.enter_context(progress(None, "game"))
+        bar = stack.enter_context(progress(None, setup.rules.unit))
         try:
             limits = at_once, arguments.max_games, arguments.max_cost
             return trials, await trials.decide(simulator, bounds, *limits)

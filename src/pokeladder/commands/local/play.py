@@ -10,6 +10,7 @@ from pokeladder.battle.base.errors import UserError
 from pokeladder.battle.base.seats import TWO_AGAINST_TWO
 from pokeladder.battle.play.game import GAMES_IN_A_MATCH, game_id
 from pokeladder.battle.play.log import dump_log
+from pokeladder.battle.rules.sets import game_in_set
 from pokeladder.battle.rules.setup import Setup
 from pokeladder.battle.rules.talk import DEFAULT_MODE, MODES, Mode
 from pokeladder.battle.rules.teams import Team
@@ -35,7 +36,11 @@ from pokeladder.terminal.rule_arguments import (
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("agents", nargs=2, metavar="AGENT", help=AGENT_HELP)
     parser.add_argument(
-        "--games", type=number(int, 1), default=10, metavar="N", help="(default: %(default)s)"
+        "--games",
+        type=number(int, 1),
+        default=10,
+        metavar="N",
+        help="or sets, in a best-of-three format (default: %(default)s)",
     )
     teams = parser.add_argument_group(f"teams, in {TWO_AGAINST_TWO}")
     for flag, whose in (("--", "first"), ("--foe-", "second")):
@@ -109,13 +114,13 @@ async def _run_series(
         _prepare_folder(out, series)
 
     def on_game(game: PlayedGame) -> None:
-        if out:
-            save(out / _file_name(game.number, game.log.game_id), dump_log(game.log))
+        for log in game.logs if out else ():
+            save(out / _file_name(game.number, log.game_id), dump_log(log))
         tally.count(game)
         bar.update()
 
     try:
-        with progress(games, "game") as bar:
+        with progress(games, series.setup.rules.unit) as bar:
             if arguments.games_at_once:
                 await series.play(simulator, games, plan.at_once, on_game)
             else:
@@ -134,7 +139,9 @@ def _file_name(number: int, game: str) -> str:
 def _prepare_folder(out: Path, series: Series) -> None:
     require_writable(out)
     repeatable = all(contender.is_instant for contender in series.contenders)
-    if not repeatable and (out / _file_name(1, game_id(series.match_id(0), 1))).exists():
+    first = game_id(series.match_id(0), 1)
+    first = game_in_set(first, 1) if series.setup.rules.best_of else first
+    if not repeatable and (out / _file_name(1, first)).exists():
         raise UserError(
             f"{out} already holds these agents' games on this seed, and they would be overwritten. "
             "Choose another --out or --seed."

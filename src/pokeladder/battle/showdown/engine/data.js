@@ -98,6 +98,7 @@ module.exports = ({ Dex }) => ({
       shows_exact_hp: !!format.debug || rules.has('exacthpmod'),
       restricts_picks: !!rules.onChooseTeam,
       largest_team: rules.maxTeamSize,
+      best_of: Number(rules.valueRules.get('bestof')) || null,
     };
   },
 });
