@@ -29,7 +29,7 @@ Spectator = Callable[[list[str]], None]
 
 @dataclass(frozen=True, slots=True)
 class Fixture:
-    """One game, or one set, to be played. `players` is in seat order; in 2v2 each stands for a team."""
+    """A game or a set to be played. `players` is in seat order; in 2v2 each stands for a team."""
 
     match_id: str
     game_id: str
