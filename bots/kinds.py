@@ -139,7 +139,7 @@ class CommandKind(Kind):
 
     def abandon(self, game: Feed) -> None:
         for running in self._running:
-            running.abandon(game.key)
+            running.abandon(game)
 
     async def aclose(self) -> None:
         for running in self._running:

@@ -51,8 +51,8 @@ def load_feed(dumped: dict[str, Any], earlier: Feed | None = None) -> Feed:
 
 
 def key_of(call: Call) -> tuple[str, str]:
-    """The game and the side that a ready, a decide or an end is about."""
-    return call["game_id"], call["side"]
+    """The set or single game, and the side, that a ready or a decide is about."""
+    return (call["feed"].get("set") or {"id": call["game_id"]})["id"], call["side"]
 
 
 def dump_answer(answer: Answer) -> str:

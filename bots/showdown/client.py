@@ -15,6 +15,7 @@ from pokeladder.battle.rules.own_teams import NOT_USED
 from pokeladder.battle.showdown.dex import to_id
 from pokeladder.battle.view.feed import Feed
 from pokeladder.bots.showdown.room import Room
+from pokeladder.bots.showdown.set_room import SetRoom
 from pokeladder.bots.showdown.sockets import Socket
 
 # After whatever holds the secret. The longer form is SockJS's.
@@ -47,6 +48,7 @@ class Client:
         self.version = request.query.get("version")
         self.name = "Guest 1"
         self.rooms: dict[str, Room] = {}
+        self.set_rooms: dict[str, SetRoom] = {}
         # Those that it has asked for at any time.
         self.formats: set[str] = set()
         self.asked_in_vain: str | None = None
@@ -64,8 +66,12 @@ class Client:
         self._spoke_of_sheets = asyncio.Event()
         self._challenging: asyncio.TimerHandle | None = None
 
+    @property
+    def is_playing(self) -> bool:
+        return bool(self.rooms or self.set_rooms)
+
     def is_ready(self, format_id: str) -> bool:
-        has_room = format_id in self._wanted and (self._wanted[format_id] or not self.rooms)
+        has_room = format_id in self._wanted and (self._wanted[format_id] or not self.is_playing)
         return has_room and not self.socket.is_silent and self.socket.why_closed is None
 
     def take_team(self) -> str | None:
@@ -73,14 +79,24 @@ class Client:
         self._team_taken = self._team or ""
         return self._team
 
-    def open_room(self, feed: Feed) -> Room:
+    def open_set_room(self, feed: Feed) -> SetRoom:
+        self._grant(feed.format)
+        room = SetRoom(self.name, self.send, _room_number(), feed)
+        self.set_rooms[room.tag] = room
+        return room
+
+    def open_room(self, feed: Feed, within: SetRoom | None = None) -> Room:
+        if not within:
+            self._grant(feed.format)
+        tag = f"battle-{feed.format}-{_room_number()}"
+        room = self.rooms[tag] = Room(self, tag, feed, within)
+        return room
+
+    def _grant(self, format_id: str) -> None:
+        """One search is for one game, or for one whole set."""
         if self._team_taken not in (None, self._team or ""):
             self.remark("A team is not taken for each game: the one that began the match counts.")
-        del self._wanted[feed.format]
-        # A client that has been here before may still hold its earlier rooms.
-        tag = f"battle-{feed.format}-{secrets.randbelow(10**12)}"
-        room = self.rooms[tag] = Room(self, tag, feed)
-        return room
+        del self._wanted[format_id]
 
     async def hear_of_sheets(self, format_id: str) -> None:
         """Poke-env says, as a VGC room opens, whether it will wait for them."""
@@ -89,14 +105,14 @@ class Client:
                 await asyncio.wait_for(self._spoke_of_sheets.wait(), SHEETS_SECONDS)
             self._spoke_of_sheets.set()
 
-    def close_room(self, room: Room) -> None:
-        if self.rooms.pop(room.tag, None):
+    def close_room(self, room: Room | SetRoom) -> None:
+        if self.rooms.pop(room.tag, None) or self.set_rooms.pop(room.tag, None):
             self._challenge_in(FIRST_CHALLENGE_SECONDS)
             self._host.on_change()
 
     async def is_awake(self) -> bool:
         """One that thinks without yielding answers no ping, so one that is playing is not asked."""
-        return bool(self.rooms) or await self.socket.answers_a_ping()
+        return self.is_playing or await self.socket.answers_a_ping()
 
     async def require_a_pong(self) -> None:
         if not await self.socket.answers_a_ping():
@@ -105,8 +121,13 @@ class Client:
     def dismiss(self, why: str) -> None:
         self.popup(why)
         self.socket.close(why)
+        self._lose_touch(why)
+
+    def _lose_touch(self, why: str) -> None:
         for room in self.rooms.values():
             room.lose_touch(why)
+        for set_room in self.set_rooms.values():
+            set_room.lose_touch()
 
     def popup(self, text: str) -> None:
         self.send("|popup|" + " ".join(text.replace("|", " ").split()))
@@ -126,8 +147,7 @@ class Client:
         self._host.clients.remove(self)
         if self._challenging:
             self._challenging.cancel()
-        for room in self.rooms.values():
-            room.lose_touch(why)
+        self._lose_touch(why)
         self._host.on_change()
 
     def on_message(self, text: str) -> None:
@@ -185,7 +205,13 @@ class Client:
             case "acceptopenteamsheets" | "rejectopenteamsheets":
                 self.awaits_sheets = command.startswith("accept")
                 self._spoke_of_sheets.set()
-            case "leave" | "part" if (left := rest or tag).startswith("battle-"):
+            case "confirmready" | "msgroom" if "confirmready" in command + rest:
+                if set_room := self.set_rooms.get(rest.partition(",")[0].strip() or tag):
+                    set_room.confirm()
+            case "leave" | "part" if (left := rest or tag).startswith(("battle-", "game-")):
+                if set_room := self.set_rooms.get(left):
+                    set_room.lose_touch()
+                    self.close_room(set_room)
                 if room := self.rooms.get(left):
                     room.lose_touch("It left its room in the middle of a game.")
                     self.close_room(room)
@@ -223,10 +249,15 @@ class Client:
             self._challenging = asyncio.get_running_loop().call_later(seconds, self._challenge)
 
     def _challenge(self) -> None:
-        if not self._wanted and not self.rooms:
+        if not self._wanted and not self.is_playing:
             for challenger, each in self._challenges().items():
                 self.send(f"|pm| {challenger}| {self.name}|/challenge {each}|{each}|||")
         self._challenge_in(CHALLENGE_SECONDS)
+
+
+def _room_number() -> int:
+    # A client that has been here before may still hold its earlier rooms.
+    return secrets.randbelow(10**12)
 
 
 def _from_sockjs(text: str) -> list[str]:

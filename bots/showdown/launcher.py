@@ -58,8 +58,8 @@ class Launcher:
     def player(self, name: str, version: str | None) -> Player:
         return Player(name, version, self._decide, on_end=self._end, get_ready=self._get_ready)
 
-    def abandon(self, game: tuple[str, str]) -> None:
-        if place := self._places.pop(game, None):
+    def abandon(self, feed: Feed) -> None:
+        if place := self._places.pop(feed.set_key, None):
             place.release()
 
     async def aclose(self) -> None:
@@ -80,20 +80,21 @@ class Launcher:
     def _requeue(self) -> None:
         """A game whose client has gone may hold its foe's, so no later game may overtake it."""
         for place in reversed(self._places.values()):
-            if place.room and place.room.is_deserted:
-                place.leave_the_room()
+            if place.is_deserted:
+                place.leave()
 
     async def _get_ready(self, feed: Feed, seconds: float) -> None:
-        if feed.key not in self._places:
-            self._places[feed.key] = Place(self._lobby, self._format)
-        place = self._places[feed.key]
-        if not (place.is_playing(feed) and (room := place.room)):
+        if feed.set_key not in self._places:
+            self._places[feed.set_key] = Place(self._lobby, self._format)
+        place = self._places[feed.set_key]
+        if not (room := await place.go_on(feed)):
             await self._wait_for_a_client(place)
             room = await place.open_room(feed)
         await room.get_ready(feed, seconds)
 
     async def _decide(self, observation: Observation) -> Answer:
-        room = self._places[observation.game_id, observation.side].room
+        assert observation.feed
+        room = self._places[observation.feed.set_key].room
         if room is None:
             raise Unreachable("Its client has left the game.")
         answer = await room.decide(observation)
@@ -101,8 +102,10 @@ class Launcher:
         return answer
 
     async def _end(self, ending: Ending) -> None:
-        if place := self._places.pop((ending.game_id, ending.side), None):
-            place.release(ending.log)
+        if place := self._places.get(ending.set_key):
+            place.end(ending)
+            if ending.final_result:
+                self._places.pop(ending.set_key).release()
             self._has_played = True
 
     async def _wait_for_a_client(self, place: Place) -> None:
@@ -110,7 +113,7 @@ class Launcher:
         clock, has_remarked, clients = Stopwatch(), False, self._lobby.clients
         while not await place.wait_for_a_client(POLL_SECONDS):
             await self._keep_running()
-            if any(client.rooms for client in clients):
+            if any(client.is_playing for client in clients):
                 clock = Stopwatch()
             elif clients and all(client.asked_in_vain for client in clients):
                 raise UserError(f"The Showdown client cannot play. {clients[0].asked_in_vain}")

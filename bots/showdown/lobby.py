@@ -4,10 +4,11 @@ import asyncio
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
-from pokeladder.battle.play.agent import Unreachable
+from pokeladder.battle.play.agent import Ending, Unreachable
 from pokeladder.battle.view.feed import Feed
 from pokeladder.bots.showdown.client import Client
 from pokeladder.bots.showdown.room import Room
+from pokeladder.bots.showdown.set_room import SetRoom, best_of
 
 
 class Lobby:
@@ -52,6 +53,7 @@ class Place:
         self.client: Client | None = None
         self.last_client: Client | None = None
         self.room: Room | None = None
+        self._set_room: SetRoom | None = None
         self._lobby = lobby
         self._has_a_client = asyncio.Event()
         lobby.queue.append(self)
@@ -72,37 +74,77 @@ class Place:
                     await self._has_a_client.wait()
         return self.client is not None
 
-    def is_playing(self, feed: Feed) -> bool:
-        """Gives up any other room, and one whose client has gone."""
-        if self.room and (self.room.key != feed.key or self.room.is_deserted):
-            self.leave_the_room()
-        return self.room is not None
+    @property
+    def is_seated(self) -> bool:
+        """In a game, or between those of a set."""
+        return bool(self.room or self._set_room)
+
+    @property
+    def is_deserted(self) -> bool:
+        """Its client has left it in the middle."""
+        held = self.room or self._set_room
+        return held is not None and held.is_deserted
+
+    async def go_on(self, feed: Feed) -> Room | None:
+        """With the client that it has, if this game or its set is under way there.
+
+        It gives up any other room, and one whose client has gone.
+        """
+        if self.room and self.room.key == feed.key and not self.room.is_deserted:
+            return self.room
+        if self._set_room and self._set_room.key == feed.set_key and not self.room:
+            await self._set_room.wait_until_ready()
+            if self._set_room and self.last_client and not self.is_deserted:
+                self.room = self.last_client.open_room(feed, self._set_room)
+                return self.room
+        self.leave()
+        return None
 
     async def open_room(self, feed: Feed) -> Room:
         if (client := self.client) is None:
             raise Unreachable(f"No client of its is searching for {self.format}.")
-        room = self.room = client.open_room(feed)
+        self._set_room = client.open_set_room(feed) if best_of(feed) else None
+        room = self.room = client.open_room(feed, self._set_room)
         self.last_client = client
         self._lobby.queue.remove(self)
         self.keep(None)
         self._lobby.on_change()
-        await client.hear_of_sheets(self.format)
+        if not self._set_room:
+            await client.hear_of_sheets(self.format)
         return room
 
-    def leave_the_room(self, final_log: list[str] | None = None) -> None:
-        """With no log, the game is not over. Either way it is first in line for another."""
-        if (room := self.room) and self.last_client:
-            if final_log:
-                room.show_the_end(final_log)
-            elif not room.is_deserted:
-                room.put_off()
+    def end(self, ending: Ending) -> None:
+        """A set that resumes may tell again of a game that is past."""
+        room, set_room = self.room, self._set_room
+        is_present = room is not None and room.key == (ending.game_id, ending.side)
+        if room and is_present:
+            room.show_the_end(ending.log)
+        if ending.final_result:
+            if is_present or (set_room and set_room.key == ending.set_key):
+                self.leave(ending)
+        elif room and is_present and set_room and self.last_client:
             self.room = None
-            self._lobby.queue.insert(0, self)
             self.last_client.close_room(room)
-            self._lobby.on_change()
+            set_room.ask_if_ready()
 
-    def release(self, final_log: list[str] | None = None) -> None:
-        self.leave_the_room(final_log)
+    def leave(self, ending: Ending | None = None) -> None:
+        """With no ending, its game is not over. Either way it is first in line for another."""
+        room, set_room, client = self.room, self._set_room, self.last_client
+        if not (client and self.is_seated):
+            return
+        if room and not ending and not room.is_deserted:
+            room.put_off()
+        if set_room and not set_room.is_deserted:
+            set_room.end(ending)
+        self.room = self._set_room = None
+        self._lobby.queue.insert(0, self)
+        for each in (room, set_room):
+            if each:
+                client.close_room(each)
+        self._lobby.on_change()
+
+    def release(self) -> None:
+        self.leave()
         if self in self._lobby.queue:
             self._lobby.queue.remove(self)
             self._lobby.on_change()

@@ -10,9 +10,8 @@ from pokeladder.battle.base.seats import other_team
 from pokeladder.battle.play.agent import RESIGNED, GaveUp, Unreachable
 from pokeladder.battle.view.feed import Feed
 from pokeladder.bots.showdown.follower import Follower, Question
+from pokeladder.bots.showdown.set_room import SetRoom, foe_of
 
-# Foul Play cannot tell two names apart if one holds the other.
-FOE_NAMES = ("Rival", "Opponent", "Guest 2")
 NAMED = re.compile(r"^(\|player\|p[12]\||\|win\||\|-side\w+\|p[12]: )(P[12])\b", re.MULTILINE)
 # /leave, /timer, /utm, /search, a greeting and the like.
 COMMANDS_A_GAME = 12
@@ -33,17 +32,19 @@ class Room(Follower):
     # Until it shows, by giving one back, that it knows which request it is answering.
     reads_every_request = False
 
-    def __init__(self, client: Occupant, tag: str, feed: Feed) -> None:
+    def __init__(self, client: Occupant, tag: str, feed: Feed, within: SetRoom | None = None) -> None:
         super().__init__()
         self.tag, self.key = tag, feed.key
         self._client, self._side, self._rqid = client, feed.side, 0
         self._offers_sheets = "vgc" in feed.format
         self._sheets: dict[str, str] = {}
         name = client.name
-        foe = next((foe for foe in FOE_NAMES if foe not in name and name not in foe), "Foe")
-        self._names = {feed.side.upper(): name, other_team(feed.side).upper(): foe}
+        self._names = {feed.side.upper(): name, other_team(feed.side).upper(): foe_of(name)}
         title = f"|title|{self._names['P1']} vs. {self._names['P2']}"
         self._send(f"|init|battle\n{title}", COMMANDS_A_GAME)
+        self._is_in_a_set = within is not None
+        if within:
+            self._send(within.begin(feed, tag))
 
     async def get_ready(self, feed: Feed, seconds: float) -> None:
         await super().get_ready(feed, seconds)
@@ -101,7 +102,8 @@ class Room(Follower):
             self._send(question.time_left(decimals=0))
         is_preview = '"teamPreview":true' in request
         sheets = self._sheets if is_preview or len(question.feed.steps) == 1 else {}
-        early = None if self._client.awaits_sheets else other_team(self._side)
+        awaits_sheets = self._client.awaits_sheets and not self._is_in_a_set
+        early = None if awaits_sheets else other_team(self._side)
         if early in sheets:
             self._send(sheets[early])
         self._tell(request, answers=1)

@@ -23,6 +23,8 @@ class Stream(Follower):
         self._request: str | None = None
         self._reading = asyncio.create_task(self._read())
         self._show([f"|utm|{feed.team}", "|init|battle"])
+        if feed.set:
+            self._show([f"|-message|{feed.set} The set is {feed.set.id}."])
 
     async def close(self, patience: float = 0) -> None:
         try:
@@ -81,19 +83,22 @@ class Streams:
     def player(self, name: str, version: str | None) -> Player:
         return Player(name, version, self._decide, on_end=self._end, get_ready=self._get_ready)
 
-    def abandon(self, game: tuple[str, str], patience: float = 0) -> None:
+    def abandon(self, feed: Feed) -> None:
+        self._close(feed.key)
+
+    def _close(self, game: tuple[str, str], patience: float = 0) -> None:
         if stream := self._streams.pop(game, None):
             self._closing.add(closing := asyncio.create_task(stream.close(patience)))
             closing.add_done_callback(self._closing.discard)
 
     async def aclose(self) -> None:
         for game in list(self._streams):
-            self.abandon(game)
+            self._close(game)
         await asyncio.gather(*self._closing)
 
     async def _get_ready(self, feed: Feed, seconds: float) -> None:
         if feed.key in self._streams and self._streams[feed.key].is_deserted:
-            self.abandon(feed.key)
+            self.abandon(feed)
         if feed.key not in self._streams:
             self._streams[feed.key] = Stream(await Child.start(self._command, piped=True), feed)
         await self._streams[feed.key].get_ready(feed, seconds)
@@ -111,4 +116,4 @@ class Streams:
     async def _end(self, ending: Ending) -> None:
         if stream := self._streams.get(game := (ending.game_id, ending.side)):
             stream.show_the_end(ending.log)
-            self.abandon(game, EXIT_SECONDS)
+            self._close(game, EXIT_SECONDS)

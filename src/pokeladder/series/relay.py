@@ -39,6 +39,8 @@ class _Game:
     feed: Feed
     tracker: CorrectedTracker
     booking: object
+    # In a set, it is kept from its end until the next game.
+    has_ended: bool = False
 
 
 class LocalAgent:
@@ -120,7 +122,12 @@ class LocalAgent:
         return json.dumps({"version": self._version or hello.version, "team": hello.team})
 
     async def _game(self, call: Call, booking: object) -> _Game:
-        if (key := calls.key_of(call)) not in self._games:
+        key = calls.key_of(call)
+        if (last := self._games.get(key)) and last.feed.game_id != call["game_id"]:
+            del self._games[key]
+            if not last.has_ended:
+                self._kind.abandon(last.feed)
+        if key not in self._games:
             # A client that plays one game at a time must not wait in one that was put off.
             for other in [
                 k for k, game in self._games.items() if game.booking not in self.bookings
@@ -177,5 +184,13 @@ class LocalAgent:
     async def _end(self, call: Call) -> None:
         ending = parse_ending(call["message"])
         self._on_end(ending)
-        if (game := self._games.pop(calls.key_of(call), None)) and game.player.on_end:
+        if not (game := self._games.get(ending.set_key)):
+            return
+        if ending.final_result:
+            del self._games[ending.set_key]
+        elif game.has_ended or game.feed.game_id != ending.game_id:
+            # A set that resumes may tell again of a game that is past.
+            return
+        game.has_ended = True
+        if game.player.on_end:
             await game.player.on_end(ending)

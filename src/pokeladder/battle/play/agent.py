@@ -57,6 +57,19 @@ class Ending:
     log: list[str]
     set: SetScore | None = None
 
+    @property
+    def set_key(self) -> tuple[str, str]:
+        return self.set.id if self.set else self.game_id, self.side
+
+    @property
+    def final_result(self) -> Literal["win", "loss", "draw"] | None:
+        """Of the single game or of the set. None if the set goes on."""
+        if not (score := self.set):
+            return self.result
+        if not score.over:
+            return None
+        return "draw" if score.wins == score.losses else "win" if score.wins > score.losses else "loss"
+
 
 @dataclass(frozen=True, slots=True)
 class Player:

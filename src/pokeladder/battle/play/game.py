@@ -82,9 +82,9 @@ async def play_set(
         log = await _play(simulator, game, seats, journal, spectator)
         record = record.after(log.winner, fixture.rules.best_of)
         logs.append(replace(log, set=record))
-        # If the next game has answers already, they have been told of this one.
-        if not any(number > seats[SIDES.index(s)].decisions for s, number in journal.outcomes):
-            await _tell_result(seats, logs[-1])
+        # If the next game has answers already, only those who replay this one have yet to be told.
+        is_past = any(number > seats[SIDES.index(s)].decisions for s, number in journal.outcomes)
+        await _tell_result([s for s in seats if s.player.is_instant or not is_past], logs[-1])
         deal = replace(deal, seed=next_seed(deal.seed))
     return logs
 

@@ -23,6 +23,13 @@ class SetScore:
     draws: int
     over: bool = False
 
+    def __str__(self) -> str:
+        drawn = f", with {self.draws} drawn" * bool(self.draws)
+        return (
+            f"This is game {self.game} of a best of {self.best_of}, in which both teams stay the "
+            f"same. You have won {self.wins} and lost {self.losses}{drawn}."
+        )
+
 
 @dataclass(frozen=True, slots=True)
 class SetRecord:

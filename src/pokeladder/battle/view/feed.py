@@ -33,3 +33,8 @@ class Feed:
     @property
     def key(self) -> tuple[str, str]:
         return self.game_id, self.side
+
+    @property
+    def set_key(self) -> tuple[str, str]:
+        """The same for every game of a set."""
+        return self.set.id if self.set else self.game_id, self.side

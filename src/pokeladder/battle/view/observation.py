@@ -100,7 +100,8 @@ class Observation:
 
     @cached_property
     def text(self) -> str:
-        return describe_position(self.state, self.request, self.log, self.dex, self.talk)
+        position = describe_position(self.state, self.request, self.log, self.dex, self.talk)
+        return f"{self.set}\n\n{position}" if self.set else position
 
     def detached(self) -> "Observation":
         """A copy that can still be read after the game has moved on."""

@@ -58,8 +58,11 @@ def _connect_url(text: str) -> URL:
 
 async def _connect(arguments: argparse.Namespace, url: URL, results: Counter[str]) -> None:
     def on_end(ending: Ending) -> None:
-        results[ending.result] += 1
         said = f"{RESULTS[ending.result]} {ending.game_id} in {ending.turns} turns."
+        if result := ending.final_result:
+            results[result] += 1
+            if ending.set:
+                said += f" {RESULTS[result]} the set, {ending.set.wins}-{ending.set.losses}."
         note(clean_text(said, LONGEST_NEWS))
 
     loop, task = asyncio.get_running_loop(), asyncio.current_task()

@@ -4,17 +4,22 @@ import asyncio
 import json
 from abc import ABC, abstractmethod
 
-from pokeladder.battle.play.agent import AgentFault, GaveUp, Unreachable
+from pokeladder.battle.play.agent import AgentFault, Ending, GaveUp, Unreachable
 from pokeladder.battle.rules.own_teams import NOT_USED
 from pokeladder.battle.timing.stopwatch import Stopwatch
 from pokeladder.battle.view.feed import Feed
 from pokeladder.bots.inbound import calls
 from pokeladder.bots.inbound.calls import Call
+from pokeladder.bots.remote.protocol import parse_ending
 from pokeladder.bots.showdown.follower import Question
 from pokeladder.bots.showdown.lobby import Lobby, Place
 
 # The seconds taken, and the body.
 Reply = tuple[float, str]
+
+
+def _ending(call: Call) -> Ending:
+    return parse_ending(call["message"])
 
 
 class Booking(ABC):
@@ -29,7 +34,8 @@ class Booking(ABC):
 
     async def answer(self, call: Call, raw: bytes) -> Reply:
         if call["type"] != "hello":
-            self.is_mid_game = call["type"] != "end"
+            # Between the games of a set, too, its client stays for it.
+            self.is_mid_game = call["type"] != "end" or not _ending(call).final_result
         self._note(call)
         if call["type"] != "decide":
             return await self._timed(call, raw)
@@ -85,7 +91,7 @@ class ClientBooking(Booking):
 
     @property
     def is_deserted(self) -> bool:
-        return self._place.room is None or self._place.room.is_deserted
+        return not self._place.is_seated or self._place.is_deserted
 
     def release(self) -> None:
         self._place.release()
@@ -107,15 +113,15 @@ class ClientBooking(Booking):
                 clock = message["deadline_ms"], message["bank_ms"]
                 choice = await place.room.choose(Question(self._feed, *clock, message["error"]))
                 return json.dumps({"action": choice})
-            case "end" if place.room and place.room.key == calls.key_of(call):
-                place.leave_the_room(message["log"])
+            case "end":
+                place.end(_ending(call))
         return "{}"
 
     async def _greet(self, own_teams: bool) -> str:
         place = self._place
-        client = place.last_client if place.room else place.client
+        client = place.last_client if place.is_seated else place.client
         # Its machine may have gone to sleep since it searched.
-        if client is None or not (place.room or await client.is_awake()):
+        if client is None or not (place.is_seated or await client.is_awake()):
             raise Unreachable("Its client is not answering.")
         if (team := client.take_team()) and not own_teams:
             client.remark(NOT_USED)
@@ -124,7 +130,7 @@ class ClientBooking(Booking):
     async def _get_ready(self, feed: Feed, deadline: float) -> None:
         place = self._place
         async with self._readying:
-            if not place.is_playing(feed):
+            if not await place.go_on(feed):
                 if not await place.wait_for_a_client(calls.BETWEEN_GAMES_SECONDS / 2):
                     place.take_any_client()
                     await place.wait_for_a_client(calls.BETWEEN_GAMES_SECONDS / 2)
