@@ -177,6 +177,12 @@ class Copies:
             copy.games.pop(seat, None)
             copy.rooms.pop(seat, None)
 
+    def hand_on(self, seat: Seat, next_game: str) -> None:
+        """The games of a set have one copy, so that its notes on the foe go with it."""
+        following = next_game, seat[1]
+        if (copy := self._homes.get(seat)) and following not in self._homes:
+            copy.games[following] = time.monotonic()
+
     def consider_sharing(self) -> None:
         """When a game has ended."""
         self._trial_games += 1
@@ -218,8 +224,8 @@ class Copies:
         """To be followed by `end_turn`."""
         while True:
             if seat not in self._homes:
-                idlest = await self.idlest()
-                self._homes.setdefault(seat, idlest)
+                kept = next((copy for copy in self._copies if seat in copy.games), None)
+                self._homes.setdefault(seat, kept or await self.idlest())
             copy = self._homes[seat]
             copy.games[seat] = time.monotonic()
             if copy.batches:

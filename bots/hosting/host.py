@@ -17,6 +17,7 @@ from pathlib import Path
 from pokeladder.battle.base.errors import UserError
 from pokeladder.battle.play.agent import AgentFault, Answer, Ending, GaveUp, Player
 from pokeladder.battle.rules.deal import derive
+from pokeladder.battle.rules.sets import game_in_set
 from pokeladder.battle.timing.stopwatch import is_timed, timed_elsewhere
 from pokeladder.battle.view.feed import Feed
 from pokeladder.battle.view.observation import Observation
@@ -25,7 +26,7 @@ from pokeladder.bots.hosting.messages import Message
 from pokeladder.bots.hosting.rooms import HostedRoom, team_in
 from pokeladder.bots.hosting.sharing import SharingEnded
 from pokeladder.bots.remote.endpoint import END_SECONDS
-from pokeladder.bots.remote.protocol import ACTIONS, clean_text, decide_message, parse_answer
+from pokeladder.bots.remote.protocol import ACTIONS, SET, clean_text, decide_message, parse_answer
 from pokeladder.bots.showdown.follower import LONGEST_CHOICE, Question
 from pokeladder.bots.showdown.orders import action_id
 
@@ -44,6 +45,11 @@ def is_code(agent: str) -> bool:
 @lru_cache(1024)
 def _first_seed(secret: str, side: str) -> int:
     return int(derive(secret, "hosted", side)[:15], 16)
+
+
+def _game_in(message: Message, team: str) -> Feed:
+    score = SET.validate_python(message["set"]) if message.get("set") else None
+    return Feed(message["game_id"], message["format"], message["side"], team, set=score)
 
 
 class Host:
@@ -120,8 +126,7 @@ class Host:
     async def answer(self, message: Message) -> object:
         """The reply to protocol 1's `decide` or `end`."""
         if message["type"] == "end":
-            game = Feed(message["game_id"], message["format"], message["side"], "")
-            await self.end(game, message["log"])
+            await self.end(_game_in(message, ""), message["log"])
             return {}
         if not self.copies.is_a_player:
             return await self._call(message, {})
@@ -141,6 +146,8 @@ class Host:
                 except SharingEnded:
                     await self._close(game, log)
         finally:
+            if game.set and not game.set.over:
+                self.copies.hand_on(game.key, game_in_set(game.set.id, game.set.game + 1))
             self.copies.release(game.key)
         if self._is_timed:
             self.copies.consider_sharing()
@@ -152,7 +159,7 @@ class Host:
         copy = await self.copies.take_turn(game.key)
         try:
             room = copy.rooms.get(game.key) or await self._open(copy, game)
-            await copy.ask(room.closing(log))
+            await copy.ask(room.closing(log, game.set))
         finally:
             self.copies.end_turn(copy)
 
@@ -187,7 +194,7 @@ class Host:
         try:
             room, feed = copy.rooms.get(seat), asked.get("feed")
             if not room or not room.leads_to(asked["log"]):
-                game = feed or Feed(seat[0], asked["format"], seat[1], team_in(asked["request"]))
+                game = feed or _game_in(asked, team_in(asked["request"]))
                 room = await self._open(copy, game)
             room.raise_any_failure()
             feed = feed or room.feed_from(asked["log"], asked["request"])
@@ -218,6 +225,7 @@ class Host:
             oldest = min(copy.games, key=copy.games.__getitem__)
             room = copy.rooms.get(oldest)
             self.copies.release(oldest)
+            copy.games.pop(oldest, None)
             if room:
                 await copy.ask(room.closing(None))
 
@@ -239,7 +247,8 @@ def hosted_player(host: Host) -> Player:
     async def end(ending: Ending) -> None:
         try:
             async with asyncio.timeout(END_SECONDS):
-                await host.end(Feed(ending.game_id, ending.format, ending.side, ""), ending.log)
+                game = Feed(ending.game_id, ending.format, ending.side, "", set=ending.set)
+                await host.end(game, ending.log)
         except (AgentFault, TimeoutError, SharingEnded) as error:
             logger.error(
                 "%s, at the end of a game: %s", host.name, str(error) or "It was too slow."

@@ -149,6 +149,8 @@ class HostedPlayer:
                     await self._show(player, message)
                 finally:
                     self._put_away(player, message["room"])
+                    # Or a set that is played again would wait for ever to be counted as over.
+                    getattr(player, "_bestof_games", set()).discard(message.get("set_room"))
         return {"sent": self._socket.sent.pop(message["room"], [])}
 
     def _player(self, format_id: str) -> Any:
@@ -173,7 +175,7 @@ class HostedPlayer:
             if message["team"]:
                 sys.modules[PLAYER_MODULE].Player.update_team(player, message["team"])
             dealt = player._team
-            await player.ps_client._handle_message(message["frames"][0])
+            await self._show(player, message)
             own = own if player._team is dealt else player._team
         finally:
             player._team = own
@@ -185,7 +187,8 @@ class HostedPlayer:
             try:
                 await player.ps_client._handle_message(frame)
             except Exception as error:
-                failure = error
+                # Older forks know nothing of a set's room, and play as well without.
+                failure = failure if frame.startswith(">game") else error
         if failure and message["room"] not in self._socket.sent:
             raise failure
 

@@ -7,12 +7,14 @@ import orjson
 
 from pokeladder.battle.base.seats import other_team
 from pokeladder.battle.rules.deal import derive
+from pokeladder.battle.rules.sets import SetScore
 from pokeladder.battle.showdown.actions import Request
 from pokeladder.battle.view.feed import Feed, Step
 from pokeladder.bots.hosting.messages import Message
 from pokeladder.bots.showdown.client import CHOICES
 from pokeladder.bots.showdown.follower import Question
 from pokeladder.bots.showdown.room import Room
+from pokeladder.bots.showdown.set_room import SetRoom
 
 COMMAND = re.compile(r"^/(\w+) ?(.*)", re.MULTILINE)
 
@@ -36,7 +38,11 @@ class HostedRoom(Room):
     def __init__(self, name: str, feed: Feed) -> None:
         self._occupant = _Occupant(name)
         number = int(derive(*feed.key)[:10], 16)
-        super().__init__(self._occupant, f"battle-{feed.format}-{number}", feed)
+        self._set_room = None
+        if feed.set:
+            set_number = int(derive(*feed.set_key)[:10], 16)
+            self._set_room = SetRoom(name, self._occupant.send, set_number, feed)
+        super().__init__(self._occupant, f"battle-{feed.format}-{number}", feed, self._set_room)
         # For an agent that is sent the log alone: the steps made of it, and the last one.
         self._feed = Feed(feed.game_id, feed.format, feed.side, feed.team)
         self._log: list[str] = []
@@ -50,10 +56,14 @@ class HostedRoom(Room):
         self._joins_late = not self._steps_shown and len(question.feed.steps) > 1
         return self._ask(question)
 
-    def closing(self, log: list[str] | None) -> Message:
+    def closing(self, log: list[str] | None, score: SetScore | None = None) -> Message:
         if log:
             self.show_the_end(log)
         self._send("|deinit")
+        if self._set_room and score and score.over:
+            self._set_room.end(score.result)
+            self._occupant.send(f">{self._set_room.tag}\n|deinit")
+            return self.message("close") | {"set_room": self._set_room.tag}
         return self.message("close")
 
     def message(self, kind: str) -> Message:

@@ -135,7 +135,7 @@ class Place:
         if room and not ending and not room.is_deserted:
             room.put_off()
         if set_room and not set_room.is_deserted:
-            set_room.end(ending)
+            set_room.end(ending.final_result if ending else None)
         self.room = self._set_room = None
         self._lobby.queue.insert(0, self)
         for each in (room, set_room):

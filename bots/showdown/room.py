@@ -32,7 +32,9 @@ class Room(Follower):
     # Until it shows, by giving one back, that it knows which request it is answering.
     reads_every_request = False
 
-    def __init__(self, client: Occupant, tag: str, feed: Feed, within: SetRoom | None = None) -> None:
+    def __init__(
+        self, client: Occupant, tag: str, feed: Feed, within: SetRoom | None = None
+    ) -> None:
         super().__init__()
         self.tag, self.key = tag, feed.key
         self._client, self._side, self._rqid = client, feed.side, 0

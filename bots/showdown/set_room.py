@@ -6,7 +6,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from html import escape
 
-from pokeladder.battle.play.agent import Ending
 from pokeladder.battle.view.feed import Feed
 
 # Foul Play cannot tell two names apart if one holds the other.
@@ -67,9 +66,8 @@ class SetRoom:
         self.is_deserted = True
         self.confirm()
 
-    def end(self, ending: Ending | None) -> None:
-        """With no ending it is put off, as a tie: only a result frees a client for another set."""
-        result = ending.final_result if ending else "draw"
+    def end(self, result: str | None) -> None:
+        """With no result it is put off, as a tie: only a result frees a client for another set."""
         winner = {"win": self._own, "loss": self._foe}.get(result or "")
         self._send(f"|win|{winner}" if winner else "|tie", answers=2)
 

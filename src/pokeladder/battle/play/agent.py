@@ -64,11 +64,7 @@ class Ending:
     @property
     def final_result(self) -> Literal["win", "loss", "draw"] | None:
         """Of the single game or of the set. None if the set goes on."""
-        if not (score := self.set):
-            return self.result
-        if not score.over:
-            return None
-        return "draw" if score.wins == score.losses else "win" if score.wins > score.losses else "loss"
+        return self.set.result if self.set else self.result
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,7 +4,7 @@ So a match is two sets with the seats changed, and a set's result is what is cou
 """
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Literal, Self
 
 from pokeladder.battle.base.seats import SIDES, other_team
 from pokeladder.battle.rules.deal import derive
@@ -22,6 +22,13 @@ class SetScore:
     losses: int
     draws: int
     over: bool = False
+
+    @property
+    def result(self) -> Literal["win", "loss", "draw"] | None:
+        """None until it is over."""
+        if not self.over:
+            return None
+        return "draw" if self.wins == self.losses else "win" if self.wins > self.losses else "loss"
 
     def __str__(self) -> str:
         drawn = f", with {self.draws} drawn" * bool(self.draws)
