@@ -1,0 +1,56 @@
+"""Who may enter a competition, and what its deadline locks."""
+
+from collections.abc import Iterable
+from datetime import datetime
+
+from django.contrib.auth.models import User
+from django.db.models import Q, QuerySet
+
+from pokeladder.battle.base.errors import UserError
+from pokeladder.ladder.models import Agent, Competition, Entrant, Ladder
+
+
+def _on(ladders: Iterable[Ladder]) -> QuerySet[Competition]:
+    """Locked, so that an entry is either in the field that is being drawn or refused."""
+    found = Competition.objects.filter(ladder__in=ladders).order_by("pk")
+    return found.select_for_update(no_key=True)
+
+
+def obstacle(competition: Competition, owner: User | None, agent: Agent | None = None) -> str:
+    """Why this account cannot enter one more agent. The operator, None, has only the deadline."""
+    if competition.is_locked:
+        return f"Entry to {competition} closed at {competition.locks_at:%Y-%m-%d %H:%M} UTC."
+    if owner is None:
+        return ""
+    if competition.by_invitation and not competition.invited.filter(pk=owner.pk).exists():
+        return f"{competition} is by invitation, and this account has none."
+    withdrawn = Entrant.objects.filter(ladder=competition.ladder_id, retired=True, superseded=False)
+    entered = Agent.objects.owned_by(owner.pk).filter(ladders=competition.ladder_id)
+    others = entered.exclude(pk__in=withdrawn.values("agent")).exclude(pk=agent.pk if agent else 0)
+    if others.count() >= (most := competition.entries_per_account):
+        return (
+            f"An account may enter {most} agent{'s' * (most > 1)} in {competition}. "
+            "Retire one there to enter another."
+        )
+    return ""
+
+
+def admit(agent: Agent, ladders: Iterable[Ladder], owner: User | None) -> None:
+    """Refuses unless it may enter the competitions on these ladders, which are new to it."""
+    for competition in _on(ladders):
+        if problem := obstacle(competition, owner, agent):
+            raise UserError(problem)
+
+
+def require_unlocked(ladder: Ladder) -> None:
+    if any(competition.is_locked for competition in _on([ladder])):
+        raise UserError(f"The teams for {ladder} were locked at its entry deadline.")
+
+
+def unlocked_ladders(agent: Agent, asked_at: datetime) -> list[Ladder]:
+    """Its ladders that take a version which was put forward at that time."""
+    ladders = list(agent.ladders.all())
+    list(_on(ladders).filter(stage=Competition.Stage.ENTRY).values_list("pk"))
+    shut = ~Q(stage=Competition.Stage.ENTRY) | Q(locks_at__lte=asked_at)
+    locked = set(Competition.objects.filter(shut).values_list("ladder", flat=True))
+    return [ladder for ladder in ladders if ladder.pk not in locked]

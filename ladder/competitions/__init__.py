@@ -1,0 +1,1 @@
+"""Runs competitions. They only queue matches, which are played like any other."""
