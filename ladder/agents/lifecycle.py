@@ -11,11 +11,12 @@ from pokeladder.battle.base.errors import UserError
 from pokeladder.battle.play.agent import Refused, Unreachable
 from pokeladder.battle.showdown import engines
 from pokeladder.bots.remote.checkup import TEAM_NOT_USED, Checkup
+from pokeladder.ladder.agents.entering import unlocked_ladders
 from pokeladder.ladder.agents.partners import entrant_version
 from pokeladder.ladder.agents.pausing import carry_over
 from pokeladder.ladder.agents.proof import required_proof
 from pokeladder.ladder.agents.rosters import current_rosters, version_with
-from pokeladder.ladder.models import Agent, Backend, Entrant, Ladder, Match, Roster
+from pokeladder.ladder.models import Agent, Backend, Competition, Entrant, Ladder, Match, Roster
 from pokeladder.ladder.results.fitting import mark_stale
 from pokeladder.ladder.scheduling.budget import record_unrated
 from pokeladder.ladder.scheduling.eligibility import open_waits
@@ -42,7 +43,8 @@ def ladders_to_check(agent: Agent) -> list[Ladder]:
     """Those on which it could still play; or, with none, its first."""
     left = agent.entrants.filter(retired=True, superseded=False).values("ladder")
     ladders = agent.ladders.order_by("pk")
-    return list(ladders.filter(engine__in=engines.installed()).exclude(pk__in=left) or ladders[:1])
+    playable = ladders.filter(engine__in=engines.installed()).exclude(pk__in=left)
+    return list(playable.exclude(competition__stage=Competition.Stage.ENDED) or ladders[:1])
 
 
 @transaction.atomic
@@ -82,13 +84,16 @@ def record_hello(agent_id: int, version: str | None, *, checked: bool = False) -
             agent.entrants.filter(pk=entrant.pk).update(
                 version=version_with(version, entrant.roster)
             )
-    if _is_one_version_too_many(agent, version):
+    # A check that was asked for before a competition's deadline counts, however late we make it.
+    was_asked = agent.status == Agent.Status.CHECKING
+    ladders = unlocked_ladders(agent, agent.status_since if was_asked else timezone.now())
+    if _is_one_version_too_many(agent, version, ladders):
         _set_status(agent, Agent.Status.TOO_MANY_VERSIONS)
         return
     agent.version = own
     agent.save(update_fields=["version"])
     _set_status(agent, Agent.Status.READY)
-    _enter(agent)
+    _enter(agent, ladders)
     for team in agent.teams.filter(status=Agent.Status.READY) if has_changed else ():
         record_hello(team.pk, None)
 
@@ -98,34 +103,38 @@ def record_new_teams(agent_id: int) -> None:
     agent = _lock(agent_id)
     if not _has_passed_its_check(agent):
         return
-    if _is_one_version_too_many(agent, agent.version):
+    ladders = unlocked_ladders(agent, timezone.now())
+    if _is_one_version_too_many(agent, agent.version, ladders):
         raise UserError(
             f"Other teams are a new version, and {agent} has had {NEW_VERSIONS_A_DAY} in 24 hours."
         )
-    _enter(agent)
+    _enter(agent, ladders)
 
 
-def _versions(agent: Agent, version: str) -> dict[Ladder, tuple[str, Roster | None]]:
-    """What that version is called on each of its ladders, with its teams there."""
+def _versions(
+    agent: Agent, version: str, ladders: list[Ladder]
+) -> dict[Ladder, tuple[str, Roster | None]]:
+    """What that version is called on each of these ladders, with its teams there."""
     rosters = current_rosters(agent)
     return {
         ladder: (version_with(version, rosters.get(ladder.pk)), rosters.get(ladder.pk))
-        for ladder in agent.ladders.all()
+        for ladder in ladders
     }
 
 
-def _enter(agent: Agent) -> None:
-    """Makes what it runs now its entrant on each of its ladders."""
+def _enter(agent: Agent, ladders: list[Ladder]) -> None:
+    """Makes what it runs now its entrant on each of these ladders."""
     own, partner = agent.version, agent.partner
-    versions = _versions(agent, entrant_version(own, partner.version if partner else None))
+    versions = _versions(agent, entrant_version(own, partner.version if partner else None), ladders)
     current = Q(pk__in=[])
     for ladder, (version, _) in versions.items():
         current |= Q(ladder=ladder, version=version)
-    replaced = {e.ladder_id: e for e in agent.entrants.filter(superseded=False).exclude(current)}
+    others = agent.entrants.filter(ladder__in=ladders).exclude(current)
+    replaced = {e.ladder_id: e for e in others.filter(superseded=False)}
     if replaced:
         # Only an agent's current version holds a rank. The ladders are locked before the entrants.
-        mark_stale(Ladder.objects.filter(pk__in=agent.ladders.values("pk")))
-        agent.entrants.exclude(current).update(superseded=True)
+        mark_stale(Ladder.objects.filter(pk__in=[ladder.pk for ladder in ladders]))
+        others.update(superseded=True)
     agent.entrants.filter(current).update(superseded=False)
     backends = {
         "backend": agent.backends.filter(version=own).first(),
@@ -227,8 +236,8 @@ def _is_awaited(agent: Agent) -> bool:
     return agent.awaits_its_server or (bool(agent.url) and waits.exists())
 
 
-def _is_one_version_too_many(agent: Agent, version: str) -> bool:
-    names = {name for name, _ in _versions(agent, version).values()}
+def _is_one_version_too_many(agent: Agent, version: str, ladders: list[Ladder]) -> bool:
+    names = {name for name, _ in _versions(agent, version, ladders).values()}
     if names <= set(agent.entrants.values_list("version", flat=True)):
         return False
     today = agent.entrants.filter(created_at__gt=timezone.now() - timedelta(days=1))

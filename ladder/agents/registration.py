@@ -19,6 +19,7 @@ from pokeladder.bots.remote.address_guard import LONGEST_URL
 from pokeladder.ladder.accounts.quotas import within_quotas
 from pokeladder.ladder.accounts.rate_limits import spend
 from pokeladder.ladder.agents.backends import check_cap, holds_key, set_backend
+from pokeladder.ladder.agents.entering import admit
 from pokeladder.ladder.agents.lifecycle import record_new_teams, request_check
 from pokeladder.ladder.agents.partners import check_team, find_partner
 from pokeladder.ladder.agents.pausing import clean_line
@@ -78,6 +79,7 @@ def register(
             spend("registrations", str(owner.pk))
         agent.partner = find_partner(partner, agent.owner_id)
         _save_with_its_name(agent)
+        admit(agent, ladders := list(ladders), owner)
         _complete(agent, ladders, model)
         set_teams(agent, teams or {})
         if agent.is_inbound:
@@ -131,6 +133,7 @@ def change(
         vars(agent).update(others)
         agent.save(update_fields=list(others))
         _leave(agent, entered - wanted)
+        admit(agent, wanted - entered, owner)
         _complete(agent, wanted, model)
         has_new_teams = set_teams(agent, teams or {})
         # Its cap, or a ladder that it has left, may be why it failed.

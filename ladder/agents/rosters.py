@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pokeladder.battle.base.errors import UserError
 from pokeladder.battle.rules.teams import Verdict
 from pokeladder.bots.remote.protocol import clean_text, marked_version
+from pokeladder.ladder.agents.entering import require_unlocked
 from pokeladder.ladder.models import LONGEST_NAME, Agent, Ladder, Roster
 
 # Legal teams, by ladder. An empty list takes away those that it had there.
@@ -26,6 +27,8 @@ def set_teams(agent: Agent, given: GivenTeams) -> bool:
     for ladder, verdicts in given.items():
         if verdicts and not agent.ladders.filter(pk=ladder.pk).exists():
             raise UserError(f"It has teams for {ladder.slug}, but is not entered there.")
+        if sorted(v.packed for v in verdicts) != getattr(before.get(ladder.pk), "packed", []):
+            require_unlocked(ladder)
         rosters = agent.rosters.filter(ladder=ladder)
         rosters.update(is_current=False)
         if verdicts:

@@ -9,12 +9,13 @@ from django.db.models import Q, QuerySet
 
 from pokeladder.battle.showdown import engines
 from pokeladder.ladder.models import Agent, Competition, Entrant, Entry, Gateway, Match
-from pokeladder.ladder.monitoring import troubles
 from pokeladder.ladder.scheduling.budget import allowances
 from pokeladder.ladder.scheduling.eligibility import at_hand, fit_to_start
 
 # If we have owed an agent a call for this long, no worker is making them.
 CALL_OVERDUE = timedelta(seconds=30)
+# One whose hello has failed is absent until the next has had time to fail too.
+TIME_TO_ASK_AGAIN = timedelta(seconds=2)
 
 
 def unplayed(competition: Competition) -> QuerySet[Match]:
@@ -48,7 +49,7 @@ def _set_spell(entry: Entry, until: datetime, since: datetime | None) -> None:
 
 
 def _absent(competition: Competition, now: datetime) -> set[int]:
-    if competition.ladder.engine not in engines.installed() or troubles.GAMES in troubles.recent():
+    if competition.ladder.engine not in engines.installed():
         return set()
     matches = unplayed(competition)
     awaited = _seated(matches.filter(begun=False)) - _seated(_being_played(matches))
@@ -56,7 +57,8 @@ def _absent(competition: Competition, now: datetime) -> set[int]:
     # A client that is playing elsewhere is free as soon as that match ends.
     busy = _being_played(Match.objects.filter(lane=Match.Lane.WAITING))
     is_free = at_hand(is_free=True) | Q(agent__in=_seated(busy, "__agent"))
-    ready = set(entrants.filter(fit_to_start(), is_free).values_list("pk", flat=True))
+    answering = entrants.exclude(skipped_until__gt=now - TIME_TO_ASK_AGAIN)
+    ready = set(answering.filter(fit_to_start(), is_free).values_list("pk", flat=True))
     agents = dict(entrants.values_list("pk", "agent"))
     left = allowances(Agent.objects.filter(pk__in=agents.values()))
     capped = {

@@ -70,9 +70,10 @@ def look(competition: Competition, now: datetime) -> None:
 def _keep_an_anchor(ladder: Ladder) -> None:
     """A round robin has no bots. Its board's ratings decide nothing, but are measured from one."""
     pairs = ladder.pairs.filter(entrant__excluded="", opponent__excluded="")
-    if not pairs.filter(Q(entrant=ladder.anchor_id) | Q(opponent=ladder.anchor_id)).exists():
-        if anchor := pairs.order_by("entrant").values_list("entrant", flat=True).first():
-            Ladder.objects.filter(pk=ladder.pk).update(anchor=anchor, revision=F("revision") + 1)
+    if pairs.filter(Q(entrant=ladder.anchor_id) | Q(opponent=ladder.anchor_id)).exists():
+        return
+    if anchor := pairs.order_by("entrant").values_list("entrant", flat=True).first():
+        Ladder.objects.filter(pk=ladder.pk).update(anchor=anchor, revision=F("revision") + 1)
 
 
 def _freeze(competition: Competition) -> None:

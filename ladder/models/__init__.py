@@ -7,6 +7,10 @@ from pokeladder.ladder.models.agents import LONGEST_NAME as LONGEST_NAME
 from pokeladder.ladder.models.agents import Agent as Agent
 from pokeladder.ladder.models.agents import Backend as Backend
 from pokeladder.ladder.models.agents import FormerName as FormerName
+from pokeladder.ladder.models.competitions import Competition as Competition
+from pokeladder.ladder.models.competitions import Entry as Entry
+from pokeladder.ladder.models.competitions import Series as Series
+from pokeladder.ladder.models.competitions import competition_on as competition_on
 from pokeladder.ladder.models.entrants import Entrant as Entrant
 from pokeladder.ladder.models.entrants import Pair as Pair
 from pokeladder.ladder.models.entrants import RatingPoint as RatingPoint

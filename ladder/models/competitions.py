@@ -50,6 +50,8 @@ class Competition(models.Model):
         LADDER = "ladder", "A sealed ladder"
         ROUND_ROBIN = "round-robin", "A round robin"
 
+    UNDER_WAY = (Stage.QUALIFIER, Stage.KNOCKOUT)
+
     ladder = models.OneToOneField(Ladder, models.PROTECT, editable=False)
     description = models.TextField(
         blank=True, max_length=5000, help_text="Plain text for its page: prizes, contacts, limits."

@@ -44,6 +44,8 @@ class Entrant(models.Model):
         "games count toward nobody's rating. Empty it to put them back.",
     )
     forfeits_in_a_row = models.PositiveIntegerField(default=0)
+    # In a competition, after a hello that failed or named another version: when to ask it again.
+    skipped_until = models.DateTimeField(null=True, blank=True)
     # For its owner alone.
     last_fault = models.TextField(blank=True)
 
@@ -56,6 +58,9 @@ class Entrant(models.Model):
     flagged = models.BooleanField(default=False)
     # Counted as each answer arrives, whether or not its match is ever rated.
     spent_usd = models.FloatField(default=0)
+
+    # They count against its owner's caps, and in none of the totals below.
+    knockout_games = models.PositiveBigIntegerField(default=0)
 
     # Running totals over finished matches. Forced decisions count in none of them.
     wins = models.PositiveBigIntegerField(default=0)
@@ -90,6 +95,10 @@ class Entrant(models.Model):
     @property
     def games(self) -> int:
         return self.wins + self.losses + self.draws
+
+    @property
+    def all_games(self) -> int:
+        return self.games + self.knockout_games
 
     @property
     def is_paused_by_owner(self) -> bool:

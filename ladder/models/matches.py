@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from pokeladder.battle.rules.sets import game_in_set
 from pokeladder.ladder.models.agents import Agent
+from pokeladder.ladder.models.competitions import Series
 from pokeladder.ladder.models.entrants import Entrant
 from pokeladder.ladder.models.ladders import Ladder, new_secret
 from pokeladder.ladder.models.leased import Leased
@@ -53,6 +54,11 @@ class Match(Leased):
     state = models.CharField(max_length=10, choices=State, default=State.QUEUED)
     # Chosen after placement, for what it would tell. Until it begins, it may be withdrawn.
     planned = models.BooleanField(default=False)
+    # In a knockout. Its games are never numbered, and so are no part of the ladder's results.
+    series = models.ForeignKey(
+        Series, models.PROTECT, null=True, blank=True, related_name="matches", db_index=False
+    )
+    number_in_series = models.PositiveSmallIntegerField(null=True, blank=True)
     # Once a match has begun it is played out or forfeited, never dropped.
     begun = models.BooleanField(default=False)
     # With own teams, each entrant's {packed, fault}, fixed as it begins. Empty between bots.
@@ -70,6 +76,9 @@ class Match(Leased):
             models.Index(fields=["state", "lane", "deal"], name="match_queue"),
             models.Index(fields=["ladder", "deal"], name="match_deals"),
             models.Index(fields=["ladder", "state"], name="match_states"),
+            models.Index(
+                fields=["series"], name="match_series", condition=models.Q(series__isnull=False)
+            ),
         ]
 
     def __str__(self) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from django.db.models import Count, Q, QuerySet
 from django.utils import timezone
 
-from pokeladder.ladder.models import Agent, Entrant, Ladder, Match
+from pokeladder.ladder.models import Agent, Competition, Entrant, Ladder, Match
 from pokeladder.ladder.reports.activity import Activity, agent_activity, pause_activity
 from pokeladder.ladder.scheduling.eligibility import may_begin
 from pokeladder.ladder.scheduling.placement import scheduled_matches
@@ -56,12 +56,14 @@ def _by_ladder(matches: QuerySet[Match]) -> Counter[int]:
 
 
 def void_matches() -> QuerySet[Match]:
-    return Match.objects.filter(state=Match.State.VOID)
+    """Less those that a competition has gone on without."""
+    past = Competition.objects.exclude(pk__in=Competition.objects.qualifying()).values("ladder")
+    return Match.objects.filter(state=Match.State.VOID).exclude(ladder__in=past)
 
 
 def requeue(matches: QuerySet[Match]) -> int:
     """Gives the void ones among them three more attempts, from where they stopped."""
-    return matches.filter(state=Match.State.VOID).update(
+    return matches.filter(pk__in=void_matches()).update(
         state=Match.State.QUEUED, failures_in_a_row=0, held_until=timezone.now()
     )
 

@@ -66,13 +66,16 @@ def store_games(played: list[Played]) -> None:
     games |= {game.pk: (game, [*map(parse_log, game.logs_json)]) for game in earlier}
     with_a_bot = {e.pk for m in finished.values() for e in m.entrants if _is_helped_by_a_bot(e)}
     autopilots = []
-    for ladder in sorted({match.ladder_id for match in finished.values()}):
+    rated = [match for match in finished.values() if not match.series_id]
+    for ladder in sorted({match.ladder_id for match in rated}):
         matches = [
             [games[game_id(match.key, number)] for number in range(1, GAMES_IN_A_MATCH + 1)]
-            for match in finished.values()
+            for match in rated
             if match.ladder_id == ladder
         ]
         autopilots += _publish(ladder, matches, with_a_bot)
+    for pk in sorted(e.pk for m in finished.values() if m.series_id for e in m.entrants):
+        Entrant.objects.filter(pk=pk).update(knockout_games=F("knockout_games") + GAMES_IN_A_MATCH)
     Game.objects.bulk_create(fresh)
     Game.objects.bulk_update(earlier, ["number"])
     AutopilotTurn.objects.bulk_create(autopilots)

@@ -136,9 +136,9 @@ def allowances(agents: QuerySet[Agent]) -> dict[int, Allowance]:
     for entrant in entrants.annotate(turn_cap=F("ladder__turn_cap")).defer("latencies"):
         allowance = found[entrant.agent_id]
         allowance.dollars -= entrant.spent_usd
-        allowance.games -= entrant.games + visited[entrant.pk]
+        allowance.games -= entrant.all_games + visited[entrant.pk]
         # What the unfinished have spent counts too: the first to finish are the short, cheap ones.
-        finished = entrant.games / GAMES_IN_A_MATCH
+        finished = entrant.all_games / GAMES_IN_A_MATCH
         allowance.match_costs[entrant.pk] = entrant.spent_usd / finished if finished else None
         if entrant.backend:
             _allow_for_a_model(allowance, entrant, entrant.turn_cap)

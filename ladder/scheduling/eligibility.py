@@ -2,9 +2,10 @@
 
 from django.conf import settings
 from django.db.models import F, Q, QuerySet
+from django.utils import timezone
 
 from pokeladder.battle.showdown import engines
-from pokeladder.ladder.models import Agent, Entrant, Presence, Wait
+from pokeladder.ladder.models import Agent, Competition, Entrant, Presence, Wait
 
 
 def fit_to_start(path: str = "") -> Q:
@@ -26,6 +27,7 @@ def fit_to_start(path: str = "") -> Q:
         & has_its_partner
         & ~is_holding
         & at_hand(path)
+        & ~Q(**{f"{path}skipped_until__gt": timezone.now()})
     )
 
 
@@ -63,8 +65,22 @@ def account_of(entrant: Entrant) -> int | None:
 
 def may_begin() -> Q:
     """The matches that may."""
+    shut = Competition.objects.exclude(pk__in=Competition.objects.qualifying()).values("ladder")
     fit = fit_to_start("first__") & fit_to_start("second__")
+    fit &= Q(series__isnull=False) | ~Q(ladder__in=shut)
     if not settings.PUBLIC_URL:
         return fit
     owners = {"first__agent__owner": F("second__agent__owner")}
-    return fit & (Q(first__agent__owner=None) | Q(second__agent__owner=None) | ~Q(**owners))
+    apart = Q(first__agent__owner=None) | Q(second__agent__owner=None) | ~Q(**owners)
+    return fit & (apart | is_a_fixture())
+
+
+def is_a_fixture() -> Q:
+    """The matches that a competition has to play, whoever is in them."""
+    return Q(planned=False, ladder__in=Competition.objects.values("ladder"))
+
+
+def unplanned_ladders() -> QuerySet[Competition, int]:
+    """A competition's ladder gets bots and plans only as its qualifier, and while that is open."""
+    planned = Competition.objects.qualifying().filter(qualifier=Competition.Qualifier.LADDER)
+    return Competition.objects.exclude(pk__in=planned).values_list("ladder", flat=True)

@@ -19,7 +19,7 @@ from pokeladder.bots.reference import (
 )
 from pokeladder.ladder.models import Agent, Entrant, Ladder, Match
 from pokeladder.ladder.models.ladders import STORED_RULES
-from pokeladder.ladder.scheduling.eligibility import fit_to_start
+from pokeladder.ladder.scheduling.eligibility import fit_to_start, unplanned_ladders
 
 PLACEMENT_MATCHES = 5
 REFERENCE_MATCHES = 100
@@ -38,17 +38,23 @@ def open_default_ladder() -> Ladder:
 
 @transaction.atomic
 def create_ladder(ladder: Ladder, setup: Setup) -> None:
+    save_ladder(ladder, setup)
+    open_ladder(ladder)
+
+
+def save_ladder(ladder: Ladder, setup: Setup) -> None:
     """Saves a new ladder with these rules and teams."""
     for name in STORED_RULES:
         setattr(ladder, name, getattr(setup.rules, name))
     ladder.teams = [asdict(team) for team in setup.pool]
     ladder.save()
-    open_ladder(ladder)
 
 
 @transaction.atomic
 def open_ladder(ladder: Ladder) -> None:
     """Enters any reference bot that the ladder lacks, and queues its matches."""
+    if ladder.pk in unplanned_ladders():
+        return
     entered = False
     for bot in (bot for bot in REFERENCE_BOTS if can_play(bot, ladder.format)):
         agent, _ = Agent.objects.get_or_create(
@@ -109,7 +115,7 @@ def rate_the_costly_bot() -> None:
         ladder__in=rated.values("ladder"),
         wins__lt=costly_bots_games() - F("losses") - F("draws"),
     )
-    for entrant in due.exclude(ladder__in=waiting):
+    for entrant in due.exclude(ladder__in=waiting).exclude(ladder__in=unplanned_ladders()):
         rivals = _bots(COSTLY_BOTS_RIVALS).filter(fit_to_start(), ladder=entrant.ladder_id)
         had = set(Match.objects.filter(first=entrant).values_list("second", "deal"))
         lane = Match.Lane.COMPUTING

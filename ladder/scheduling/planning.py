@@ -13,7 +13,13 @@ from pokeladder.battle.play.game import GAMES_IN_A_MATCH
 from pokeladder.ladder.models import Entrant, Ladder, Match
 from pokeladder.ladder.results.fitting import alone, current_fit
 from pokeladder.ladder.scheduling.budget import cost_kind
-from pokeladder.ladder.scheduling.eligibility import account_of, fit_to_start, may_begin, open_waits
+from pokeladder.ladder.scheduling.eligibility import (
+    account_of,
+    fit_to_start,
+    may_begin,
+    open_waits,
+    unplanned_ladders,
+)
 from pokeladder.ladder.scheduling.placement import is_costly, scheduled_matches
 from pokeladder.ladder.scheduling.progress import Progress, progress
 from pokeladder.rating.bradley_terry import Fit
@@ -39,7 +45,7 @@ def plan_ladders() -> None:
     )
     planned = Match.objects.filter(state=Match.State.QUEUED, planned=True)
     active = Q(pk__in=short.values("ladder")) | Q(pk__in=planned.values("ladder"))
-    for ladder in Ladder.objects.filter(active).defer("teams"):
+    for ladder in Ladder.objects.filter(active).exclude(pk__in=unplanned_ladders()).defer("teams"):
         with alone(ladder):
             plan_ladder(ladder)
 
@@ -163,7 +169,7 @@ def forecast(entrant: Entrant, entrants: dict[int, Progress]) -> Forecast | None
     """None if it is too early to say, or if there is nothing left to reach."""
     ladder, own = entrant.ladder, entrants[entrant.pk]
     wanted = not (entrant.agent.is_reference or entrant.superseded or entrant.retired)
-    if not wanted or entrant.games < FEWEST_GAMES_TO_FORECAST:
+    if not wanted or not own.is_planned or entrant.games < FEWEST_GAMES_TO_FORECAST:
         return None
     fitted = current_fit(ladder) if ladder.target_margin < own.margin < inf else None
     if not fitted or entrant.pk not in fitted.index:

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from django.db.models import BooleanField, ExpressionWrapper, F
 
 from pokeladder.battle.play.game import GAMES_IN_A_MATCH
-from pokeladder.ladder.models import Agent, Entrant, Ladder, Match
+from pokeladder.ladder.models import Agent, Entrant, Ladder, Match, competition_on
 from pokeladder.ladder.scheduling.budget import Allowance, allowances, cost_kind, lacks_a_cap
 from pokeladder.ladder.scheduling.eligibility import fit_to_start, open_waits
 from pokeladder.ladder.scheduling.placement import scheduled_matches
@@ -50,17 +50,25 @@ class Progress:
         return cost_kind(self.entrant) != "free"
 
     @property
+    def is_planned(self) -> bool:
+        """Otherwise a competition says what it plays, and only its owner's caps can stop it."""
+        competition = competition_on(self.entrant.ladder)
+        return not competition or (competition.is_qualifying and not competition.is_round_robin)
+
+    @property
     def limits(self) -> dict[Stop, float]:
         """How many more matches each limit lets it begin."""
         entrant, limits = self.entrant, dict[Stop, float]()
         if entrant.agent.is_reference:
             return limits
-        if not self.placing:
+        if not self.placing and self.is_planned:
             left = (entrant.ladder.game_cap - entrant.games) // GAMES_IN_A_MATCH
             limits["game_cap"] = left - (self.unplayed - self.queued)
         if self.allowance:
             limits["dollar_cap"] = self.allowance.matches_in_dollars(entrant.pk)
             limits["agent_game_cap"] = self.allowance.matches_in_games()
+        if not self.is_planned:
+            return limits
         if not self.placing and lacks_a_cap(entrant):
             limits["no_cap"] = 0
         if not self.placing and self.voids >= VOIDS_TO_STOP:

@@ -12,7 +12,7 @@ from django.utils.crypto import salted_hmac
 from pokeladder.battle.base.errors import UserError
 from pokeladder.battle.base.seats import TWO_AGAINST_TWO
 from pokeladder.battle.showdown import engines
-from pokeladder.ladder.models import Agent, Entrant, Exhibition, Ladder
+from pokeladder.ladder.models import Agent, Entrant, Exhibition, Ladder, competition_on
 from pokeladder.ladder.scheduling.budget import allowances, lacks_a_cap
 from pokeladder.ladder.scheduling.eligibility import fit_to_start
 
@@ -25,7 +25,8 @@ RESIGNED, ABANDONED = "resigned", "abandoned"
 
 def opponents(ladder: Ladder) -> list[Entrant]:
     """Weakest first."""
-    if ladder.format == TWO_AGAINST_TWO:
+    # In a competition, a rival could scout its teams or spend its cap.
+    if ladder.format == TWO_AGAINST_TWO or competition_on(ladder):
         return []
     willing = Q(agent__is_reference=True) | Q(agent__open_to_visitors=True)
     entrants = ladder.entrants.filter(willing, fit_to_start()).select_related("agent")

@@ -40,7 +40,7 @@ def choose_opponent(request: HttpRequest) -> HttpResponse:
         "problem": problem,
         "ladders": [
             (one, exhibitions.opponents(one))
-            for one in Ladder.objects.exclude(format=TWO_AGAINST_TWO)
+            for one in Ladder.objects.filter(competition=None).exclude(format=TWO_AGAINST_TWO)
         ],
         "recent": Exhibition.objects.filter(key__in=recent).order_by("-pk"),
         "minutes": exhibitions.ABANDONED_AFTER.seconds // 60,

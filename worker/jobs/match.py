@@ -2,6 +2,7 @@
 
 from contextlib import AsyncExitStack
 from dataclasses import asdict, replace
+from functools import partial
 
 from pokeladder.battle.base.seats import SIDES
 from pokeladder.battle.play.agent import Player, Unreachable
@@ -16,20 +17,24 @@ from pokeladder.bots.remote.protocol import clean_text
 from pokeladder.ladder.agents.lifecycle import record_hello, record_unused_team
 from pokeladder.ladder.agents.partners import entrant_version
 from pokeladder.ladder.agents.rosters import version_with
-from pokeladder.ladder.models import Entrant, Match
+from pokeladder.ladder.models import Entrant, Match, competition_on
 from pokeladder.ladder.monitoring import troubles
 from pokeladder.ladder.results.totals import seating
-from pokeladder.ladder.scheduling.eligibility import fit_to_start
+from pokeladder.ladder.scheduling.eligibility import may_begin
 from pokeladder.worker.jobs.context import Context, Stopping
 from pokeladder.worker.jobs.players import Versions, greet
 from pokeladder.worker.queue.claims import fail
 from pokeladder.worker.queue.leases import MATCHES, LeaseLost
-from pokeladder.worker.queue.waits import count_greetings, seconds_waited, wait_for
+from pokeladder.worker.queue.waits import count_greetings, put_back, seconds_waited, wait_for
 from pokeladder.worker.store.answers import match_answers, save_for_matches
 from pokeladder.worker.store.games import Ended
 from pokeladder.worker.store.journal import StoredJournal
 
 SECONDS_AFTER_A_FALSE_START = 1
+TEAM_IS_LOCKED = (
+    "In a competition it may choose only among the teams that its owner gave before the deadline, "
+    "so the team that it chose was not played."
+)
 
 
 async def play_match(context: Context, match: Match) -> None:
@@ -80,7 +85,7 @@ async def _play_outsiders(context: Context, match: Match, stack: AsyncExitStack)
             if clock.stalled:
                 await database(MATCHES.release, match)
             elif isinstance(error, NotAtHand) and not match.begun:
-                await database(MATCHES.release, match, seconds=SECONDS_AFTER_A_FALSE_START)
+                await database(put_back, match, [entrant], SECONDS_AFTER_A_FALSE_START)
             else:
                 await database(wait_for, match, entrant, game_id(match.key, played + 1), error)
             return
@@ -118,9 +123,10 @@ async def _bring_teams(
             entrant.roster.packed if entrant.roster else [],
             derive(match.secret, "seat", seat),
         )
-        one = await bring(
-            context.simulator, match.ladder.format, chosen.get(entrant), given, secret
-        )
+        choose = partial(bring, context.simulator, match.ladder.format, given=given, secret=secret)
+        one = await choose(chosen.get(entrant))
+        if competition_on(match.ladder) and one.packed and one.packed not in given:
+            one = replace(await choose(None), fault=TEAM_IS_LOCKED)
         brought.append(replace(one, fault=clean_text(one.fault, LONGEST_FAULT)))
     return brought
 
@@ -138,7 +144,8 @@ async def _play(
     context: Context, match: Match, number: int, fixture: Fixture, journal: Journal
 ) -> Ended:
     with context.broadcaster.showing(match, number) as spectator:
-        *earlier, log = await play_set(context.simulator, fixture, journal, spectator)
+        logs = await play_set(context.simulator, fixture, journal, spectator)
+    *earlier, log = (replace(log, knockout=True) for log in logs) if match.series_id else logs
     faults = journal.last_faults()
     # An illegal team is a fault in both games, or the second would wipe it from the owner's page.
     for side, brought in zip(SIDES if number == 1 else SIDES[::-1], match.brought, strict=False):
@@ -165,9 +172,8 @@ def _begin(match: Match, versions: dict[Entrant, Versions], brought: list[Brough
         for agent in filter(None, (entrant.agent.partner, entrant.agent)):
             if (now := versions[entrant].get(agent)) is not None or agent == entrant.agent:
                 record_hello(agent.pk, now)
-    ready = Entrant.objects.filter(fit_to_start(), pk__in=[match.first_id, match.second_id])
-    if changed or ready.count() < len(versions):
-        MATCHES.release(match, seconds=SECONDS_AFTER_A_FALSE_START)
+    if changed or not Match.objects.filter(may_begin(), pk=match.pk).exists():
+        put_back(match, changed, SECONDS_AFTER_A_FALSE_START)
         return False
     stored = [asdict(one) for one in brought]
     with MATCHES.holding(match, begun=True, brought=stored):

@@ -18,6 +18,7 @@ from django.utils import timezone
 from pokeladder.ladder.models import (
     Agent,
     Backend,
+    Competition,
     Entrant,
     Exhibition,
     Ladder,
@@ -37,6 +38,7 @@ UNWATCHED = (
 UNDER_WAY_AND_DUE = """SELECT
     EXISTS(SELECT 1 FROM ladder_match WHERE state = 'running'),
     (SELECT MIN(held_until) FROM ladder_match WHERE state = 'queued' AND held_until > %(now)s),
+    (SELECT MIN(due_at) FROM ladder_competition WHERE due_at > %(now)s),
     (SELECT MIN(held_until) FROM ladder_exhibition WHERE ended = FALSE AND held_until > %(now)s),
     (SELECT MIN(held_until) FROM ladder_situationrun WHERE held_until > %(now)s),
     (SELECT MIN(held_until) FROM ladder_agent WHERE held_until > %(now)s),
@@ -74,7 +76,7 @@ class Lookout:
             return Change.NEWS if self._is_playing else Change.NONE
         moment = {"now": connection.ops.adapt_datetimefield_value(now)}
         [(is_playing, *times)] = _read(UNDER_WAY_AND_DUE, moment)
-        rows = [] if is_playing else [times[0], *(_read(*query) for query in _watched())]
+        rows = [] if is_playing else [times[:2], *(_read(*query) for query in _watched())]
         is_news = is_playing or is_stale or rows != self._rows
         self._version, self._rows, self._is_playing = version, rows, is_playing
         # SQLite gives them as text.
@@ -101,6 +103,7 @@ def _watched() -> list[tuple[str, Any]]:
         Backend.objects.order_by("pk").values("pk", "dearest_call_usd", "worst_call_usd"),
         unplayed.annotate(Count("id"), Max("id"), Sum("attempt")),
         Exhibition.objects.filter(ended=False).order_by("pk").values("pk", "asked", "answered"),
+        Competition.objects.order_by("pk").values("pk", "stage", "locks_at", "closes_at", "delay"),
         SituationRun.objects.order_by("pk").values("pk", "state"),
     ]
     return [table.query.sql_with_params() for table in tables]

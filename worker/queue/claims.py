@@ -12,14 +12,24 @@ from django.db.models import Case, F, Prefetch, Q, QuerySet, When
 from django.utils import timezone
 
 from pokeladder.battle.showdown import engines
-from pokeladder.ladder.models import Agent, Entrant, Exhibition, Match
+from pokeladder.ladder.models import (
+    Agent,
+    Competition,
+    Entrant,
+    Exhibition,
+    Ladder,
+    Match,
+    competition_on,
+)
 from pokeladder.ladder.scheduling.budget import Allowance, allowances, lacks_a_cap
-from pokeladder.ladder.scheduling.eligibility import at_hand, may_begin, open_waits
+from pokeladder.ladder.scheduling.eligibility import at_hand, is_a_fixture, may_begin, open_waits
 from pokeladder.ladder.unrated import situations
 from pokeladder.worker.queue.leases import FAILURES_TO_GIVE_UP, MATCHES
 
 SECONDS_AFTER_A_FAILURE = 2
 CANDIDATES = 200
+# A void match changes a competition's result, so it takes more than a few restarts to make one.
+FAILURES_IN_A_COMPETITION = 10
 SEATS = ("first__agent", "second__agent", "first__agent__partner", "second__agent__partner")
 VISITOR_PLACE_KEPT = timedelta(minutes=2)
 
@@ -33,6 +43,18 @@ def claimable(lane: str) -> QuerySet[Match]:
         held_until__lte=timezone.now(),
         ladder__engine__in=engines.installed(),
     )
+    queued = _within_caps(queued)
+    if not Competition.objects.filter(stage__in=Competition.UNDER_WAY).exists():
+        return queued
+    # Or two agents that are busy elsewhere might never both be free.
+    fixtures = Match.objects.filter(is_a_fixture(), may_begin(), state=Match.State.QUEUED)
+    seated = _within_caps(fixtures.filter(lane=lane)).values_list(*SEATS).distinct()
+    agents = Agent.objects.filter(pk__in={pk for seats in seated for pk in seats}, bot="")
+    wanted = list(agents.values_list("pk", flat=True))
+    return queued.filter(Q(begun=True) | is_a_fixture() | ~_seats_any(wanted))
+
+
+def _within_caps(queued: QuerySet[Match]) -> QuerySet[Match]:
     agents = Q(pk__in=queued.values("first__agent")) | Q(pk__in=queued.values("second__agent"))
     capped = [
         entrant
@@ -56,10 +78,11 @@ def claim(lane: str, most: int) -> list[Match]:
     candidates = list(
         claimable(lane)
         # Or matches that cannot run could take the place of every candidate that can.
-        .exclude(_seats_any(full), begun=False)
+        .exclude(_seats_any(full) & ~is_a_fixture(), begun=False)
         .exclude(_seats_any(full_of_matches), given_up_by=None)
         # A few entrants fill most seats, and so each is read once.
-        .prefetch_related("ladder", Prefetch("first", seated), Prefetch("second", seated))
+        .prefetch_related(Prefetch("ladder", Ladder.objects.select_related("competition")))
+        .prefetch_related(Prefetch("first", seated), Prefetch("second", seated))
         .order_by("-begun", "planned", Case(When(planned=False, then="deal")), "pk")[
             : most if lane == Match.Lane.COMPUTING else CANDIDATES
         ]
@@ -88,15 +111,14 @@ def _with_room(
     for match in candidates:
         agents = [a for e in match.entrants if e.pk != match.given_up_by_id for a in outsiders(e)]
         caps = [(left[e.agent_id], e.pk) for e in match.entrants if e.agent_id in left]
-        if match.begun:
+        if match.begun or (competition_on(match.ladder) and not match.planned):
             # No place is kept from it for unrated work, which its owner could make last for ever.
             may_run = all(rated[agent.pk] < agent.games_at_once for agent in agents)
         else:
-            may_run = (
-                all(running[agent] < agent.games_at_once for agent in agents)
-                and all(cap.matches_left(entrant) >= 1 for cap, entrant in caps)
-                and not (match.planned and _is_out_of_date(match))
-            )
+            may_run = all(running[agent] < agent.games_at_once for agent in agents)
+        if may_run and not match.begun:
+            may_run = all(cap.matches_left(entrant) >= 1 for cap, entrant in caps)
+            may_run &= not (match.planned and _is_out_of_date(match))
         if may_run:
             running.update(agents)
             rated.update(agent.pk for agent in agents)
@@ -156,7 +178,10 @@ def recover_expired_leases() -> None:
 @transaction.atomic
 def _fail(matches: QuerySet[Match], reason: str) -> None:
     changes = {"failures_in_a_row": F("failures_in_a_row") + 1, "last_failure": reason}
-    last_chances = matches.filter(failures_in_a_row__gte=FAILURES_TO_GIVE_UP - 1)
+    last_chances = matches.filter(failures_in_a_row__gte=FAILURES_TO_GIVE_UP - 1).exclude(
+        ladder__in=Competition.objects.values("ladder"),
+        failures_in_a_row__lt=FAILURES_IN_A_COMPETITION - 1,
+    )
     last_chances.update(state=Match.State.VOID, **changes)
     retry_at = timezone.now() + timedelta(seconds=SECONDS_AFTER_A_FAILURE)
     matches.update(state=Match.State.QUEUED, held_until=retry_at, **changes)

@@ -37,10 +37,11 @@ async def or_hand_back(
     await despite_troubles(partial(database, lease.release, row, seconds=PAUSE_SECONDS))
 
 
-def stop_the_clocks() -> None:
+def stop_the_clocks() -> bool:
     """In trouble, we may have failed to knock on an agent that is back, or to renew a lease."""
-    if troubles.GAMES in troubles.recent():
+    if is_in_trouble := troubles.GAMES in troubles.recent():
         now = timezone.now()
         open_waits().update(counted_at=now)
         expired = Match.objects.filter(state=Match.State.RUNNING, held_until__lt=now)
         expired.update(state=Match.State.QUEUED)
+    return is_in_trouble

@@ -10,7 +10,7 @@ from django.utils import timezone
 from pokeladder.battle.play.agent import Busy, Unreachable
 from pokeladder.bots.models.holds import OverCap
 from pokeladder.ladder.agents.lifecycle import record_unreachable
-from pokeladder.ladder.models import Agent, Entrant, Gateway, Match, Wait
+from pokeladder.ladder.models import Agent, Entrant, Gateway, Match, Wait, competition_on
 from pokeladder.ladder.scheduling.budget import dollars_left
 from pokeladder.ladder.scheduling.eligibility import open_waits
 from pokeladder.worker.queue.claims import matches_running, outsiders
@@ -20,6 +20,7 @@ LONGEST_WAIT_SECONDS = 24 * 3600
 # A longer gap between two counts means that the ladder itself was down, which is nobody's wait.
 LONGEST_GAP_SECONDS = 60
 UNWATCHED_SECONDS = 120
+SECONDS_SKIPPED = 3
 KNOCK_AFTER = timedelta(seconds=5)
 
 
@@ -30,7 +31,7 @@ def wait_for(match: Match, entrant: Entrant, game_id: str, error: Unreachable) -
         record_unreachable(entrant.agent_id, error)
     if not match.begun:
         # Nothing is at stake yet, so it just stays in the queue and no clock runs.
-        MATCHES.release(match)
+        put_back(match, [entrant])
         return
     with MATCHES.holding(match, state=Match.State.WAITING):
         _open(match).update(counted_at=None)
@@ -39,9 +40,20 @@ def wait_for(match: Match, entrant: Entrant, game_id: str, error: Unreachable) -
             entrant=entrant,
             game_id=game_id,
             seconds=error.seconds,
-            excused=isinstance(error, Busy),
+            # An owner can bring an outage about, and a competition has to end.
+            excused=isinstance(error, Busy) and not competition_on(match.ladder),
             needs_usd=needs_usd,
         )
+
+
+def put_back(match: Match, at_fault: list[Entrant], seconds: float = 0) -> None:
+    """A match that could not begin. In a competition, those at fault count as absent meanwhile."""
+    if at_fault and competition_on(match.ladder):
+        seconds = seconds or SECONDS_SKIPPED
+        until = timezone.now() + timedelta(seconds=seconds)
+        for entrant in at_fault:
+            Entrant.objects.filter(pk=entrant.pk).update(skipped_until=until)
+    MATCHES.release(match, seconds=seconds)
 
 
 def count_greetings(match: Match, greetings: dict[Entrant, float]) -> None:
@@ -108,7 +120,9 @@ def _count(wait: Wait, match: Match, gap: float, running: Counter[int]) -> None:
     )
     earlier = match.waits.filter(entrant=wait.entrant_id, excused=False).exclude(pk=wait.pk)
     waited = earlier.aggregate(total=Sum("seconds", default=0))["total"] + wait.seconds
-    out_of_time = (is_away or is_full) and not wait.excused and waited >= LONGEST_WAIT_SECONDS
+    competition = competition_on(match.ladder)
+    longest = competition.patience_seconds if competition else LONGEST_WAIT_SECONDS
+    out_of_time = (is_away or is_full) and not wait.excused and waited >= longest
     wait.counted_at = now if match.state in Match.UNPLAYED and not out_of_time else None
     wait.save()
     if out_of_time or (is_away and _may_be_back(wait, agent)):

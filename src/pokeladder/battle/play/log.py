@@ -59,6 +59,8 @@ class GameLog:
     talk: list[Message] = field(default_factory=list)
     # In a set alone: how it stands after this game.
     set: SetRecord | None = None
+    # Played in a competition's knockout, and so no part of a ladder's ratings.
+    knockout: bool = False
 
     @property
     def teams(self) -> dict[str, str]:
@@ -93,7 +95,7 @@ _DECISIONS = TypeAdapter(list[Decision])
 
 def dump_log(log: GameLog) -> bytes:
     apart = ["decisions"] if log.modes else ["decisions", "modes", "talk"]
-    apart += [] if log.set else ["set"]
+    apart += [name for name in ("set", "knockout") if not getattr(log, name)]
     left_out: dict[str, Any] = {"rules": log.rules.unwritten, **dict.fromkeys(apart, True)}
     rest = _LOG.dump_json(log, exclude=left_out)
     return (
