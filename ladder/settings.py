@@ -77,6 +77,7 @@ TEMPLATES = [
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
                 "pokeladder.ladder.views.accounts.site_policy",
+                "pokeladder.ladder.web.detached.detached",
             ],
         },
     }

@@ -22,7 +22,7 @@ def secret_key_check() -> str:
 
 def back_up(target: IO[bytes], on_row: Callable[[], object]) -> int:
     """Returns the number of rows. It migrates nothing, so it can come before an upgrade's."""
-    with _snapshot():
+    with one_moment():
         migrations = sorted(MigrationRecorder(connection).applied_migrations())
         if not any(app == "ladder" for app, _ in migrations):
             raise UserError(
@@ -53,7 +53,8 @@ def _rows(model: Any, on_row: Callable[[], object]) -> Iterator[file.Row]:
 
 
 @contextmanager
-def _snapshot() -> Iterator[None]:
+def one_moment() -> Iterator[None]:
+    """Every read within it sees the database as it stood at the first."""
     connection.ensure_connection()
     if connection.vendor == "sqlite":
         # Our usual IMMEDIATE would take the write lock. The next connection has it again.

@@ -22,6 +22,7 @@ from pokeladder.ladder.scheduling.budget import spent
 from pokeladder.ladder.views.boards import interval_bars
 from pokeladder.ladder.views.summary import summarise
 from pokeladder.ladder.web import charts
+from pokeladder.ladder.web.detached import SNAPSHOT
 from pokeladder.ladder.web.refusals import button
 
 ROWS_A_PAGE = 20
@@ -60,6 +61,8 @@ def entrant(request: HttpRequest, pk: int) -> HttpResponse:
         and shown.agent.owner_id == request.user.pk
         and not shown.agent.closed,
     }
+    if snapshot := request.META.get(SNAPSHOT):
+        context["sampled"] = [game for game in snapshot.games if pk in (game.p1_id, game.p2_id)]
     if shown.ladder.own_teams:
         totals = by_team(shown.team_records.all())
         context["teams"] = played_teams(

@@ -25,6 +25,8 @@ COMMANDS = {
     "check": "try an endpoint, a model or a Showdown bot on sample decisions and say what to mend",
     "verify": "replay a log, a folder of logs or a bundle on the simulator, and refit its ratings",
     "export": "write games' decisions, as their players saw them, as JSON Lines or arrays",
+    "view": "watch logs in the site's replay pages, with no ladder, until Ctrl-C",
+    "snapshot": "write a ladder, a bundle or a cross-play as a static site that can be cited",
     "teams": "validate team files, or have a model draft a team",
     "engines": "install another version of Showdown, or list those that are installed",
     "ladders": "open a ladder with other rules, or list the ladders",

@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from tempfile import TemporaryDirectory
 
 import django
 from django.conf import settings
@@ -25,6 +26,21 @@ def set_up_django() -> None:
     if not settings.configured:
         os.environ["DJANGO_SETTINGS_MODULE"] = "pokeladder.ladder.settings"
     django.setup()
+
+
+def set_up_django_apart() -> None:
+    """With none of the operator's settings, and a database that lives in memory alone."""
+    usual = dict(os.environ)
+    with TemporaryDirectory() as home:
+        for name in usual:
+            if name.startswith("POKELADDER_") or name == "REDIS_URL":
+                del os.environ[name]
+        os.environ.update(POKELADDER_HOME=home, DATABASE_URL="sqlite://:memory:")
+        try:
+            set_up_django()
+        finally:
+            del os.environ["POKELADDER_HOME"], os.environ["DATABASE_URL"]
+            os.environ.update(usual)
 
 
 @contextmanager

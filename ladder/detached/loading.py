@@ -1,0 +1,109 @@
+"""Stores a bundle's games in a scratch database, as a ladder that had played them would have."""
+
+from collections.abc import Callable, Iterable, Sequence
+from itertools import count, groupby
+from typing import Any
+
+from django.db import transaction
+from django.db.models import F, Model
+
+from pokeladder.battle.base.errors import UserError
+from pokeladder.battle.base.seats import SIDES
+from pokeladder.battle.play.log import GameLog
+from pokeladder.battle.records.results import result_of
+from pokeladder.battle.rules.rules import parse_rules
+from pokeladder.bots.reference import DEFAULT_ANCHOR
+from pokeladder.ladder.detached.logs import PLAIN_ID, entrant_in, ladder_under
+from pokeladder.ladder.models import Agent, Entrant, Ladder, Match, RatingPoint
+from pokeladder.ladder.results.fitting import refit
+from pokeladder.ladder.results.totals import Played, store_games
+
+GAMES_A_WRITE = 100
+
+
+class Loader:
+    """`description` is a bundle's. An entrant that is not among `rows` is made from its logs."""
+
+    def __init__(self, description: dict[str, Any], rows: Sequence[Model] = ()) -> None:
+        self._description, self._deals = description, count()
+        slug = str(description["slug"])
+        self.ladder = ladder_under(
+            parse_rules(description["rules"]),
+            pk=1,
+            slug=slug if PLAIN_ID.fullmatch(slug.lower()) else "ladder",
+            name=str(description["name"]),
+            teams=description["teams"],
+        )
+        with transaction.atomic():
+            self.ladder.save()
+            for model, alike in groupby(rows, type):
+                model._base_manager.bulk_create(alike)
+        self._has_history = bool(rows)
+        self._entrants = {str(e): e for e in self.ladder.entrants.select_related("agent")}
+
+    @transaction.atomic
+    def store(self, logs: Iterable[GameLog], on_games: Callable[[int], object]) -> None:
+        """The games of a match stand together, in their order."""
+        played: list[Played] = []
+        for _, games in groupby(logs, lambda log: log.match_id):
+            played += self._match(match := list(games))
+            on_games(len(match))
+            if len(played) >= GAMES_A_WRITE:
+                store_games(played)
+                played = []
+        store_games(played)
+
+    def rate(self, *, as_equals: bool = False) -> Ladder:
+        """`as_equals`, the built-in bots are ranked and charted like anyone else."""
+        if as_equals:
+            Agent.objects.update(is_reference=False)
+            free = self.ladder.entrants.exclude(agent__bot="").exclude(agent__partner__bot="")
+            free.update(priced_decisions=F("decisions"), counted_decisions=F("decisions"))
+        for excluded in self._description.get("excluded", ()):
+            if entrant := self._entrants.get(excluded["name"]):
+                reason = str(excluded["reason"]) or "no reason is given"
+                Entrant.objects.filter(pk=entrant.pk).update(excluded=reason)
+        anchor = self._entrants.get(self._description.get("anchor", DEFAULT_ANCHOR))
+        Ladder.objects.update(anchor=anchor)
+        ladder = Ladder.objects.get()
+        refit(ladder)
+        if not self._has_history:
+            RatingPoint.objects.all().delete()
+        return ladder
+
+    def _match(self, logs: list[GameLog]) -> list[Played]:
+        if not all(PLAIN_ID.fullmatch(log.game_id) for log in logs):
+            raise UserError(f"{logs[0].match_id[:80]!r} is not an id that a match could have.")
+        first, second = (self._entrant(logs[0], side) for side in SIDES)
+        if first == second:
+            raise UserError(f"In {logs[0].game_id}, both sides have the same name.")
+        match = Match.objects.create(
+            key=logs[0].match_id,
+            ladder=self.ladder,
+            first=first,
+            second=second,
+            deal=next(self._deals),
+        )
+        results = [list(games) for _, games in groupby(logs, lambda log: result_of(log).id)]
+        return [
+            Played(match, number, last, earlier=tuple(earlier))
+            for number, (*earlier, last) in enumerate(results, 1)
+        ]
+
+    def _entrant(self, log: GameLog, side: str) -> Entrant:
+        entrant = entrant_in(log, side, self.ladder)
+        if str(entrant) not in self._entrants:
+            entrant.agent = _saved(entrant.agent)
+            entrant.save()
+            self._entrants[str(entrant)] = entrant
+        return self._entrants[str(entrant)]
+
+
+def _saved(agent: Agent) -> Agent:
+    """One that was first met as a partner may turn out to have a team of its own."""
+    partner = agent.partner and (
+        Agent.objects.filter(name=agent.partner.name).first() or _saved(agent.partner)
+    )
+    facts = {name: getattr(agent, name) for name in ("bot", "is_reference", "status", "talk")}
+    facts |= {"name_key": agent.name, "partner": partner}
+    return Agent.objects.update_or_create(facts, name=agent.name)[0]

@@ -1,0 +1,50 @@
+"""What a snapshot says of itself, and which of its games have a replay."""
+
+import hashlib
+from collections import Counter
+from dataclasses import dataclass, field
+from datetime import date
+from functools import cached_property
+from typing import Literal
+
+from django.utils import timezone
+
+from pokeladder.ladder.detached.citation import bibtex
+from pokeladder.ladder.models import Game, Ladder
+
+Origin = Literal["ladder", "bundle", "crossplay"]
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """The templates know it as `snapshot`."""
+
+    ladder: Ladder
+    origin: Origin
+    # Of its bundle.
+    sha256: str
+    matches_each: int
+    # By entrant: its begun matches that were waiting for it.
+    held: list[tuple[str, int]] = field(default_factory=list)
+    made_on: date = field(default_factory=lambda: timezone.now().date())
+
+    @property
+    def bibtex(self) -> str:
+        return bibtex(self.ladder, self.made_on, self.sha256)
+
+    @cached_property
+    def games(self) -> list[Game]:
+        """Each entrant's first few matches, in an order that owes nothing to their results."""
+        matches = self.ladder.matches.values_list("key", "first", "second", "pk")
+        met, chosen = Counter[int](), []
+        for _, *pair, pk in sorted(matches, key=lambda m: hashlib.sha256(m[0].encode()).digest()):
+            met.update(pair)
+            if min(met[entrant] for entrant in pair) <= self.matches_each:
+                chosen.append(pk)
+        games = Game.objects.filter(match__in=chosen).select_related("p1__agent", "p2__agent")
+        return list(games.order_by("number"))
+
+    @cached_property
+    def games_by_id(self) -> dict[str, Game]:
+        """A set stands under its own id, and under that of each of its games."""
+        return {id: game for game in self.games for id in (game.pk, *game.game_ids)}
