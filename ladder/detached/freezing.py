@@ -112,7 +112,9 @@ class Freezer:
 
     def _get(self, url: str) -> str:
         route = resolve(urlsplit(url).path)
-        return str(route.func(self._request(url), **route.kwargs).content.decode())
+        response = route.func(self._request(url), **route.kwargs)
+        content: str = response.content.decode()
+        return HTMX.sub("", content) if "html" in response["Content-Type"] else content
 
     def _request(self, url: str) -> HttpRequest:
         request = RequestFactory().get(url)
@@ -137,7 +139,7 @@ class Freezer:
             target = link(written)
             return f'<a{before}href="{target}"{after}>{text}</a>' if target else text
 
-        page = ANCHOR.sub(anchor, HTMX.sub("", page))
+        page = ANCHOR.sub(anchor, page)
         return ASSET.sub(lambda found: found[1] + (link(found[2]) or ""), page)
 
     def _file_for(self, url: str) -> str | None:
