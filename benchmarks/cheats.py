@@ -11,13 +11,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from benchmarks.scheduling import BOTS, GAME_CAP, PLACEMENT_MATCHES, REFERENCE_MATCHES, TARGET
-from benchmarks.worlds import World, round_robin
+from benchmarks.scheduling import BOTS, GAME_CAP, TARGET, bots_seats, calibrate_bots, open_ladder
+from benchmarks.worlds import World
 from pokeladder.battle.play.interruptions import EXCUSED_DECISIONS
 from pokeladder.bots.remote.protocol import DEFAULT_GAMES_AT_ONCE
 from pokeladder.rating.bradley_terry import Fit, fit
 from pokeladder.rating.intervals import margin, ratings
-from pokeladder.rating.pairing import Seat, plan
+from pokeladder.rating.pairing import Seat, entrants_seat, plan
 from pokeladder.rating.ranks import disagreeing
 from pokeladder.terminal.console import table
 
@@ -82,12 +82,14 @@ class Board:
         self.games, self.stopped = Counter[int](), set[int]()
 
     def run(self) -> Fit[int]:
-        self.world.play(round_robin(len(BOTS), REFERENCE_MATCHES))
-        matches = [(e, bot) for e in self.entrants for bot in range(len(BOTS))] * PLACEMENT_MATCHES
+        matches = open_ladder(self.world)
         while matches:
             self._play(matches)
             fitted = self._fit()
-            matches = list(plan(fitted, self._seats(fitted), [], TARGET, range(len(BOTS))))
+            seats = self._seats(fitted)
+            matches = list(plan(fitted, seats, [], TARGET, range(len(BOTS))))
+            wanting = {player: seat.paid for player, seat in seats.items() if seat.margin > TARGET}
+            calibrate_bots(self.world, fitted, wanting)
         if self.cheat.day_is_over:
             for one, other, _, _ in self.held:
                 self._count((one, other, float(one != CHEAT), float(one != CHEAT)))
@@ -131,7 +133,7 @@ class Board:
         self.games.update([one, other] * 2)
 
     def _seats(self, fitted: Fit[int]) -> dict[int, Seat]:
-        cheat, seats = self.cheat, {}
+        cheat, seats = self.cheat, bots_seats()
         # Versions never meet, guard or none.
         is_one_account = cheat.versions > 1 or (cheat.guarded and cheat.accounts == 1)
         for player, rated in ratings(fitted).items():
@@ -139,14 +141,11 @@ class Board:
             if is_cheat and rated.rating > self.world.strengths[CHEAT] + cheat.stops_at:
                 self.stopped.add(CHEAT)
             at_once = cheat.games_at_once if is_cheat else DEFAULT_GAMES_AT_ONCE
-            depth = min(2 * at_once, 1 + self.games[player] // 4)
-            room = min(depth, (GAME_CAP - self.games[player]) // 2)
+            games, paid = self.games[player], is_cheat and cheat.paid
+            seat = entrants_seat(wide, games, at_once, 0, (GAME_CAP - games) // 2, paid)
             account = CHEAT if is_one_account and (is_cheat or player in self.allies) else None
-            if player < len(BOTS):
-                seats[player] = Seat(wide, np.inf, 0)
-            elif room > 0 and player not in self.stopped:
-                paid, share = is_cheat and cheat.paid, max(1, depth // 4)
-                seats[player] = Seat(wide, room, room, paid, share, account=account)
+            if player >= len(BOTS) and seat.room and player not in self.stopped:
+                seats[player] = replace(seat, account=account)
         return seats
 
 

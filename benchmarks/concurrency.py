@@ -3,7 +3,7 @@
 python -m benchmarks.concurrency [--games N] [--seconds S] [--clients]
 
 It is one endpoint; or with --clients, N inbound agents, each a Showdown client with a connection of
-its own. Its opponents are the four bots of placement. The endpoint says how long it really took,
+its own. Its opponents are four quick reference bots. The endpoint says how long it really took,
 and whatever the ladder measured beyond that is counted as added. For a client, all beyond 2 s is.
 """
 
@@ -21,8 +21,7 @@ import numpy as np
 import orjson
 from aiohttp import ClientSession, ClientWebSocketResponse, TCPConnector, web
 
-from benchmarks.scratch import enter, lane_megabytes, queue, scratch_site, up
-from pokeladder.bots.reference import QUICK_BOTS
+from benchmarks.scratch import OPPONENTS, enter, lane_megabytes, queue, scratch_site, up
 
 if TYPE_CHECKING:
     from pokeladder.ladder.models import Entrant
@@ -116,7 +115,7 @@ def main() -> None:
     with scratch_site():
         from pokeladder.ladder.models import Entrant, Match
 
-        rivals = list(Entrant.objects.filter(agent__name__in=QUICK_BOTS))
+        rivals = list(Entrant.objects.filter(agent__name__in=OPPONENTS))
         running = Match.objects.filter(state=Match.State.RUNNING, begun=True)
         with up() as site:
             (start_clients if arguments.clients else start_the_endpoint)(arguments.games, rivals)

@@ -10,7 +10,7 @@ import sys
 from itertools import combinations
 
 from pokeladder.battle.rules.formats import MAIN_FORMATS
-from pokeladder.bots.reference import QUICK_BOTS
+from pokeladder.bots.reference import QUICK_BOTS, RUNGS
 
 
 def win_rate(agent: str, opponent: str, format_id: str, games: int) -> float:
@@ -28,9 +28,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("formats", nargs="*", default=MAIN_FORMATS)
     parser.add_argument("--games", type=int, default=1000)
-    parser.add_argument("--pair", nargs=2, action="append", help="default: all the quick bots")
+    parser.add_argument("--pair", nargs=2, action="append", help="default: quick bots, no rungs")
     arguments = parser.parse_args()
-    pairs = arguments.pair or [pair[::-1] for pair in combinations(QUICK_BOTS, 2)]
+    bots = [bot for bot in QUICK_BOTS if bot not in RUNGS]
+    pairs = arguments.pair or [pair[::-1] for pair in combinations(bots, 2)]
     print("| format |", " | ".join(f"`{agent}` beats `{other}`" for agent, other in pairs), "|")
     print("| --- |", " | ".join("---:" for _ in pairs), "|")
     for format_id in arguments.formats:

@@ -17,8 +17,7 @@ import psutil
 from django.db import connection, transaction
 from django.utils import timezone
 
-from benchmarks.scratch import enter, scratch_site, up
-from pokeladder.bots.reference import QUICK_BOTS
+from benchmarks.scratch import OPPONENTS, enter, scratch_site, up
 
 ENTRANTS = 60
 STATES = ("on target", "at the ladder's cap", "at its own cap", "no cap", "paused", "unreachable")
@@ -31,7 +30,7 @@ def add_entrants(nobody: str) -> None:
     from pokeladder.ladder.models import Agent, Entrant, Ladder, Pair
     from pokeladder.ladder.scheduling.placement import queue_placement
 
-    bots, now = list(Entrant.objects.filter(agent__name__in=QUICK_BOTS)), timezone.now()
+    bots, now = list(Entrant.objects.filter(agent__name__in=OPPONENTS)), timezone.now()
     games = dict(zip(STATES, (800, 1000, 40, 40, 0, 0), strict=True))
     for number, state in zip(range(ENTRANTS), cycle(STATES)):
         entrant = enter(f"agent {number}", url=nobody)

@@ -21,8 +21,7 @@ from django.db.models import F
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
 
-from benchmarks.scratch import enter, games_stored, queue, scratch_site, up
-from pokeladder.bots.reference import QUICK_BOTS
+from benchmarks.scratch import OPPONENTS, enter, games_stored, queue, scratch_site, up
 
 if TYPE_CHECKING:
     from pokeladder.ladder.models import Entrant
@@ -136,7 +135,7 @@ def main() -> None:
         from pokeladder.ladder.models import Entrant, Ladder
         from pokeladder.ladder.results.fitting import refit_stale_ladders
 
-        bots = list(Entrant.objects.filter(agent__name__in=QUICK_BOTS).order_by("pk"))
+        bots = list(Entrant.objects.filter(agent__name__in=OPPONENTS).order_by("pk"))
         early = enter("early", bot="random")
         queue(early, bots, len(bots))
         with up():

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from pokeladder.ladder.models import Entrant
 
 POKELADDER = (sys.executable, "-m", "pokeladder")
+OPPONENTS = ("random", "max-damage", "minimax", "heuristic")
 PAIR = ("poke_env:MaxBasePowerPlayer", "poke_env:RandomPlayer")
 
 

@@ -22,8 +22,7 @@ from urllib.parse import urlsplit
 import psutil
 
 from benchmarks.scale import add_matches
-from benchmarks.scratch import POKELADDER, enter, games_stored, queue, scratch_site, up
-from pokeladder.bots.reference import QUICK_BOTS
+from benchmarks.scratch import OPPONENTS, POKELADDER, enter, games_stored, queue, scratch_site, up
 
 BYTES_A_SECOND = 2048
 LONGEST_FILLING_SECONDS = 60
@@ -39,7 +38,7 @@ def fill(megabytes: float) -> int:
     from pokeladder.ladder.reports.bundle import stream_bundle
     from pokeladder.ladder.results.fitting import refit_stale_ladders
 
-    bots = list(Entrant.objects.filter(agent__name__in=QUICK_BOTS))
+    bots = list(Entrant.objects.filter(agent__name__in=OPPONENTS))
     entrant = enter("agent", bot="random")
     queue(entrant, bots, 5)
     with up():

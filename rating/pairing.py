@@ -9,9 +9,11 @@ anchor, which are what intervals show and which take over when the neighbours ar
 from collections import deque
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Generic
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import expit
 
 from pokeladder.rating.bradley_terry import POINTS_PER_LOG, Fit
@@ -29,6 +31,12 @@ SLOW_HANDICAP = 1.25
 # An opponent is good enough if it tells this share of what the best one would.
 PATIENCE = 0.85
 LONGEST_FORECAST_MATCHES = 50_000
+# An agent's queue is this many times its games at once, so that it never waits for a plan.
+QUEUE_DEPTH = 2
+# What a player's match is worth, in matches between two quick bots; and what a slow bot's takes.
+PAID_WORTH, FREE_WORTH, SLOW_EFFORT = 500, 10, 20
+# Matches between quick bots are planned this many at a time, and forecast in larger steps.
+CALIBRATION_STEP, FORECAST_STEP = 8, 200
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,6 +57,16 @@ class Seat:
     account: int | None = None
 
 
+def entrants_seat(
+    margin: float, games: int, games_at_once: int, in_hand: int, matches_left: float, paid: bool
+) -> Seat:
+    # No more than half as many again as it has played, so that the pairing can learn as it goes.
+    depth = min(QUEUE_DEPTH * games_at_once, 1 + games // 4)
+    room = int(max(min(depth - in_hand, matches_left), 0))
+    # One slow opponent must not take all of its places.
+    return Seat(margin, room, room, paid, share=max(1, depth // (2 * QUEUE_DEPTH)))
+
+
 class _Outlook(Generic[Name]):
     """The covariance as it will be when the matches given to `expect` have been played.
 
@@ -62,7 +80,11 @@ class _Outlook(Generic[Name]):
         self._covariance = fit.plain_covariance.copy()
         self._wanting = wanting
         self._unranked = np.array([name in unranked for name in fit.names])
-        self._neighbours = _neighbours(fit, target, unranked)
+        self._target = target
+
+    @cached_property
+    def _neighbours(self) -> Floats:
+        return _neighbours(self._fit, self._target, self._unranked)
 
     def expect(self, player: int, opponent: int, matches: float = 1) -> None:
         weight = self._weights(player, np.array([opponent]), matches)[0]
@@ -95,7 +117,13 @@ class _Outlook(Generic[Name]):
         gains += ANCHOR_WEIGHT * (moved[:, self._wanting] ** 2).mean(axis=1)
         return np.asarray(gains * self._weights(player, opponents, 1))
 
-    def _weights(self, player: int, opponents: Indexes, matches: float) -> Floats:
+    def savings(self, one: Indexes, other: Indexes, players: Indexes) -> Floats:
+        """A row for each pair: the even matches of its own that their match saves each player."""
+        known = self._covariance[:, players]
+        gains = (known[one] - known[other]) ** 2 * self._weights(one, other, 1)[:, None]
+        return np.asarray(gains / (GAMES / 4 * self._covariance[players, players] ** 2))
+
+    def _weights(self, player: Indexes | int, opponents: Indexes, matches: float) -> Floats:
         information = matches * self._information(player, opponents)
         variances = gap_variances(self._covariance, player, opponents)
         return np.asarray(information / (1 + information * variances))
@@ -107,14 +135,14 @@ class _Outlook(Generic[Name]):
         return np.asarray(GAMES * softening * expit(gaps) * expit(-gaps))
 
 
-def _neighbours(fit: Fit[Name], target: float, unranked: Collection[Name]) -> Floats:
+def _neighbours(fit: Fit[Name], target: float, unranked: NDArray[np.bool_]) -> Floats:
     """K, for which x'Kx sums the squared gaps between neighbours not yet known to ±`target`.
 
     The order is itself uncertain, so it is drawn many times. A pair weighs more if it takes a large
     error to make them neighbours, since that is when the board would mislead.
     """
     size = len(fit.names)
-    ranked = np.array([i for i, name in enumerate(fit.names) if name not in unranked], np.intp)
+    ranked = np.flatnonzero(~unranked)
     root = np.linalg.cholesky(
         fit.plain_covariance[np.ix_(ranked, ranked)] + 1e-9 * np.eye(len(ranked))
     )
@@ -130,6 +158,14 @@ def _neighbours(fit: Fit[Name], target: float, unranked: Collection[Name]) -> Fl
     return np.asarray(
         np.diag(nearness.sum(axis=0) + nearness.sum(axis=1)) - nearness - nearness.T, float
     )
+
+
+def _counted(fit: Fit[Name], matches: Iterable[tuple[Name, Name]]) -> Floats:
+    counts = np.zeros((len(fit.names), len(fit.names)))
+    for first, second in matches:
+        if first in fit.index and second in fit.index:
+            counts[fit.index[first], fit.index[second]] += 1
+    return counts + counts.T
 
 
 def plan(
@@ -149,13 +185,8 @@ def plan(
     for player, seat in seated.items():
         room[player], share[player] = seat.room, seat.share
         price[player] = PAID_HANDICAP if seat.paid else SLOW_HANDICAP if seat.slow else 1
-    waiting, seated_places = np.zeros((size, size)), np.fromiter(seated, np.intp)
-
+    waiting, seated_places = _counted(fit, unplayed), np.fromiter(seated, np.intp)
     accounts = np.array([seat.account for seat in seated.values()])
-    for first, second in unplayed:
-        if first in fit.index and second in fit.index:
-            one, other = fit.index[first], fit.index[second]
-            waiting[[one, other], [other, one]] += 1
     outlook.expect_many(waiting)
     least_certain_first = sorted(wanting, key=lambda player: -seated[player].margin)
     turns = deque((player, seated[player].appetite) for player in least_certain_first)
@@ -182,6 +213,54 @@ def plan(
             yield fit.names[player], fit.names[opponent]
 
 
+def calibrate(
+    fit: Fit[Name],
+    bots: Mapping[Name, Seat],
+    wanting: Mapping[Name, bool],
+    unplayed: Iterable[tuple[Name, Name]],
+) -> Iterator[tuple[Name, Name]]:
+    """Matches between `bots`, while they save enough games of one in `wanting` (whether it pays).
+
+    A player's rating is no surer than its opponents', and theirs can be sharpened for nothing.
+    """
+    outlook = _Outlook(fit, 0, [], bots)
+    outlook.expect_many(_counted(fit, unplayed))
+    for one, other in _calibration(fit, outlook, bots, wanting, CALIBRATION_STEP):
+        yield fit.names[one], fit.names[other]
+
+
+def _calibration(
+    fit: Fit[Name],
+    outlook: _Outlook[Name],
+    bots: Mapping[Name, Seat],
+    wanting: Mapping[Name, bool],
+    step: int,
+) -> Iterator[tuple[int, int]]:
+    seated = {fit.index[name]: seat for name, seat in bots.items() if name in fit.index}
+    # Only those that have met another bot: the others' first matches are still on their way.
+    met = np.array([fit.pairs.one, fit.pairs.other])
+    places = np.unique(met[:, np.isin(met, list(seated)).all(axis=0)])
+    names = [name for name in wanting if fit.index.get(name, fit.anchor) != fit.anchor]
+    if not names or not len(places):
+        return
+    players = np.array([fit.index[name] for name in names], np.intp)
+    worths = np.array([PAID_WORTH if wanting[name] else FREE_WORTH for name in names])
+    room = np.array([seated[place].room for place in places], float)
+    slow = np.array([seated[place].slow for place in places])
+    pairs = np.array(np.triu_indices(len(places), 1))
+    efforts = np.maximum(SLOW_EFFORT * slow[pairs].sum(axis=0), 1)
+    while True:
+        values = (outlook.savings(*places[pairs], players) * worths).max(axis=1) / efforts
+        values *= room[pairs].min(axis=0) >= 1
+        if values.max() < 1:
+            return
+        best = pairs[:, values.argmax()]
+        matches, (one, other) = int(min(step, *room[best])), places[best].tolist()
+        outlook.expect(one, other, matches)
+        room[best] -= matches
+        yield from [(one, other)] * matches
+
+
 def matches_to_target(
     fit: Fit[Name],
     name: Name,
@@ -190,10 +269,13 @@ def matches_to_target(
     target: float,
     unranked: Collection[Name] = (),
     first: Sequence[Name] = (),
+    paid: bool = False,
+    slow: Collection[Name] = (),
 ) -> int | None:
     """If it alone plays on, as `plan` would have it, against `opponents` (whether each is paid).
 
-    It meets those in `first` first. None if there is no end in sight.
+    It meets those in `first` first, and the unranked are calibrated for it. None if there is
+    no end in sight.
     """
     player = fit.index[name]
     outlook = _Outlook(fit, target, [player], unranked)
@@ -205,6 +287,7 @@ def matches_to_target(
         if other in fit.index:
             outlook.expect(player, fit.index[other])
     matches = len(first)
+    bots = {bot: Seat(0, np.inf, 0, slow=bot in slow) for bot in usable if bot in unranked}
     while margin * outlook.narrowing(player) > target:
         if not usable or matches > LONGEST_FORECAST_MATCHES:
             return None
@@ -212,4 +295,5 @@ def matches_to_target(
         opponent = int(places[np.argmax(outlook.gains(player, places) / prices)])
         outlook.expect(player, opponent, batch)
         matches += batch
+        deque(_calibration(fit, outlook, bots, {name: paid}, min(FORECAST_STEP, 4 * matches)), 0)
     return matches

@@ -3,7 +3,7 @@
 from pokeladder.ladder.agents.presence import forget_dead_gateways
 from pokeladder.ladder.competitions.upkeep import run_competitions
 from pokeladder.ladder.results.fitting import refit_stale_ladders
-from pokeladder.ladder.scheduling.placement import rate_the_costly_bot
+from pokeladder.ladder.scheduling.placement import rate_the_costly_bots
 from pokeladder.ladder.scheduling.planning import plan_ladders
 from pokeladder.ladder.unrated.exhibitions import end_abandoned
 from pokeladder.worker.queue.claims import recover_expired_leases
@@ -25,7 +25,7 @@ def recover() -> None:
 
 def plan() -> None:
     plan_ladders()
-    rate_the_costly_bot()
+    rate_the_costly_bots()
 
 
 CHORES = {"recover": recover, "refit": refit_stale_ladders, "plan": plan}

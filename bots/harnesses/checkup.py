@@ -23,7 +23,7 @@ KEY_WANTED = (401, 403)
 MOST_CHARACTERS_A_TOKEN = 6
 NO_PRICE = (
     "Its price is not known, so the leaderboard will show its cost as unknown, and it will play "
-    "past placement only within a game cap. Give input and output prices, with 0 if it is free."
+    "past 40 games only within a game cap. Give input and output prices, with 0 if it is free."
 )
 
 

@@ -23,7 +23,7 @@ from pokeladder.bots.remote.protocol import clean_text
 VERDICTS = ("ok", "warning", "failed")
 NO_COST = (
     "No cost was reported, so the leaderboard will show it as unknown, and it will play past "
-    "placement only within a game cap. "
+    "40 games only within a game cap. "
     'Add "usage": {"cost_usd": ...} to each answer, with 0 if it is free.'
 )
 

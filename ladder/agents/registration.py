@@ -42,7 +42,9 @@ def clean_name(typed: str) -> str:
             f"A name is up to {LONGEST_NAME} letters, digits, spaces and _ . + - ( ), "
             "and begins with a letter or a digit."
         )
-    if name.casefold() in RESERVED_NAMES:
+    # An agent that had its name before it was reserved keeps it.
+    holder = Agent.objects.filter(name_key=name.casefold(), is_reference=False)
+    if name.casefold() in RESERVED_NAMES and not holder.exists():
         raise UserError(f"The name {name!r} is reserved. Choose another.")
     return name
 

@@ -65,7 +65,7 @@ class CapsForm(forms.Form):
         min_value=0,
         max_value=MOST_DOLLARS,
         help_text="The most that it may spend in all, across its versions and ladders. "
-        "An agent that costs money plays past placement only within a cap. "
+        "An agent that costs money plays past 40 games only within a cap. "
         "A model never passes it. An endpoint's begun matches may.",
     )
     game_cap = forms.IntegerField(
@@ -73,7 +73,7 @@ class CapsForm(forms.Form):
         min_value=0,
         max_value=MOST_GAMES,
         help_text="The most games that it may play in all. "
-        "An agent that reports no cost needs this one to play past placement.",
+        "An agent that reports no cost needs this one to play past 40 games.",
     )
 
 

@@ -7,7 +7,7 @@ from pokeladder.battle.showdown import engines
 from pokeladder.ladder.agents.lifecycle import NEW_VERSIONS_A_DAY
 from pokeladder.ladder.agents.pausing import NO_REASON
 from pokeladder.ladder.models import Agent, Entrant
-from pokeladder.ladder.scheduling.budget import cost_kind
+from pokeladder.ladder.scheduling.budget import GAMES_WITHOUT_A_CAP, cost_kind
 from pokeladder.ladder.scheduling.placement import costly_bots_games, is_costly
 from pokeladder.ladder.scheduling.progress import Due, Progress, Stop
 from pokeladder.ladder.templatetags.figures import dollars
@@ -50,6 +50,7 @@ AGENT_ACTIVITIES: dict[str, Activity] = {
 CONNECTED = Activity("good", "Connected", "It is given matches as it asks for them.")
 NOT_CONNECTED = Activity("quiet", "Not connected", "It plays once it connects and asks for a game.")
 
+FIRST_GAMES = f"It has had the {GAMES_WITHOUT_A_CAP} games that need no cap."
 STOP_LABELS: dict[Stop, str] = {
     "precision": "Rated",
     "game_cap": "Game cap",
@@ -167,10 +168,10 @@ def _why(progress: Progress) -> str:
         case "agent_game_cap":
             return "It has stopped at its owner's cap on games."
         case "no_cap" if cost_kind(entrant) == "paid":
-            return "Placement is over. It costs money, so it plays on only if its owner sets a cap."
+            return f"{FIRST_GAMES} It costs money, so it plays on only if its owner sets a cap."
         case "no_cap":
             return (
-                "Placement is over. Its cost is unknown, so it plays on only if its owner sets a "
+                f"{FIRST_GAMES} Its cost is unknown, so it plays on only if its owner sets a "
                 "game cap."
             )
     return ""

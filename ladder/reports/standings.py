@@ -7,6 +7,7 @@ from typing import Literal
 from pokeladder.battle.base.seats import TWO_AGAINST_TWO
 from pokeladder.battle.base.usage import UsageTotal
 from pokeladder.battle.rules.talk import Mode
+from pokeladder.bots.reference import RUNGS
 from pokeladder.ladder.models import Ladder
 from pokeladder.ladder.results.latency import percentile
 from pokeladder.ladder.scheduling.progress import Progress, Stop, progress
@@ -65,6 +66,8 @@ class Standing:
     flagged: bool
     # Why the operator has taken its games out of the fit.
     excluded: str | None
+    # A reference bot that only fills a gap between the others.
+    rung: bool
 
 
 def standings(ladder: Ladder, entrants: dict[int, Progress] | None = None) -> list[Standing]:
@@ -80,6 +83,11 @@ def standings(ladder: Ladder, entrants: dict[int, Progress] | None = None) -> li
             place += 1
             rows[index] = replace(row, rank=ranks.setdefault(round(row.rating, 4), place))
     return rows
+
+
+def unfolded(rows: list[Standing], kept: int | None = None) -> list[Standing]:
+    """Without the rungs, unless one is the anchor or is the entrant `kept`."""
+    return [row for row in rows if not row.rung or row.anchor or row.id == kept]
 
 
 def _standing(progress: Progress, ladder: Ladder, versions: int) -> Standing:
@@ -102,6 +110,7 @@ def _standing(progress: Progress, ladder: Ladder, versions: int) -> Standing:
         model=backend.settings["model"] if backend else None,
         harness=backend.harness if backend else None,
         reference=reference,
+        rung=reference and entrant.agent.bot in RUNGS,
         superseded=entrant.superseded,
         retired=entrant.retired,
         anchor=entrant.pk == ladder.anchor_id,

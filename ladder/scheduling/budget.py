@@ -15,6 +15,8 @@ from pokeladder.battle.play.game import GAMES_IN_A_MATCH
 from pokeladder.bots.models.holds import CRUMB_USD
 from pokeladder.ladder.models import Agent, Entrant, Exhibition, Match
 
+# An entrant that may cost money plays this many before its owner has to set a cap.
+GAMES_WITHOUT_A_CAP = 40
 # An agent is free if at least this share of its answers said that they cost nothing.
 FREE_SHARE = 0.95
 # By harness: how many calls' worst cost is set aside for a decision. Prompts grow, and calls fail.
@@ -36,10 +38,16 @@ def cost_kind(entrant: Entrant) -> Literal["free", "paid", "unknown"]:
 
 
 def lacks_a_cap(entrant: Entrant) -> bool:
-    """Whether playing past placement could spend money that its owner has not agreed to."""
+    """Whether playing past its first games could spend money that its owner has not agreed to."""
     agent, kind = entrant.agent, cost_kind(entrant)
     capped = agent.game_cap is not None or (kind == "paid" and agent.dollar_cap is not None)
     return kind != "free" and not capped
+
+
+def uncapped_matches(entrant: Entrant) -> float:
+    """How many more it may finish before it needs a cap."""
+    left = (GAMES_WITHOUT_A_CAP - entrant.games) // GAMES_IN_A_MATCH
+    return left if lacks_a_cap(entrant) else inf
 
 
 def record_spending(entrant_id: int, dollars: float) -> None:
@@ -126,7 +134,7 @@ def allowances(agents: QuerySet[Agent]) -> dict[int, Allowance]:
     if not found:
         return {}
     # Read before the totals, so that a match that ends meanwhile counts twice and not never.
-    under_way = Counter(e for pair in _under_way().values_list("first", "second") for e in pair)
+    under_way = matches_under_way()
     playing = set(under_way)
     visitors = Exhibition.objects.filter(entrant__agent__in=found)
     # A visitor's game is allowed for as a whole match until it has ended.
@@ -160,6 +168,8 @@ def _allow_for_a_model(allowance: Allowance, entrant: Entrant, turn_cap: int) ->
         allowance.guesses[entrant.pk] = LONG_MATCH * decisions * decision + set_aside
 
 
-def _under_way() -> QuerySet[Match]:
+def matches_under_way() -> Counter[int]:
+    """By entrant."""
     started = Q(begun=True) | Q(state=Match.State.RUNNING)
-    return Match.objects.filter(started, state__in=Match.UNPLAYED)
+    matches = Match.objects.filter(started, state__in=Match.UNPLAYED)
+    return Counter(entrant for pair in matches.values_list("first", "second") for entrant in pair)

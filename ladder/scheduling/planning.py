@@ -1,6 +1,6 @@
 """Queues the matches that come after placement, a few at a time, and forecasts the rest."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import count, islice
 from math import inf
@@ -21,18 +21,17 @@ from pokeladder.ladder.scheduling.eligibility import (
     unplanned_ladders,
 )
 from pokeladder.ladder.scheduling.placement import is_costly, scheduled_matches
-from pokeladder.ladder.scheduling.progress import Progress, progress
+from pokeladder.ladder.scheduling.progress import VOIDS_TO_STOP, Progress, progress
 from pokeladder.rating.bradley_terry import Fit
-from pokeladder.rating.pairing import Seat, matches_to_target, plan
+from pokeladder.rating.pairing import Seat, calibrate, entrants_seat, matches_to_target, plan
 
-# An agent's queue is this many times its games at once, so that it never waits for a plan.
-QUEUE_DEPTH = 2
 MOST_MATCHES_IN_A_PLAN = 200
 # Matches between two entrants take deals that nobody has seen, far down the ladder's list.
 FIRST_FRESH_DEAL = 1_000_000
 FEWEST_GAMES_TO_FORECAST = 6
-# The most unplayed matches that the costly bot has on a ladder.
+# The most unplayed matches that a costly bot has on a ladder, and that bots have with each other.
 COSTLY_BOTS_ROOM = 4
+CALIBRATION_ROOM = 32
 
 
 def plan_ladders() -> None:
@@ -56,18 +55,27 @@ def plan_ladder(ladder: Ladder) -> None:
     if _withdraw(ladder, stuck):
         entrants = progress(ladder)
     seats = {pk: _seat(one) for pk, one in entrants.items() if one.can_play_on}
-    if not any(seat.appetite and seat.margin > ladder.target_margin for seat in seats.values()):
+    target, bots = ladder.target_margin, _references(entrants)
+    # One that a cap has stopped still gains when its opponents become better known.
+    wanting = {
+        pk: one.paid
+        for pk, one in entrants.items()
+        if pk not in bots and one.is_fit_to_start and one.margin > target
+    }
+    if not wanting or not (fitted := current_fit(ladder)):
         return
-    if fitted := current_fit(ladder):
-        moving = (
-            scheduled_matches().filter(ladder=ladder).exclude(pk__in=open_waits().values("match"))
-        )
-        # Sorted here: to sort them itself, SQLite would read every match that was ever played.
-        unplayed = tuple(sorted(moving.values_list("first", "second")))
-        pairs = _plan(
-            fitted, tuple(seats.items()), unplayed, ladder.target_margin, _references(entrants)
-        )
-        _queue(ladder, [(entrants[one].entrant, entrants[other].entrant) for one, other in pairs])
+    moving = scheduled_matches().filter(ladder=ladder).exclude(pk__in=open_waits().values("match"))
+    # Sorted here: to sort them itself, SQLite would read every match that was ever played.
+    unplayed = tuple(sorted(moving.values_list("first", "second")))
+    pairs = _plan(fitted, tuple(seats.items()), unplayed, target, bots, tuple(wanting.items()))
+    if any(first in bots for first, _ in pairs) and _keep_going_void(ladder, bots):
+        pairs = [pair for pair in pairs if pair[0] not in bots]
+    _queue(ladder, [(entrants[one].entrant, entrants[other].entrant) for one, other in pairs])
+
+
+def _keep_going_void(ladder: Ladder, bots: frozenset[int]) -> bool:
+    void = ladder.matches.filter(state=Match.State.VOID).values_list("first", "planned")
+    return sum(planned and first in bots for first, planned in void) >= VOIDS_TO_STOP
 
 
 @lru_cache(8)
@@ -77,11 +85,23 @@ def _plan(
     unplayed: tuple[tuple[int, int], ...],
     target: float,
     unranked: frozenset[int],
+    wanting: tuple[tuple[int, bool], ...],
 ) -> list[tuple[int, int]]:
     """Remembered, since upkeep asks twice a second and mostly nothing has changed."""
-    return list(
-        islice(plan(fitted, dict(seats), unplayed, target, unranked), MOST_MATCHES_IN_A_PLAN)
-    )
+    planned = plan(fitted, dict(seats), unplayed, target, unranked)
+    pairs = list(islice(planned, MOST_MATCHES_IN_A_PLAN))
+    in_hand = [pair for pair in unplayed if unranked.issuperset(pair)]
+    busy = {pk for pair in (*unplayed, *pairs) for pk in pair}
+    # A costly bot plays other bots a match at a time, and only while no entrant needs it.
+    bots = {
+        pk: replace(seat, room=pk not in busy) if seat.slow else seat
+        for pk, seat in seats
+        if pk in unranked
+    }
+    between_bots = calibrate(fitted, bots, dict(wanting), [*unplayed, *pairs])
+    room = max(CALIBRATION_ROOM - len(in_hand), 0)
+    # The later entrant is the first, as in their opening matches.
+    return pairs + [(max(pair), min(pair)) for pair in islice(between_bots, room)]
 
 
 def _references(entrants: dict[int, Progress]) -> frozenset[int]:
@@ -93,12 +113,15 @@ def _seat(one: Progress) -> Seat:
         return Seat(one.margin, COSTLY_BOTS_ROOM - one.unplayed + one.waiting, 0, slow=True)
     if one.entrant.agent.is_reference:
         return Seat(one.margin, inf, 0)
-    # No more than half as many again as it has played, so that the pairing can learn as it goes.
-    depth = min(QUEUE_DEPTH * one.entrant.agent.games_at_once, 1 + one.entrant.games // 4)
-    room = int(max(min(depth - one.unplayed + one.waiting, one.matches_left - one.queued), 0))
-    # One slow opponent must not take all of its places.
-    share = max(1, depth // (2 * QUEUE_DEPTH))
-    return Seat(one.margin, room, room, one.paid, share, account=account_of(one.entrant))
+    seat = entrants_seat(
+        one.margin,
+        one.entrant.games,
+        one.entrant.agent.games_at_once,
+        one.unplayed - one.waiting,
+        one.matches_left - one.queued,
+        one.paid,
+    )
+    return replace(seat, account=account_of(one.entrant))
 
 
 def _withdraw(ladder: Ladder, entrants: list[int]) -> bool:
@@ -189,6 +212,8 @@ def forecast(entrant: Entrant, entrants: dict[int, Progress]) -> Forecast | None
         ladder.target_margin,
         _references(entrants),
         [bot for first, bot in placement.values_list("first", "second") if first == entrant.pk],
+        own.paid,
+        [pk for pk, other in entrants.items() if is_costly(other.entrant)],
     )
     if matches is None:
         return None

@@ -9,7 +9,7 @@ from django.db.models import BooleanField, ExpressionWrapper, F
 
 from pokeladder.battle.play.game import GAMES_IN_A_MATCH
 from pokeladder.ladder.models import Agent, Entrant, Ladder, Match, competition_on
-from pokeladder.ladder.scheduling.budget import Allowance, allowances, cost_kind, lacks_a_cap
+from pokeladder.ladder.scheduling.budget import Allowance, allowances, cost_kind, uncapped_matches
 from pokeladder.ladder.scheduling.eligibility import fit_to_start, open_waits
 from pokeladder.ladder.scheduling.placement import scheduled_matches
 from pokeladder.rating.intervals import margin
@@ -69,8 +69,10 @@ class Progress:
             limits["agent_game_cap"] = self.allowance.matches_in_games()
         if not self.is_planned:
             return limits
-        if not self.placing and lacks_a_cap(entrant):
-            limits["no_cap"] = 0
+        if not self.placing:
+            # A void match was paid for too.
+            begun = self.unplayed - self.queued + self.voids
+            limits["no_cap"] = uncapped_matches(entrant) - begun
         if not self.placing and self.voids >= VOIDS_TO_STOP:
             limits["voids"] = 0
         target = entrant.ladder.target_margin

@@ -9,7 +9,7 @@ from django.shortcuts import get_object_or_404, render
 from pokeladder.ladder.models import Ladder
 from pokeladder.ladder.reports.activity import STOP_LABELS
 from pokeladder.ladder.reports.matchups import matchups
-from pokeladder.ladder.reports.standings import Standing, standings
+from pokeladder.ladder.reports.standings import Standing, standings, unfolded
 from pokeladder.ladder.scheduling.progress import matches_due, progress
 from pokeladder.ladder.web import charts
 
@@ -69,6 +69,7 @@ def leaderboard(request: HttpRequest, slug: str) -> HttpResponse:
         "headings": headings,
         "rows": [(r, bars.get(r.id), _stop(r), entrants[r.id].entrant.draws) for r in in_order],
         "reference_bars": [bars[row.id] for row in rows if row.reference and row.id in bars],
+        "rungs": [row for row in everyone if row.rung and not row.anchor and not row.excluded],
         "excluded": [row for row in everyone if row.excluded],
         "has_models": any(row.model for row in rows),
         "has_entrants": any(not row.reference for row in rows),
@@ -86,7 +87,9 @@ def _stop(row: Standing) -> str | None:
 
 def _placed(rows: list[Standing]) -> list[Standing]:
     """An agent has one place. Its earlier versions are on its page."""
-    return [row for row in rows if (not row.superseded or row.anchor) and not row.excluded]
+    return [
+        row for row in unfolded(rows) if (not row.superseded or row.anchor) and not row.excluded
+    ]
 
 
 def _sorted(rows: list[Standing], sort: str) -> tuple[list[Standing], dict[str, Heading]]:

@@ -17,6 +17,7 @@ from pokeladder.ladder.reports.bundle import LOGS_A_QUERY, Names, log_lines
 from pokeladder.ladder.reports.game_lists import newest_games, numbers_among, seats_of
 from pokeladder.ladder.reports.matchups import Matchup, matchups
 from pokeladder.ladder.reports.profile import profile_of
+from pokeladder.ladder.reports.standings import unfolded
 from pokeladder.ladder.reports.teams import by_team, played_teams
 from pokeladder.ladder.scheduling.budget import spent
 from pokeladder.ladder.views.boards import interval_bars
@@ -32,7 +33,7 @@ RESULTS = {"win": "wins", "loss": "losses", "draw": "draws"}
 def entrant(request: HttpRequest, pk: int) -> HttpResponse:
     shown = get_object_or_404(Entrant.objects.select_related("agent", "ladder", "backend"), pk=pk)
     profile = profile_of(shown)
-    rows, against = profile.rows, profile.matchups
+    rows, against = unfolded(profile.rows, pk), profile.matchups
     seats, count, chosen = _filtered(shown, request, against)
     # Paged by the running totals, so that no page has to count games.
     page = Paginator(range(count), ROWS_A_PAGE).get_page(request.GET.get("page"))

@@ -5,13 +5,14 @@ from collections import Counter
 from pokeladder.battle.play.game import GAMES_IN_A_MATCH
 from pokeladder.ladder.reports.activity import entrant_activity
 from pokeladder.ladder.reports.profile import Profile
+from pokeladder.ladder.reports.standings import unfolded
 from pokeladder.ladder.scheduling.progress import matches_due
 
 NEIGHBOURS = 2
 
 
 def summarise(profile: Profile) -> dict[str, object]:
-    entrant, rows = profile.progress.entrant, profile.rows
+    entrant, rows = profile.progress.entrant, unfolded(profile.rows, profile.row.id)
     place = rows.index(profile.row)
     nearby = rows[max(place - NEIGHBOURS, 0) : place + NEIGHBOURS + 1] if entrant.rating else []
     listed = {row.id for row in nearby if row.rating is not None}

@@ -10,9 +10,10 @@ from pokeladder.battle.base.errors import UserError
 from pokeladder.battle.base.seats import TWO_AGAINST_TWO
 from pokeladder.battle.rules.rules import Rules
 from pokeladder.battle.rules.setup import Setup
+from pokeladder.bots.reference import COSTLY_BOTS
 from pokeladder.ladder.agents.partners import check_team
 from pokeladder.ladder.models import Ladder, Match
-from pokeladder.ladder.scheduling.placement import create_ladder, open_ladder, rate_the_costly_bot
+from pokeladder.ladder.scheduling.placement import create_ladder, open_ladder, rate_the_costly_bots
 from pokeladder.ladder.scheduling.planning import COSTLY_BOTS_ROOM, plan_ladders
 from tests.support.games import Script, asked, play, pokemon, team
 from tests.support.lanes import enter, set_rules
@@ -60,26 +61,26 @@ async def test_it_finds_a_pair_when_both_slots_would_terastallize(simulator):
 
 
 def test_it_is_no_part_of_placement(ladder):
-    entrant = enter(ladder, "agent", matches=20)
-    assert set(opponents(entrant)) == {"random", "max-damage", "minimax", "heuristic"}
+    assert set(opponents(enter(ladder, "agent"))) == {"random", "max-damage", "minimax"}
     assert not opponents(bot(ladder, "lookahead"))
 
 
 def test_it_is_rated_a_match_at_a_time_after_the_other_bots(ladder, record):
-    costly, heuristic = bot(ladder, "lookahead"), bot(ladder, "heuristic")
+    costly, heuristic = [bot(ladder, name) for name in COSTLY_BOTS], bot(ladder, "heuristic")
     queue(heuristic, bot(ladder, "minimax"), 1)
-    rate_the_costly_bot()
-    assert not opponents(costly)
+    rate_the_costly_bots()
+    assert not any(map(opponents, costly))
     record(heuristic, [True])
-    met = Counter()
+    met = []
     with patch("pokeladder.ladder.scheduling.placement.COSTLY_BOTS_MATCHES", 2):
-        for _ in range(6):
-            rate_the_costly_bot()
-            rate_the_costly_bot()
-            assert opponents(costly).total() <= 1
-            met += opponents(costly)
-            record(costly, [True])
-    assert met == {"minimax": 2, "heuristic": 2}
+        for _ in range(10):
+            rate_the_costly_bots()
+            rate_the_costly_bots()
+            assert sum(opponents(one).total() for one in costly) <= 1
+            for one in filter(opponents, costly):
+                met += [(str(one), rival) for rival in opponents(one)]
+                record(one, [True])
+    assert met == [(name, rival) for name in COSTLY_BOTS for rival in ["minimax", "heuristic"] * 2]
 
 
 def test_only_a_strong_entrant_is_paired_with_it(ladder, record, admin_client):
@@ -107,6 +108,6 @@ def test_an_older_ladder_gains_it_and_a_2v2_ladder_does_not(ladder):
         open_ladder(ladder)
         pairs = Ladder(slug="pairs", name="Pairs")
         create_ladder(pairs, Setup(Rules(TWO_AGAINST_TWO, message_cap=4), []))
-    assert not pairs.entrants.filter(agent__name="lookahead").exists()
+    assert not pairs.entrants.filter(agent__name__in=COSTLY_BOTS).exists()
     with pytest.raises(UserError, match="lookahead cannot play"):
         check_team(bot(ladder, "lookahead").agent, [pairs])

@@ -9,7 +9,7 @@ from pokeladder.ladder.results.fitting import mark_stale, refit_stale_ladders
 from pokeladder.ladder.scheduling.planning import plan_ladders
 from pokeladder.worker.queue.claims import claim
 from tests.support.cheats import feed
-from tests.support.lanes import enter, fresh
+from tests.support.lanes import enter, fresh, place
 from tests.support.processes import LADDER, pokeladder
 
 REASON = "<b>Threw</b> its games"
@@ -57,10 +57,10 @@ def test_the_board_shows_whose_agent_each_is(placed, owner, client, ladder):
 def test_feeding_is_flagged_and_the_operator_can_undo_it_and_undo_that(
     ladder, placed, record, client, admin_client
 ):
-    fed = record(enter(ladder, "fed"), [1, 0] * 10)
+    fed = record(enter(ladder, "fed", matches=20), [1, 0] * 10)
     placed("honest")
     before = board(client)
-    feeder = record(enter(ladder, "feeder"), [1, 0] * 10)
+    feeder = record(enter(ladder, "feeder", matches=20), [1, 0] * 10)
     feed(ladder, fed, feeder, 60)
     cheated = board(client)
     assert {name for name, row in cheated.items() if row["flagged"]} == {"fed", "feeder"}
@@ -108,7 +108,7 @@ def test_an_agent_has_one_place_however_many_versions_it_tries(ladder, placed, r
     record_hello(lucky.agent_id, "latest")
     refit_stale_ladders()
     assert fresh(lucky).rank_best is None
-    latest = record(lucky.agent.entrants.get(version="latest"), [0] * 7 + [1])
+    latest = record(place(lucky.agent.entrants.get(version="latest"), 8), [0] * 7 + [1])
     rows = client.get(f"/{LADDER}/leaderboard").json()["entrants"]
     places = [(r["version"], r["rank"], r["versions"]) for r in rows if not r["reference"]]
     assert places == [("lucky", None, 2), (None, 1, 1), ("latest", 2, 2)]

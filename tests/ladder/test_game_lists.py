@@ -9,7 +9,7 @@ from tests.support.lanes import enter, fresh
 
 
 def test_pages_are_those_of_the_plain_query(ladder, record):
-    one = record(enter(ladder, "one", bot="random"), [True, False, True])
+    one = record(enter(ladder, "one", bot="random", matches=20), [True, False, True])
     record(enter(ladder, "other", bot="random"), [True] * 2)
     record(one, [False] * 3)
     everything = list(Game.objects.order_by("-number"))
@@ -25,7 +25,7 @@ def test_pages_are_those_of_the_plain_query(ladder, record):
 
 
 def test_more_games_and_entrants_take_no_more_queries(ladder, record, client):
-    first = record(enter(ladder, "first", bot="random"), [True, False] * 2)
+    first = record(enter(ladder, "first", bot="random", matches=20), [True, False] * 2)
 
     def queries():
         with CaptureQueriesContext(connection) as made:

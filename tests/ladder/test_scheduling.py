@@ -28,9 +28,9 @@ WAITING = Match.Lane.WAITING
 def placed(ladder, record):
     """An entrant that has won half of its placement, at this cost a decision."""
 
-    def placed(name, cost=0, **options):
-        entrant = record(enter(ladder, name, matches=8, **options), [True] * 4 + [False] * 4, cost)
-        return fresh(entrant)
+    def placed(name, cost=0, matches=8, **options):
+        wins = ([True] * 4 + [False] * 4) * matches
+        return fresh(record(enter(ladder, name, matches=matches, **options), wins[:matches], cost))
 
     return placed
 
@@ -104,10 +104,38 @@ def test_the_ladders_game_cap_is_never_passed(ladder, placed, record):
         (None, {"game_cap": 100}, True),
     ],
 )
-def test_money_is_spent_past_placement_only_within_a_cap(placed, cost, caps, plays):
-    entrant, _ = placed("agent", cost, **caps), placed("newcomer")
+def test_money_is_spent_past_40_games_only_within_a_cap(placed, cost, caps, plays):
+    entrant, _ = placed("agent", cost, 20, **caps), placed("newcomer")
     plan_ladders()
     assert (bool(waiting(entrant)), stopped(entrant)) == (plays, None if plays else "no_cap")
+
+
+@pytest.mark.parametrize("cost", [0.01, None])
+def test_with_no_cap_it_plays_exactly_40_games(ladder, record, cost):
+    entrant = enter(ladder, "agent", games_at_once=50)
+    for turn in range(20):
+        plan_ladders()
+        plan_ladders()
+        assert fresh(entrant).games + 2 * len(waiting(entrant)) <= 40
+        record(entrant, [turn % 2] * min(len(waiting(entrant)), 2), cost)
+    assert (fresh(entrant).games, stopped(entrant)) == (40, "no_cap")
+    assert Match.objects.filter(planned=False).count() == 3
+
+
+def test_a_void_match_is_one_of_those_40_games(placed):
+    entrant = placed("agent", 0.01, 19)
+    plan_ladders()
+    assert Match.objects.filter(state="queued").update(state="void") == 1
+    plan_ladders()
+    assert (waiting(entrant), stopped(entrant)) == ([], "no_cap")
+
+
+def test_removing_a_cap_lets_no_queued_match_pass_those_40_games(placed):
+    entrant = placed("agent", 0.01, 18, dollar_cap=100)
+    plan_ladders()
+    Agent.objects.filter(name="agent").update(dollar_cap=None)
+    assert len(waiting(entrant)) > 2
+    assert len(claims.claim(WAITING, 1) + claims.claim(WAITING, 50)) == 2
 
 
 def test_a_newcomer_cannot_take_an_incumbent_past_its_cap(ladder, placed):
@@ -185,7 +213,7 @@ def test_matches_that_wait_for_an_absent_opponent_starve_nobody(ladder, placed):
 
 
 def test_a_plan_does_not_outlive_a_version_or_a_cap(ladder, placed):
-    one, other = placed("one", 0.01, dollar_cap=100), placed("other")
+    one, other = placed("one", 0.01, 20, dollar_cap=100), placed("other")
     ladder.matches.create(first=one, second=other, deal=50, lane=WAITING, planned=True)
     Agent.objects.filter(name="one").update(dollar_cap=None)
     assert claims.claim(WAITING, 50) == []
@@ -202,7 +230,7 @@ def test_a_new_version_does_not_begin_what_the_old_could_not_afford(placed):
 
 
 def test_nobody_pays_for_a_target_that_an_idle_anchor_puts_out_of_reach(ladder, placed):
-    anchor, entrant = placed("anchor", None), placed("agent")
+    anchor, entrant = placed("anchor", None, 20), placed("agent")
     ladder.pairs.filter(opponent=entrant).update(wins=100, losses=100, score_products=25)
     set_rules(ladder, anchor=anchor, revision=99)
     refit_stale_ladders()

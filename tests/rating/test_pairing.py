@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 from benchmarks import scheduling, verdicts
-from benchmarks.worlds import World, round_robin
+from benchmarks.worlds import World
+from pokeladder.bots.reference import COSTLY_BOTS
 from pokeladder.rating.bradley_terry import fit
 from pokeladder.rating.intervals import margin, ratings
 from pokeladder.rating.pairing import Seat, matches_to_target, plan
@@ -59,22 +60,17 @@ def test_the_ladder_matches_a_round_robin_on_far_fewer_games():
     assert scheduling.measure(boards=1, even=True).games_to_match_it < 0.75 * 8700
 
 
-@pytest.mark.parametrize("strength", [1500, 1900])
-def test_the_forecast_after_placement_is_about_what_it_then_takes(strength):
-    random, ratios = np.random.default_rng(3), []
-    for _ in range(7):
-        world, bots, spent = World(np.array([*scheduling.BOTS, strength]), random), range(4), 0
-        world.play(round_robin(4, 100))
-        matches, told = [(4, bot) for bot in bots] * 5, None
-        while matches:
-            world.play(matches)
-            found = fit(world.results(), 0)
-            wide = margin(ratings(found)[4].low, ratings(found)[4].high)
-            told = told or matches_to_target(found, 4, wide, dict.fromkeys(bots, False), 50, bots)
-            seats = dict.fromkeys(bots, BOT) | {4: Seat(wide, 16, 16)}
-            matches = list(plan(found, seats, [], 50, bots))
-            spent += len(matches)
-        ratios.append(told / spent)
+@pytest.mark.parametrize("paid", [False, True])
+@pytest.mark.parametrize("strength", [1000, 1900])
+def test_the_forecast_after_40_games_is_about_what_it_then_takes(strength, paid):
+    random, ratios, own = np.random.default_rng(3), [], len(scheduling.BOTS)
+    bots, slow = dict.fromkeys(range(own), False), [scheduling.PLACE[bot] for bot in COSTLY_BOTS]
+    for _ in range(3):
+        steps = list(scheduling.ladder(World(np.append(scheduling.BOTS, strength), random), paid))
+        games, found = next(step for step in steps if step[0] >= 40)
+        wide = margin(ratings(found)[own].low, ratings(found)[own].high)
+        told = matches_to_target(found, own, wide, bots, 50, bots, (), paid, slow)
+        ratios.append(2 * told / (steps[-1][0] - games))
     assert 0.7 < np.median(ratios) < 1.4
 
 

@@ -9,7 +9,7 @@ from contextlib import ExitStack
 import pytest
 from playwright.sync_api import expect
 
-from pokeladder.bots.reference import QUICK_BOTS
+from pokeladder.bots.reference import COSTLY_BOTS, QUICK_BOTS
 from tests.support.browser import in_a_browser
 from tests.support.cast import first_action
 from tests.support.processes import (
@@ -56,7 +56,7 @@ def test_the_bots_are_rated_from_games_just_played(up):
     assert (up.env["POKELADDER_HOME"] / "ladder.db").exists() != on_celery
     # The rest of their games would only slow the tests below.
     drop = "Match.objects.filter(lane='computing', state='queued', attempt=0).delete()"
-    drop = f"Entrant.objects.filter(agent__bot='lookahead').update(retired=True); {drop}"
+    drop = f"Entrant.objects.filter(agent__bot__in={COSTLY_BOTS}).update(retired=True); {drop}"
     drop += "; Ladder.objects.update(game_cap=44)"
     assert pokeladder("shell", "-c", drop, env=up.env).returncode == 0
 

@@ -8,10 +8,11 @@ from threading import Event, Thread
 from unittest.mock import patch
 
 from pokeladder.battle.showdown.simulator import Simulator
+from pokeladder.bots.reference import BASELINES
 from pokeladder.bots.remote.address_guard import LOOPBACK, Guard
 from pokeladder.bots.remote.checkup import Checkup
 from pokeladder.ladder.agents import lifecycle, registration
-from pokeladder.ladder.models import Ladder, Match
+from pokeladder.ladder.models import Entrant, Ladder, Match
 from pokeladder.worker.lane import run_lane
 from pokeladder.worker.upkeep import upkeep
 from tests.support.processes import until
@@ -63,14 +64,27 @@ def lane_running(lane=Match.Lane.WAITING, guard=None, simulators=_LentSimulator)
 
 
 def enter(ladder, name, server=None, matches=None, version=None, **options):
-    """An entrant that has passed its check, keeping only its first few matches if asked."""
+    """An entrant that has passed its check: with its placement, or else so many `matches`."""
     url = server.url if server else ""
     agent = registration.register(name, [ladder], url=url, **options)
     lifecycle.record_checkup(agent.pk, agent.address, Checkup([], version))
     entrant = agent.entrants.get()
-    if matches is not None:
-        surplus = Match.objects.filter(first=entrant).order_by("pk")[matches:]
-        Match.objects.filter(pk__in=list(surplus.values_list("pk", flat=True))).delete()
+    return entrant if matches is None else place(entrant, matches)
+
+
+def place(entrant, matches):
+    """Makes its placement this long, going round four bots as earlier releases did."""
+    Match.objects.filter(first=entrant).delete()
+    bots = Entrant.objects.filter(ladder=entrant.ladder_id, agent__is_reference=True)
+    bots = list(bots.filter(agent__bot__in=[*BASELINES, "heuristic"]).order_by("pk"))
+    fields = {
+        "ladder_id": entrant.ladder_id,
+        "first": entrant,
+        "lane": Match.Lane.of(entrant.agent),
+    }
+    Match.objects.bulk_create(
+        Match(second=bots[n % len(bots)], deal=n // len(bots), **fields) for n in range(matches)
+    )
     return entrant
 
 

@@ -15,6 +15,7 @@ from pokeladder.ladder.scheduling.budget import record_spending
 def record_matches(real_games, entrant, wins, cost=None, latency_ms=1):
     """Finishes some of an entrant's matches. `cost` is a decision's, or a function of its place."""
     queued = Match.objects.filter(first=entrant, state="queued").order_by("pk")
+    assert len(wins) <= len(queued), "it has too few matches queued"
     with transaction.atomic():
         for match, won in zip(queued, wins, strict=False):
             for number, seats in enumerate([match.entrants, match.entrants[::-1]], 1):

@@ -35,8 +35,8 @@ from pokeladder.server.startup import open_site
 open_site()
 Match.objects.all().delete()
 Ladder.objects.update(deadline_seconds={deadline}, turn_cap={turn_cap}, game_cap=0)
-# Or upkeep would queue its rating matches whenever the others had ended.
-Entrant.objects.filter(agent__bot="lookahead").update(retired=True)
+# Or upkeep would queue their rating matches whenever the others had ended.
+Entrant.objects.filter(agent__bot__in=["glance", "lookahead"]).update(retired=True)
 for name, url in zip("ab", {urls}):
     enter(name, url=url, games_at_once=8)
 for name, port in zip({inbound}, {ports}):

@@ -1,10 +1,11 @@
+from collections import Counter
 from datetime import timedelta
 
 import pytest
 from django.utils import timezone
 
 from pokeladder.battle.play.agent import Unreachable
-from pokeladder.bots.reference import QUICK_BOTS
+from pokeladder.bots.reference import NEIGHBOURS, QUICK_BOTS
 from pokeladder.ladder.models import Entrant, Match, Wait
 from pokeladder.ladder.scheduling.placement import open_default_ladder
 from pokeladder.worker.queue import claims
@@ -19,20 +20,29 @@ def let_time_run_out():
     Match.objects.update(held_until=timezone.now() - timedelta(seconds=1))
 
 
-def test_the_bots_play_each_other_100_matches_once(db):
+def test_neighbouring_bots_play_each_other_25_matches_once(db):
     open_default_ladder()
     ladder = open_default_ladder()
-    bots = len(QUICK_BOTS)
-    assert Match.objects.filter(lane=COMPUTING).count() == 100 * bots * (bots - 1) // 2
+    matches = Match.objects.filter(lane=COMPUTING)
+    pairs = Counter(map(frozenset, matches.values_list("first__agent__bot", "second__agent__bot")))
+    assert pairs == dict.fromkeys(map(frozenset, NEIGHBOURS), 25)
+    assert set().union(*pairs) == set(QUICK_BOTS)
     assert ladder.anchor.agent.name == "max-damage"
 
 
-def test_every_entrant_meets_each_bot_on_the_same_deals_with_its_own_dice(ladder):
-    bots = list(ladder.entrants.filter(agent__bot__in=QUICK_BOTS).values_list("pk", flat=True))
+def test_every_entrant_meets_each_baseline_on_the_same_deal_with_its_own_dice(ladder):
     for entrant in (enter(ladder, "one"), enter(ladder, "other")):
-        matches = Match.objects.filter(first=entrant).values_list("second", "deal")
-        assert sorted(matches) == [(bot, deal) for bot in sorted(bots) for deal in range(5)]
+        matches = Match.objects.filter(first=entrant).values_list("second__agent__name", "deal")
+        assert sorted(matches) == [("max-damage", 0), ("minimax", 0), ("random", 0)]
     assert Match.objects.values("secret").distinct().count() == Match.objects.count()
+
+
+def test_a_newcomer_waits_for_few_of_the_bots_own_matches(db):
+    ladder = open_default_ladder()
+    entrant = enter(ladder, "newcomer", bot="random")
+    ladder.matches.create(first=entrant, second=ladder.anchor, deal=1, lane=COMPUTING, planned=True)
+    places = [n for n, match in enumerate(claims.claim(COMPUTING, 100)) if match.first == entrant]
+    assert places == [*range(len(NEIGHBOURS), len(NEIGHBOURS) + 3), 3 * len(NEIGHBOURS) + 3]
 
 
 def test_an_agent_plays_no_more_games_at_once_than_it_allows_and_starves_nobody(ladder):

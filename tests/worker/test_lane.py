@@ -15,7 +15,6 @@ from pokeladder.battle.play.log import parse_log
 from pokeladder.battle.rules.rules import Rules
 from pokeladder.battle.rules.setup import prepare_alone
 from pokeladder.battle.showdown.simulator import Simulator
-from pokeladder.bots.reference import QUICK_BOTS
 from pokeladder.bots.remote.address_guard import Guard
 from pokeladder.bots.remote.checkup import Checkup
 from pokeladder.ladder.agents import lifecycle, registration
@@ -54,8 +53,8 @@ def test_a_registered_endpoint_is_checked_placed_and_rated(ladder, serve):
     server = serve(hello={"version": "v1"}, decide=lambda m: first_action(m, usage=usage))
     agent = registration.register("agent", [ladder], url=server.url)
     with lane_running() as until:
-        until(lambda: agent.entrants.exists() and all_finished())
-    standing, matches = row(ladder, "agent"), 5 * len(QUICK_BOTS)
+        until(lambda: agent.entrants.exists() and row(ladder, "agent").stopped)
+    standing, matches = row(ladder, "agent"), 20
     paid = len([m for m in server.received("decide") if not m["game_id"].startswith("check")])
     assert (standing.version, standing.games, standing.rank) == ("v1", 2 * matches, 1)
     assert standing.low < standing.rating < standing.high
@@ -64,7 +63,8 @@ def test_a_registered_endpoint_is_checked_placed_and_rated(ladder, serve):
     assert (standing.cost_source, standing.autopilot_rate) == ("self-reported", 0)
     assert len(server.received("hello")) == 1 + matches
     assert len(server.received("end")) == 1 + 2 * matches
-    assert len({tuple(log.input_log[1:3]) for log in logs()}) == 5
+    deals = set(Match.objects.values_list("deal"))
+    assert len({tuple(log.input_log[1:3]) for log in logs()}) == len(deals) >= 7
     assert not JournalEntry.objects.exists()
     assert spent(fresh(agent)) == pytest.approx(0.01 * len(server.received("decide")))
     assert standing.stopped == "no_cap"

@@ -12,7 +12,7 @@ from pokeladder.battle.rules.deal import derive, match_deals
 from pokeladder.battle.rules.own_teams import LONGEST_FAULT, Brought, bring
 from pokeladder.battle.timing.stopwatch import Stopwatch
 from pokeladder.bots.inbound.seat import GatewayLost, NotAtHand
-from pokeladder.bots.reference import COSTLY_BOT, QUICK_BOTS
+from pokeladder.bots.reference import COSTLY_BOTS, QUICK_BOTS
 from pokeladder.bots.remote.protocol import clean_text
 from pokeladder.ladder.agents.lifecycle import record_hello, record_unused_team
 from pokeladder.ladder.agents.partners import entrant_version
@@ -60,8 +60,8 @@ async def _play_bots(context: Context, match: Match, stack: AsyncExitStack) -> l
     played = await context.database(match.games.count) if match.attempt > 1 else 0
     players = [(await greet(context, match, entrant, stack))[0] for entrant in match.entrants]
     thinks = any(e.agent.bot in QUICK_BOTS and e.agent.bot != "random" for e in match.entrants)
-    # The costly one thinks in another process, and would only keep the others waiting.
-    thinks &= not any(e.agent.bot == COSTLY_BOT for e in match.entrants)
+    # A costly one thinks in another process, and would only keep the others waiting.
+    thinks &= not any(e.agent.bot in COSTLY_BOTS for e in match.entrants)
     async with context.thinking if thinks else context.playing:
         # Bots choose nothing, so this comes out the same however often the match is begun.
         brought = await _bring_teams(context, match, {})

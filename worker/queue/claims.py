@@ -21,7 +21,12 @@ from pokeladder.ladder.models import (
     Match,
     competition_on,
 )
-from pokeladder.ladder.scheduling.budget import Allowance, allowances, lacks_a_cap
+from pokeladder.ladder.scheduling.budget import (
+    Allowance,
+    allowances,
+    matches_under_way,
+    uncapped_matches,
+)
 from pokeladder.ladder.scheduling.eligibility import at_hand, is_a_fixture, may_begin, open_waits
 from pokeladder.ladder.unrated import situations
 from pokeladder.worker.queue.leases import FAILURES_TO_GIVE_UP, MATCHES
@@ -31,6 +36,8 @@ CANDIDATES = 200
 # A void match changes a competition's result, so it takes more than a few restarts to make one.
 FAILURES_IN_A_COMPETITION = 10
 SEATS = ("first__agent", "second__agent", "first__agent__partner", "second__agent__partner")
+# Once the bots have a rough rating, their matches with each other give way to any entrant's.
+CAN_WAIT = Case(When(first__agent__is_reference=True, deal__gte=3, then=1), default=0)
 VISITOR_PLACE_KEPT = timedelta(minutes=2)
 
 
@@ -83,7 +90,7 @@ def claim(lane: str, most: int) -> list[Match]:
         # A few entrants fill most seats, and so each is read once.
         .prefetch_related(Prefetch("ladder", Ladder.objects.select_related("competition")))
         .prefetch_related(Prefetch("first", seated), Prefetch("second", seated))
-        .order_by("-begun", "planned", Case(When(planned=False, then="deal")), "pk")[
+        .order_by("-begun", CAN_WAIT, "planned", Case(When(planned=False, then="deal")), "pk")[
             : most if lane == Match.Lane.COMPUTING else CANDIDATES
         ]
     )
@@ -108,6 +115,7 @@ def _with_room(
 ) -> Iterator[Match]:
     """A match that cannot run takes no place from its other agent."""
     rated = matches_running()
+    under_way = matches_under_way() if any(match.planned for match in candidates) else Counter()
     for match in candidates:
         agents = [a for e in match.entrants if e.pk != match.given_up_by_id for a in outsiders(e)]
         caps = [(left[e.agent_id], e.pk) for e in match.entrants if e.agent_id in left]
@@ -118,19 +126,22 @@ def _with_room(
             may_run = all(running[agent] < agent.games_at_once for agent in agents)
         if may_run and not match.begun:
             may_run = all(cap.matches_left(entrant) >= 1 for cap, entrant in caps)
-            may_run &= not (match.planned and _is_out_of_date(match))
+            may_run &= not (match.planned and _is_out_of_date(match, under_way))
         if may_run:
             running.update(agents)
             rated.update(agent.pk for agent in agents)
+            under_way.update(() if match.begun else (match.first_id, match.second_id))
             for cap, entrant in () if match.begun else caps:
                 cap.take(entrant)
             yield match
 
 
-def _is_out_of_date(match: Match) -> bool:
+def _is_out_of_date(match: Match, under_way: Counter[int]) -> bool:
     """Whether a cap has changed since it was planned. Upkeep will withdraw it."""
     entrants = [entrant for entrant in match.entrants if not entrant.agent.is_reference]
-    return any(lacks_a_cap(e) or e.games >= match.ladder.game_cap for e in entrants)
+    return any(
+        uncapped_matches(e) <= under_way[e.pk] or e.games >= match.ladder.game_cap for e in entrants
+    )
 
 
 def outsiders(entrant: Entrant) -> list[Agent]:

@@ -361,7 +361,7 @@ def test_logging_in_from_a_button_leads_back_to_its_page(ladder, admin_user, cli
     assert playing()
 
 
-@pytest.mark.parametrize(("caps", "due"), [({"dollar_cap": 0}, 0), ({"game_cap": 6}, 6), ({}, 40)])
+@pytest.mark.parametrize(("caps", "due"), [({"dollar_cap": 0}, 0), ({"game_cap": 4}, 4), ({}, 6)])
 def test_games_that_a_cap_rules_out_are_not_due(ladder, client, caps, due):
     entrant = enter(ladder, "capped", **caps)
     records = client.get(entrant.get_absolute_url()).context["records"]

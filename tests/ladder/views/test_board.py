@@ -14,7 +14,7 @@ from pokeladder.ladder.reports.standings import standings
 from pokeladder.ladder.templatetags.figures import spent_by
 from pokeladder.ladder.web import charts
 from tests.support.browser import PHONE, in_a_browser
-from tests.support.lanes import enter, enter_model
+from tests.support.lanes import enter, enter_model, place
 from tests.support.processes import pokeladder
 
 
@@ -31,8 +31,8 @@ def test_a_draw_is_never_called_a_win(ladder, record, client):
 
 @pytest.mark.parametrize(("unpriced", "mark"), [(None, ""), (0, "≥ ")])
 def test_a_partial_cost_is_a_lower_bound_wherever_it_shows(ladder, record, client, unpriced, mark):
-    entrant = enter(ladder, "agent")
-    record(entrant, [True, False] * 5, lambda place: None if place == unpriced else 0.01)
+    entrant = enter(ladder, "agent", matches=10)
+    record(entrant, [True, False] * 5, lambda index: None if index == unpriced else 0.01)
     page = words(client, entrant.get_absolute_url())
     for before in ("Cost a game", "more games and", "has spent"):
         assert f"{before} {mark}$" in page
@@ -57,9 +57,9 @@ def test_my_agents_bounds_spending_as_the_agents_page_does(ladder, record, clien
 
 
 def test_a_chance_of_being_stronger_says_whose_it_is(ladder, record, client):
-    weak = record(enter(ladder, "agent", version="weak"), [False] * 4)
+    weak = record(enter(ladder, "agent", version="weak", matches=4), [False] * 4)
     lifecycle.record_hello(weak.agent_id, "strong")
-    record(weak.agent.entrants.get(version="strong"), [True] * 4)
+    record(place(weak.agent.entrants.get(version="strong"), 4), [True] * 4)
     response = client.get(weak.get_absolute_url())
     chances = {
         row.version: m and m.probability_stronger for row, _, m in response.context["versions"]
@@ -88,8 +88,8 @@ def test_a_phone_shows_figures_beside_long_names_and_every_dot_is_named(
     transactional_db, ladder, record, live_server
 ):
     names = ["W" * 40, "twin-a", "twin-b", "twin-c", "weak"]
-    for place, name in enumerate(names):
-        entrant = record(enter(ladder, name), [name != "weak", True, False], 0.01 + place / 5000)
+    for number, name in enumerate(names):
+        entrant = record(enter(ladder, name), [name != "weak", True, False], 0.01 + number / 5000)
 
     def assert_figures_in_sight(page):
         edges = page.locator("tbody th").evaluate_all(

@@ -70,7 +70,7 @@ def test_neither_the_leaderboard_nor_a_refit_reads_games(ladder, record, client)
 
 
 def test_games_are_listed_newest_first_in_pages_that_do_not_shift(ladder, record, client):
-    entrant = record(enter(ladder, "agent"), [True] * 3)
+    entrant = record(enter(ladder, "agent", matches=4), [True] * 3)
     record(enter(ladder, "other"), [True])
     everything = client.get(f"{API}/games?entrant={entrant.pk}").json()
     first = client.get(f"{API}/games?agent=agent&limit=4").json()
@@ -240,7 +240,7 @@ def test_the_page_shows_what_would_have_fitted_the_tournament_clock(ladder, reco
     assert share in client.get(entrant.get_absolute_url()).text
 
 
-def test_void_matches_are_owned_up_to(ladder, client):
-    entrant = enter(ladder, "agent", matches=2)
-    Match.objects.update(state="void")
+def test_void_matches_are_owned_up_to(ladder, record, client):
+    entrant = record(enter(ladder, "agent", matches=20), [True, False] * 9)
+    Match.objects.filter(state="queued").update(state="void")
     assert "2 of its matches went void" in client.get(entrant.get_absolute_url()).text

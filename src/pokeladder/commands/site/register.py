@@ -46,7 +46,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--dollar-cap",
         type=_or_none(number(float, 0, MOST_DOLLARS)),
         metavar="DOLLARS",
-        help="the most that it may spend in all; if it costs money, it needs a cap past placement",
+        help="the most that it may spend in all; if it costs money, it needs a cap past 40 games",
     )
     parser.add_argument(
         "--game-cap",
