@@ -13,6 +13,7 @@ from pokeladder.bots.remote.address_guard import LOOPBACK, Guard
 from pokeladder.bots.remote.checkup import Checkup
 from pokeladder.ladder.agents import lifecycle, registration
 from pokeladder.ladder.models import Entrant, Ladder, Match
+from pokeladder.ladder.scheduling import budget
 from pokeladder.worker.lane import run_lane
 from pokeladder.worker.upkeep import upkeep
 from tests.support.processes import until
@@ -43,8 +44,11 @@ def _event_loop():
 
 
 @contextmanager
-def lane_running(lane=Match.Lane.WAITING, guard=None, simulators=_LentSimulator):
-    """Gives `until`, doing the ladder's upkeep as it waits."""
+def lane_running(lane=Match.Lane.WAITING, guard=None, simulators=_LentSimulator, uncapped=0):
+    """Gives `until`, doing the ladder's upkeep as it waits.
+
+    An entrant that needs a cap plays what is queued for it, and no more unless short of `uncapped`.
+    """
     stop = Event()
 
     def upkept(condition):
@@ -52,7 +56,10 @@ def lane_running(lane=Match.Lane.WAITING, guard=None, simulators=_LentSimulator)
         upkeep()
         return condition()
 
-    with patch("pokeladder.worker.lane.Simulator", simulators):
+    with (
+        patch("pokeladder.worker.lane.Simulator", simulators),
+        patch.object(budget, "GAMES_WITHOUT_A_CAP", uncapped),
+    ):
         loop = run_lane(lane, guard or Guard(LOOPBACK), stop.is_set)
         worker = asyncio.run_coroutine_threadsafe(loop, _event_loop())
         try:
@@ -60,7 +67,7 @@ def lane_running(lane=Match.Lane.WAITING, guard=None, simulators=_LentSimulator)
         finally:
             stop.set()
             worker.result()
-    upkeep()
+        upkeep()
 
 
 def enter(ladder, name, server=None, matches=None, version=None, **options):

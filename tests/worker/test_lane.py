@@ -21,7 +21,7 @@ from pokeladder.ladder.agents import lifecycle, registration
 from pokeladder.ladder.models import Agent, Game, JournalEntry, Ladder, Match, Wait
 from pokeladder.ladder.reports.bundle import stream_bundle
 from pokeladder.ladder.reports.standings import standings
-from pokeladder.ladder.scheduling.budget import spent
+from pokeladder.ladder.scheduling.budget import GAMES_WITHOUT_A_CAP, spent
 from pokeladder.ladder.scheduling.placement import create_ladder
 from pokeladder.worker.queue import claims, waits
 from pokeladder.worker.queue.leases import Lease
@@ -52,7 +52,7 @@ def test_a_registered_endpoint_is_checked_placed_and_rated(ladder, serve):
     usage = {"input_tokens": 90, "output_tokens": 10, "cost_usd": 0.01}
     server = serve(hello={"version": "v1"}, decide=lambda m: first_action(m, usage=usage))
     agent = registration.register("agent", [ladder], url=server.url)
-    with lane_running() as until:
+    with lane_running(uncapped=GAMES_WITHOUT_A_CAP) as until:
         until(lambda: agent.entrants.exists() and row(ladder, "agent").stopped)
     standing, matches = row(ladder, "agent"), 20
     paid = len([m for m in server.received("decide") if not m["game_id"].startswith("check")])
