@@ -32,6 +32,8 @@ QUICK_BOTS = ("random", *BLUNDERERS, "max-damage", "half-minimax", "minimax", "h
 NEIGHBOURS = (*pairwise(QUICK_BOTS), *zip(QUICK_BOTS, QUICK_BOTS[2:], strict=False))
 BASELINES = ("random", "max-damage", "minimax")
 DEFAULT_ANCHOR = "max-damage"
+# Follows a bot's name on a site where an agent had that name first. Nobody can register brackets.
+NAMESAKE_SUFFIX = " [bot]"
 
 
 def can_play(bot: str, format_id: str) -> bool:

@@ -9,7 +9,7 @@ from pokeladder.battle.play.log import GameLog, parse_log
 from pokeladder.battle.records.verify import verify_log
 from pokeladder.battle.rules.rules import Rules
 from pokeladder.bots.hosting.baselines import baseline_id
-from pokeladder.bots.reference import REFERENCE_BOTS
+from pokeladder.bots.reference import NAMESAKE_SUFFIX, REFERENCE_BOTS
 from pokeladder.ladder.models import Agent, Entrant, Ladder
 from pokeladder.ladder.models.ladders import STORED_RULES
 from pokeladder.ladder.replays.simulator import with_simulator
@@ -37,14 +37,16 @@ def entrant_in(log: GameLog, side: str, ladder: Ladder) -> Entrant:
     """As far as a log tells of it. Nothing is saved."""
     players = {player.side: player for player in log.players}
     own, partner = players[side], players.get(partner_of(side))
-    agent = _agent(own.name)
+    agent = _agent(own.name, own.version)
     agent.talk = log.modes.get(side, "")
     if partner and partner.name != own.name:
-        agent.partner = _agent(partner.name)
+        agent.partner = _agent(partner.name, partner.version)
     return Entrant(agent=agent, ladder=ladder, version=own.version or "")
 
 
-def _agent(name: str) -> Agent:
-    is_reference = name in REFERENCE_BOTS
-    bot = name if is_reference else baseline_id(name) or ""
+def _agent(name: str, version: str | None) -> Agent:
+    # No bot has a version. An agent that does may have had a bot's name before the bot did.
+    plain = name.removesuffix(NAMESAKE_SUFFIX)
+    is_reference = plain in REFERENCE_BOTS and not version
+    bot = plain if is_reference else baseline_id(name) or ""
     return Agent(name=name, bot=bot, is_reference=is_reference, status=Agent.Status.READY)

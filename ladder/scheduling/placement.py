@@ -14,6 +14,7 @@ from pokeladder.bots.reference import (
     BASELINES,
     COSTLY_BOTS,
     DEFAULT_ANCHOR,
+    NAMESAKE_SUFFIX,
     NEIGHBOURS,
     QUICK_BOTS,
     REFERENCE_BOTS,
@@ -75,10 +76,9 @@ def open_ladder(ladder: Ladder) -> None:
 def _reference_agent(bot: str) -> Agent:
     if agent := Agent.objects.filter(bot=bot, is_reference=True).first():
         return agent
-    # An agent from before the name was reserved keeps it, since its logs hold it. Nobody can
-    # register a name with square brackets.
+    # An agent from before the name was reserved keeps it, since its logs hold it.
     holders = Agent.objects.filter(Q(name_key=bot) | Q(former_names__name_key=bot))
-    name = f"{bot} [bot]" if holders.filter(is_reference=False).exists() else bot
+    name = bot + NAMESAKE_SUFFIX if holders.filter(is_reference=False).exists() else bot
     fields = {"bot": bot, "is_reference": True}
     return Agent.objects.get_or_create(
         name=name, name_key=name, **fields, defaults={"status": Agent.Status.READY}
