@@ -230,5 +230,5 @@ class GameAdmin(LongTableAdmin):
     ordering = ["-ladder_id", "-number"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Game]:
-        games = super().get_queryset(request).defer("compressed_log")
+        games = super().get_queryset(request).defer("compressed_log", "earlier_logs")
         return games.prefetch_related("ladder", "p1__agent", "p2__agent")

@@ -82,6 +82,8 @@ class Stepper:
         self._simulator = await self.simulator_class.start()
         stack.push_async_callback(self._simulator.aclose)
         self._setup = await prepare(self._simulator, rules, team_files)
+        if self._setup.rules.best_of:
+            warnings.warn(f"An episode of {rules.format} is one game, not a set.", stacklevel=1)
         if opponent:
             session = await stack.enter_async_context(local_guard().session())
             kind = await stack.enter_async_context(aclosing(kind_of(opponent)))

@@ -86,7 +86,8 @@ class GameSummary(Schema):
     end: str
     turns: int
     ended_at: datetime
-    log_url: str
+    log_url: str = Field(description="Of a set, its last game's log, which states its result.")
+    log_urls: list[str] = Field(description="Of all its games: one, or a set's in order.")
 
 
 class GamePage(Schema):
@@ -154,7 +155,7 @@ def entrant(request: HttpRequest, id: int) -> EntrantDetail:
 def games(
     request: HttpRequest, slug: str, wanted: Query[GameFilter]
 ) -> GamePage | StreamingHttpResponse:
-    """The games of finished matches, newest first."""
+    """The games of finished matches, newest first. In a best-of format, each is a whole set."""
     ladder, entrants = _ladder(slug), None
     if wanted.agent is not None or wanted.entrant is not None:
         found = ladder.entrants.all()
@@ -202,7 +203,7 @@ def _stream_page(
 @api.get("/games/{slug:id}/log", url_name="game_log")
 def game_log(request: HttpRequest, id: str) -> HttpResponse:
     """The game log, schema 1. It exists once both games of its match have ended."""
-    game = Game.objects.filter(pk=id, number__isnull=False).first()
+    game = Game.find(Game.objects.filter(number__isnull=False), id)
     if game is None:
         raise HttpError(404, "No finished match has a game with this id.")
     headers = {"Content-Disposition": content_disposition_header(True, f"{game.id}.json")}
@@ -237,4 +238,7 @@ def _summary(request: HttpRequest, game: Game) -> GameSummary:
         turns=game.turns,
         ended_at=game.ended_at,
         log_url=request.build_absolute_uri(reverse("api:game_log", args=[game.id])),
+        log_urls=[
+            request.build_absolute_uri(reverse("api:game_log", args=[id])) for id in game.game_ids
+        ],
     )

@@ -2,6 +2,7 @@
 
 import secrets
 import zlib
+from copy import copy
 
 from django.db import models
 from django.urls import reverse
@@ -13,6 +14,9 @@ from pokeladder.ladder.models.competitions import Series
 from pokeladder.ladder.models.entrants import Entrant
 from pokeladder.ladder.models.ladders import Ladder, new_secret
 from pokeladder.ladder.models.leased import Leased
+
+# The first line of a game's log.
+GAME_BEGINS = "|gametype|"
 
 
 def new_match_key() -> str:
@@ -108,6 +112,8 @@ class Game(models.Model):
     # For a set alone: its other logs, one to a line, compressed; and 1, 2 or - for each game.
     earlier_logs = models.BinaryField(null=True)
     set_winners = models.CharField(max_length=9, blank=True)
+    # Only on a copy that `find` makes, which is no row.
+    set_id = ""
 
     class Meta:
         constraints = [models.UniqueConstraint("ladder", "number", name="one_game_a_number")]
@@ -134,7 +140,29 @@ class Game(models.Model):
 
     @property
     def game_ids(self) -> list[str]:
-        return [game_in_set(self.id, n + 1) for n in range(len(self.set_winners))] or [self.id]
+        id = self.set_id or self.id
+        return [game_in_set(id, n + 1) for n in range(len(self.set_winners))] or [self.id]
+
+    @property
+    def set_score(self) -> tuple[int, int]:
+        """The games that p1 and p2 won."""
+        return self.set_winners.count("1"), self.set_winners.count("2")
+
+    @classmethod
+    def find(cls, games: "models.QuerySet[Game]", id: str) -> "Game | None":
+        """By its own id, or that of a game in its set.
+
+        A set stands for its last game. For an earlier one, a copy has that game's id and log.
+        """
+        found = games.filter(pk__in=[id, id.rpartition("-")[0]]).first()
+        if found is None or id in (found.id, found.game_ids[-1]):
+            return found
+        if id not in found.game_ids:
+            return None
+        earlier = copy(found)
+        earlier.id, earlier.set_id = id, found.id
+        earlier.compressed_log = zlib.compress(found.logs_json[found.game_ids.index(id)])
+        return earlier
 
 
 def stored_logs(earlier: bytes | memoryview | None, last: bytes | memoryview) -> list[bytes]:
@@ -206,3 +234,12 @@ class Broadcast(models.Model):
 
     def __str__(self) -> str:
         return f"{self.match} game {self.number}"
+
+    @property
+    def present_game(self) -> str:
+        """`log` runs on through the games of a set."""
+        return self.log[max(self.log.rfind(GAME_BEGINS), 0) :]
+
+    @property
+    def game_in_set(self) -> int:
+        return max(self.log.count(GAME_BEGINS), 1)

@@ -158,7 +158,7 @@ def _why(progress: Progress) -> str:
                 "which plays no more; the operator can choose another."
             )
         case "game_cap":
-            return f"It has stopped at the ladder's cap of {ladder.game_cap:,} games."
+            return f"It has stopped at the ladder's cap of {ladder.game_cap:,} {ladder.unit}s."
         case "dollar_cap":
             room = progress.allowance.booked(entrant.pk) if progress.allowance else 0
             needs = f" It needs {dollars(room)} to be free." if room else ""

@@ -53,7 +53,8 @@ def _bulletin(progress: Progress, due: list[Due]) -> Bulletin:
         rating = f"a rating of {entrant.rating:.0f} ± {progress.margin:.0f}"
     is_idle = progress.stopped or entrant.paused_by or entrant.retired or entrant.excluded
     return Bulletin(
-        f"{entrant} has {rating} after {entrant.games} games on {entrant.ladder.slug}.",
+        f"{entrant} has {rating} after {entrant.games} {entrant.ladder.unit}s "
+        f"on {entrant.ladder.slug}.",
         entrant_activity(progress, due).detail if is_idle else "",
         entrant.last_fault,
     )

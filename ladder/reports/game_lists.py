@@ -49,7 +49,7 @@ def numbered_games(ladder: Ladder, numbers: Sequence[int]) -> list[Game]:
     """Newest first, and without their logs."""
     games = Game.objects.filter(ladder=ladder, number__in=numbers).order_by("-number")
     games = games.select_related("p1__agent", "p2__agent", "match")
-    return list(games.defer("compressed_log", "p1__latencies", "p2__latencies"))
+    return list(games.defer("compressed_log", "earlier_logs", "p1__latencies", "p2__latencies"))
 
 
 def newest_games(

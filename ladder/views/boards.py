@@ -23,10 +23,10 @@ COLUMNS = {
     "model": ("Model", False),
     "harness": ("Harness", False),
     "rating": ("Rating", True),
-    "games": ("Games", True),
+    "games": ("{Unit}s", True),
     "win_rate": ("Win rate", True),
-    "cost_per_game_usd": ("Cost a game", False),
-    "tokens_per_game": ("Tokens a game", False),
+    "cost_per_game_usd": ("Cost a {unit}", False),
+    "tokens_per_game": ("Tokens a {unit}", False),
     "latency_p50_ms": ("Latency p50", False),
     "latency_p95_ms": ("Latency p95", False),
     "autopilot_rate": ("Autopilot", False),
@@ -62,7 +62,7 @@ def leaderboard(request: HttpRequest, slug: str) -> HttpResponse:
     everyone = standings(ladder, entrants := progress(ladder))
     rows = _placed(everyone)
     bars = interval_bars(rows)
-    in_order, headings = _sorted(rows, request.GET.get("sort", ""))
+    in_order, headings = _sorted(rows, request.GET.get("sort", ""), ladder.unit)
     context = {
         "ladder": ladder,
         "ladders": Ladder.objects.only("slug", "name"),
@@ -92,7 +92,9 @@ def _placed(rows: list[Standing]) -> list[Standing]:
     ]
 
 
-def _sorted(rows: list[Standing], sort: str) -> tuple[list[Standing], dict[str, Heading]]:
+def _sorted(
+    rows: list[Standing], sort: str, unit: str
+) -> tuple[list[Standing], dict[str, Heading]]:
     """What is unknown comes last, either way."""
     sort = sort if sort.removeprefix("-") in COLUMNS else "-rating"
     field, descending = sort.removeprefix("-"), sort.startswith("-")
@@ -103,11 +105,11 @@ def _sorted(rows: list[Standing], sort: str) -> tuple[list[Standing], dict[str, 
 
     known = sorted((r for r in rows if getattr(r, field) is not None), key=key, reverse=descending)
     headings = {
-        name: Heading(title, "-" * most_first + name, None)
+        name: Heading(title.format(unit=unit, Unit=unit.title()), "-" * most_first + name, None)
         for name, (title, most_first) in COLUMNS.items()
     }
     order = "descending" if descending else "ascending"
-    headings[field] = Heading(COLUMNS[field][0], "-" * (not descending) + field, order)
+    headings[field] = Heading(headings[field].title, "-" * (not descending) + field, order)
     return known + [row for row in rows if getattr(row, field) is None], headings
 
 

@@ -89,7 +89,8 @@ def _filtered(
 def _from_the_side_of(entrant: Entrant, game: Game) -> dict[str, object]:
     side, opponent = ("p1", game.p2) if game.p1_id == entrant.pk else ("p2", game.p1)
     result = {side: "win", "": "draw"}.get(game.winner, "loss")
-    return {"game": game, "opponent": opponent, "result": result}
+    score = game.set_score[:: 1 if side == "p1" else -1]
+    return {"game": game, "opponent": opponent, "result": result, "score": score}
 
 
 def autopilots(request: HttpRequest, pk: int, cause: str) -> HttpResponse:

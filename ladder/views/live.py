@@ -18,7 +18,7 @@ from pokeladder.ladder.replays.durations import with_turns_left
 from pokeladder.ladder.replays.simulator import dex_of, with_simulator
 from pokeladder.ladder.replays.story import last_turn
 from pokeladder.ladder.results.totals import seating
-from pokeladder.ladder.views.replays import far_side_first, outcome_of, players_by_seat
+from pokeladder.ladder.views.replays import far_side_first, outcome_of, players_by_seat, set_outcome
 
 MOST_LIVE_GAMES = 60
 MOST_ENDED_GAMES = 10
@@ -36,7 +36,7 @@ def live(request: HttpRequest) -> HttpResponse:
 
 def _just_ended() -> list[Game]:
     games = Game.objects.select_related("p1__agent", "p2__agent", "ladder").defer(
-        "compressed_log", "ladder__teams"
+        "compressed_log", "earlier_logs", "ladder__teams"
     )
     # Ladder by ladder, since that is how the games are indexed.
     newest = [
@@ -66,7 +66,8 @@ def watch(request: HttpRequest, key: str) -> HttpResponse:
         lines, outcome = _ending(game_id(key, number))
         context |= _position(match, number, lines, has_ended=True) | {"outcome": outcome}
     elif broadcast and broadcast.number == number:
-        context |= _position(match, number, broadcast.log.split("\n"), has_ended=False)
+        context |= _position(match, number, broadcast.present_game.split("\n"), has_ended=False)
+        context["game_in_set"] = broadcast.game_in_set if match.ladder.best_of else None
     status = STOP_POLLING if is_finished and "HX-Request" in request.headers else 200
     return render(request, "ladder/watch.html", context, status=status)
 
@@ -74,13 +75,14 @@ def watch(request: HttpRequest, key: str) -> HttpResponse:
 @lru_cache(MOST_LIVE_GAMES)
 def _ending(id: str) -> tuple[list[str], str]:
     """The stored log sees everything, and the match may not be over, so it is played again."""
-    log = parse_log(Game.objects.get(pk=id).log_json)
+    game = Game.objects.get(pk=id)
+    log = parse_log(game.log_json)
 
     async def public_lines(simulator: Simulator) -> list[str]:
         with simulator.table() as table:
             return channel((await simulator.write(table, log.input_log)).log, SPECTATOR)
 
-    return with_simulator(log.engine, public_lines), outcome_of(log)
+    return with_simulator(log.engine, public_lines), set_outcome(game) or outcome_of(log)
 
 
 def _position(match: Match, number: int, lines: list[str], *, has_ended: bool) -> dict[str, object]:

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
-from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, render
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import render
 from django.utils.http import content_disposition_header
 
 from pokeladder.battle.base.seats import SIDES, first_position, partner_of, team_of
@@ -21,7 +21,9 @@ from pokeladder.ladder.replays.story import last_turn
 
 
 def _published(id: str) -> Game:
-    return get_object_or_404(Game, pk=id, number__isnull=False)
+    if not (found := Game.find(Game.objects.filter(number__isnull=False), id)):
+        raise Http404
+    return found
 
 
 def game(request: HttpRequest, id: str) -> HttpResponse:
@@ -29,9 +31,28 @@ def game(request: HttpRequest, id: str) -> HttpResponse:
     if shown.ladder.engine not in engines.installed():
         return render(request, "ladder/missing_engine.html", {"game": shown})
     context = replay_context(request, bytes(shown.compressed_log), shown.p1, shown.p2)
-    other = game_id(shown.match.key, 2 if id.endswith("-1") else 1)
+    other = game_id(shown.match.key, 2 if (shown.set_id or shown.id).endswith("-1") else 1)
+    context |= _set_of(shown) if shown.set_winners else {}
     context |= {"game": shown, "ladder": shown.ladder, "other_game": other}
     return render(request, "ladder/replay.html", context)
+
+
+def _set_of(shown: Game) -> dict[str, object]:
+    names = {"1": shown.p1.agent.name, "2": shown.p2.agent.name}
+    winners = map(names.get, shown.set_winners)
+    return {
+        "set_outcome": set_outcome(shown),
+        "set_games": [*zip(shown.game_ids, winners, strict=True)],
+    }
+
+
+def set_outcome(game: Game) -> str:
+    """Empty for a single game."""
+    if not game.set_winners:
+        return ""
+    winner = {"p1": game.p1, "p2": game.p2}.get(game.winner)
+    outcome = f"{winner.agent.name} won the set" if winner else "The set was drawn"
+    return f"{outcome}, {max(game.set_score)}\u2013{min(game.set_score)}."
 
 
 def replay_context(

@@ -70,6 +70,7 @@ def history(entrant: Entrant, rows: list[Standing]) -> dict[str, Any] | None:
     ]
     now = {"x": entrant.games, "y": entrant.rating, "low": entrant.low, "high": entrant.high}
     return {
+        "unit": entrant.ladder.unit,
         "points": [*points, now | {"at": "now"}],
         "bots": _bots([r for r in rows if r.id != entrant.pk]),
     }

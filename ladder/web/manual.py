@@ -24,6 +24,7 @@ CONTENTS = {
         "models",
         "harnesses",
         "own-teams",
+        "sets",
         "teams",
         "compare",
         "situations",

@@ -10,7 +10,8 @@ and a visitor's game.
 second-release is commit 847b980, killed in mid-play. It has all of those, and a 2v2 team, a pool,
 other clocks, and journals under way for a model, the team, a visitor and a run of the situations.
 Its .zip holds the pool, bundles, experiment folders and runs' files. Its .json also has what came
-of each unfinished thing when that release took it up again.
+of each unfinished thing when that release took it up again. second-release-bo3.json is the log of
+a best-of-three format, which it played as single games.
 """
 
 import gzip

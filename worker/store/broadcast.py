@@ -73,8 +73,8 @@ def _write(games: list[_Game]) -> None:
 
 def _view(game: _Game) -> Broadcast:
     log = "\n".join(game.lines[: game.stored])
+    view = Broadcast(match_id=game.match.pk, number=game.number, log=log)
+    view.turn = view.present_game.count("\n|turn|")
     # Own teams are secret until the match is over.
-    shown = "" if game.match.ladder.own_teams else log
-    return Broadcast(
-        match_id=game.match.pk, number=game.number, turn=log.count("\n|turn|"), log=shown
-    )
+    view.log = "" if game.match.ladder.own_teams else log
+    return view

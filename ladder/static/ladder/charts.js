@@ -152,7 +152,7 @@ function tradeOff({ points, bots }, format) {
   };
 }
 
-function ratingOverTime({ points, bots }) {
+function ratingOverTime({ points, bots, unit }) {
   const edge = side => ({
     data: points.map(p => ({ x: p.x, y: p[side] })),
     borderWidth: 0,
@@ -177,14 +177,14 @@ function ratingOverTime({ points, bots }) {
     options: {
       interaction: { mode: 'index', intersect: false },
       scales: {
-        x: { type: 'linear', min: 0, title: { display: true, text: 'games' }, ticks: { precision: 0 } },
+        x: { type: 'linear', min: 0, title: { display: true, text: `${unit}s` }, ticks: { precision: 0 } },
         y: { grid: { display: false }, ticks: { callback: String } },
       },
       plugins: {
         tooltip: {
           filter: item => item.datasetIndex === 0,
           callbacks: {
-            title: ([item]) => item && `${item.raw.x} games, ${item.raw.at}`,
+            title: ([item]) => item && `${item.raw.x} ${unit}s, ${item.raw.at}`,
             label: ({ raw }) => interval(raw),
           },
         },
