@@ -17,6 +17,7 @@ from pokeladder.battle.base.errors import UserError
 from pokeladder.battle.base.seats import SIDES, team_of
 from pokeladder.battle.play.log import GameLog, dump_log, parse_log
 from pokeladder.battle.records.bundle import entrant_label
+from pokeladder.battle.rules.sets import game_in_set
 from pokeladder.bots.remote.protocol import clean_text
 from pokeladder.ladder.detached.logs import (
     ABSURDITIES,
@@ -141,7 +142,16 @@ def game(request: HttpRequest, id: str) -> HttpResponse:
     except (UserError, *ABSURDITIES) as error:
         problem = f"{shelf.games[id].source} cannot be replayed: {_text(str(error))}"
         return refuse(request, UNPROCESSABLE, problem)
-    return render(request, "ladder/replay.html", context | {"listed": shelf.games[id]})
+    context |= {"listed": shelf.games[id], "set_games": _set_games(shelf, id, log)}
+    return render(request, "ladder/replay.html", context)
+
+
+def _set_games(shelf: Shelf, id: str, log: GameLog) -> list[tuple[str, str | None]]:
+    """Those of its set that are here, each with its winner."""
+    if not (log.set and log.rules.best_of) or id != log.game_id:
+        return []
+    found = (shelf.games.get(game_in_set(log.set.id, n + 1)) for n in range(log.rules.best_of))
+    return [(one.id, {"p1": one.p1, "p2": one.p2}.get(one.winner)) for one in found if one]
 
 
 def log_file(request: HttpRequest, id: str) -> HttpResponse:

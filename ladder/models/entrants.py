@@ -98,7 +98,8 @@ class Entrant(models.Model):
 
     @property
     def all_games(self) -> int:
-        return self.games + self.knockout_games
+        """What its owner's cap counts: knockouts too, and every game of a set."""
+        return self.games + self.later_games + self.knockout_games
 
     @property
     def is_paused_by_owner(self) -> bool:

@@ -1,6 +1,7 @@
 """Stores games, and keeps the running totals that pages and refits read in their place."""
 
 import zlib
+from collections import Counter
 from dataclasses import dataclass, field
 from math import inf
 
@@ -74,8 +75,12 @@ def store_games(played: list[Played]) -> None:
             if match.ladder_id == ladder
         ]
         autopilots += _publish(ladder, matches, with_a_bot)
-    for pk in sorted(e.pk for m in finished.values() if m.series_id for e in m.entrants):
-        Entrant.objects.filter(pk=pk).update(knockout_games=F("knockout_games") + GAMES_IN_A_MATCH)
+    knockout_games = Counter[int]()
+    for game, logs in games.values():
+        if game.match_id in finished and finished[game.match_id].series_id:
+            knockout_games.update({game.p1_id: len(logs), game.p2_id: len(logs)})
+    for pk, count in sorted(knockout_games.items()):
+        Entrant.objects.filter(pk=pk).update(knockout_games=F("knockout_games") + count)
     Game.objects.bulk_create(fresh)
     Game.objects.bulk_update(earlier, ["number"])
     AutopilotTurn.objects.bulk_create(autopilots)

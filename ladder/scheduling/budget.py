@@ -88,12 +88,17 @@ class Allowance:
     blind: bool = False
     # The entrants that had a match under way when this was read.
     playing: set[int] = field(default_factory=set)
+    # By entrant: the most games that a match may take. With sets, that is more than two.
+    match_games: dict[int, int] = field(default_factory=dict)
 
     def matches_left(self, entrant_id: int) -> float:
-        return min(self.matches_in_dollars(entrant_id), self.matches_in_games())
+        return min(self.matches_in_dollars(entrant_id), self.matches_in_games(entrant_id))
 
-    def matches_in_games(self) -> float:
-        return inf if self.games == inf else max(self.games // GAMES_IN_A_MATCH, 0)
+    def matches_in_games(self, entrant_id: int) -> float:
+        return inf if self.games == inf else max(self.games // self._longest(entrant_id), 0)
+
+    def _longest(self, entrant_id: int) -> int:
+        return self.match_games.get(entrant_id, GAMES_IN_A_MATCH)
 
     def matches_in_dollars(self, entrant_id: int) -> float:
         if self.dollars == inf:
@@ -115,7 +120,7 @@ class Allowance:
 
     def take(self, entrant_id: int) -> None:
         self.dollars -= self.booked(entrant_id)
-        self.games -= GAMES_IN_A_MATCH
+        self.games -= self._longest(entrant_id)
         self.under_way += 1
         self.blind |= self.match_costs.get(entrant_id) is None
 
@@ -141,12 +146,15 @@ def allowances(agents: QuerySet[Agent]) -> dict[int, Allowance]:
     under_way.update(visitors.filter(ended=False).values_list("entrant", flat=True))
     visited = Counter(visitors_games(visitors).values_list("entrant", flat=True))
     entrants = Entrant.objects.filter(agent__in=found).select_related("backend", "partner_backend")
-    for entrant in entrants.annotate(turn_cap=F("ladder__turn_cap")).defer("latencies"):
+    entrants = entrants.annotate(turn_cap=F("ladder__turn_cap"), best_of=F("ladder__best_of"))
+    for entrant in entrants.defer("latencies"):
         allowance = found[entrant.agent_id]
         allowance.dollars -= entrant.spent_usd
         allowance.games -= entrant.all_games + visited[entrant.pk]
+        longest = allowance.match_games[entrant.pk] = GAMES_IN_A_MATCH * (entrant.best_of or 1)
         # What the unfinished have spent counts too: the first to finish are the short, cheap ones.
-        finished = entrant.all_games / GAMES_IN_A_MATCH
+        # Any set may go the distance, however short its earlier ones were.
+        finished = entrant.all_games / longest
         allowance.match_costs[entrant.pk] = entrant.spent_usd / finished if finished else None
         if entrant.backend:
             _allow_for_a_model(allowance, entrant, entrant.turn_cap)
@@ -164,7 +172,7 @@ def _allow_for_a_model(allowance: Allowance, entrant: Entrant, turn_cap: int) ->
         allowance.match_costs[entrant.pk] = LONG_MATCH * mean + set_aside
     elif set_aside:
         decision = sum(CALLS_A_DECISION[harness] * b.dearest_call_usd for b, harness in models)
-        decisions = GAMES_IN_A_MATCH * min(DECISIONS_A_GAME, turn_cap - 1)
+        decisions = allowance.match_games[entrant.pk] * min(DECISIONS_A_GAME, turn_cap - 1)
         allowance.guesses[entrant.pk] = LONG_MATCH * decisions * decision + set_aside
 
 

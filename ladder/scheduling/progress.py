@@ -66,7 +66,7 @@ class Progress:
             limits["game_cap"] = left - (self.unplayed - self.queued)
         if self.allowance:
             limits["dollar_cap"] = self.allowance.matches_in_dollars(entrant.pk)
-            limits["agent_game_cap"] = self.allowance.matches_in_games()
+            limits["agent_game_cap"] = self.allowance.matches_in_games(entrant.pk)
         if not self.is_planned:
             return limits
         if not self.placing:
@@ -163,7 +163,7 @@ class Due(NamedTuple):
 def matches_due(ladder: Ladder, entrants: dict[int, Progress]) -> list[Due]:
     """The scheduled matches that owners' caps leave room for."""
     room = {
-        pk: 0 if one.stopped in OWNERS_CAPS else one.allowance.matches_in_games()
+        pk: 0 if one.stopped in OWNERS_CAPS else one.allowance.matches_in_games(pk)
         for pk, one in entrants.items()
         if one.allowance
     }

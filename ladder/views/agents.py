@@ -245,7 +245,7 @@ def _agent_page(request: HttpRequest, owned: Agent, posted: Form, **forms: objec
         "activity": agent_activity(owned),
         "entrants": [summarise(profile_of(entrant)) for entrant in entrants],
         "spent": spent(owned),
-        "games": sum(entrant.games for entrant in entrants)
+        "games": sum(entrant.all_games for entrant in entrants)
         + visitors_games(Exhibition.objects.filter(entrant__agent=owned)).count(),
         "form": _settings_form(owned),
         "about_form": AboutForm(initial=vars(owned) | {"ladders": owned.ladders.all()}),

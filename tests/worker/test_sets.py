@@ -13,8 +13,9 @@ import pytest
 
 from pokeladder.files.archives import read_logs
 from pokeladder.ladder.agents import inbound
-from pokeladder.ladder.models import Game, JournalEntry, Match, Wait
+from pokeladder.ladder.models import Agent, Entrant, Game, JournalEntry, Match, Wait
 from pokeladder.ladder.reports.bundle import stream_bundle
+from pokeladder.ladder.scheduling.budget import allowances
 from pokeladder.server.gateway import service
 from pokeladder.server.web_server import WebServer
 from tests.support.cast import Raw
@@ -96,6 +97,20 @@ def test_a_worker_that_stops_between_games_or_in_one_loses_no_memory(serve, monk
         memories = [m["memory"] or 0 for m in asked.values() if m["set"]["id"] == set_id]
         assert memories == list(range(len(memories)))
     assert fresh(entrant).spent_usd == pytest.approx(0.01 * len(asked))
+
+
+def test_an_owners_caps_leave_room_for_six_games(serve):
+    entrant = enter(open_bo3_ladder(), "agent", serve(), matches=1)
+
+    def matches_left(**caps):
+        Agent.objects.filter(name="agent").update(**{"game_cap": None, "dollar_cap": None} | caps)
+        return allowances(Agent.objects.all())[entrant.agent_id].matches_left(entrant.pk)
+
+    assert [matches_left(game_cap=cap) for cap in (5, 6, 12)] == [0, 1, 2]
+    # One match of four games, at a dollar each.
+    Entrant.objects.filter(pk=entrant.pk).update(wins=2, later_games=2, spent_usd=4)
+    assert [matches_left(game_cap=cap) for cap in (9, 10)] == [0, 1]
+    assert [matches_left(dollar_cap=cap) for cap in (9.5, 10)] == [0, 1]
 
 
 def test_a_ladder_of_the_second_release_goes_on_playing_single_games(serve):

@@ -199,6 +199,6 @@ async def test_the_published_schemas_are_current_and_fit_a_real_exchange(simulat
     script = Script()
     await play(simulator, script, "random", turn_cap=3)
     message = decide_message(script.seen[-1])
-    assert message.keys() == published["decide"]["properties"].keys() - {"talk"}
+    assert message.keys() == published["decide"]["properties"].keys() - {"talk", "set"}
     jsonschema.validate(message, published["decide"])
     jsonschema.validate({"action": "move 1", "usage": {"cost_usd": 0}}, published["answer"])

@@ -15,12 +15,14 @@ from pokeladder.battle.view.observation import Observation
 
 
 class Journal:
-    """Keeps one game's answers in memory. A subclass may also keep them somewhere durable."""
+    """Keeps a game's or a set's answers in memory. A subclass may also keep them somewhere durable."""
 
     def __init__(self, outcomes: dict[tuple[str, int], Outcome] | None = None) -> None:
         self.outcomes = outcomes or {}
         # By team, the seconds for which this game has waited for it. Whoever resumes it says.
         self.waited = defaultdict[str, float](float)
+        # In a set, by side: how many decisions came before the present game.
+        self.in_earlier_games: dict[str, int] = {}
         self._recording: set[asyncio.Task[None]] = set()
 
     def recall(self, side: str, number: int) -> Outcome | None:
@@ -67,7 +69,9 @@ class Journal:
             else:
                 away = max(self.waited[team] - waited_before, 0) + readying
                 made = (
-                    kept.decision for (s, _), kept in self.outcomes.items() if team_of(s) == team
+                    kept.decision
+                    for (s, n), kept in self.outcomes.items()
+                    if team_of(s) == team and n > self.in_earlier_games.get(s, 0)
                 )
                 outcome = unless_excused(
                     observation, away, made, bank_seconds, draft.usage
