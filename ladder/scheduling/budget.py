@@ -44,9 +44,14 @@ def lacks_a_cap(entrant: Entrant) -> bool:
     return kind != "free" and not capped
 
 
-def uncapped_matches(entrant: Entrant) -> float:
+def longest_match(best_of: int | None) -> int:
+    """In games."""
+    return GAMES_IN_A_MATCH * (best_of or 1)
+
+
+def uncapped_matches(entrant: Entrant, best_of: int | None) -> float:
     """How many more it may finish before it needs a cap."""
-    left = (GAMES_WITHOUT_A_CAP - entrant.games) // GAMES_IN_A_MATCH
+    left = (GAMES_WITHOUT_A_CAP - entrant.games - entrant.later_games) // longest_match(best_of)
     return left if lacks_a_cap(entrant) else inf
 
 
@@ -151,7 +156,7 @@ def allowances(agents: QuerySet[Agent]) -> dict[int, Allowance]:
         allowance = found[entrant.agent_id]
         allowance.dollars -= entrant.spent_usd
         allowance.games -= entrant.all_games + visited[entrant.pk]
-        longest = allowance.match_games[entrant.pk] = GAMES_IN_A_MATCH * (entrant.best_of or 1)
+        longest = allowance.match_games[entrant.pk] = longest_match(entrant.best_of)
         # What the unfinished have spent counts too: the first to finish are the short, cheap ones.
         # Any set may go the distance, however short its earlier ones were.
         finished = entrant.all_games / longest

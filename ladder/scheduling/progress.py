@@ -72,7 +72,7 @@ class Progress:
         if not self.placing:
             # A void match was paid for too.
             begun = self.unplayed - self.queued + self.voids
-            limits["no_cap"] = uncapped_matches(entrant) - begun
+            limits["no_cap"] = uncapped_matches(entrant, entrant.ladder.best_of) - begun
         if not self.placing and self.voids >= VOIDS_TO_STOP:
             limits["voids"] = 0
         target = entrant.ladder.target_margin

@@ -140,7 +140,9 @@ def _is_out_of_date(match: Match, under_way: Counter[int]) -> bool:
     """Whether a cap has changed since it was planned. Upkeep will withdraw it."""
     entrants = [entrant for entrant in match.entrants if not entrant.agent.is_reference]
     return any(
-        uncapped_matches(e) <= under_way[e.pk] or e.games >= match.ladder.game_cap for e in entrants
+        uncapped_matches(e, match.ladder.best_of) <= under_way[e.pk]
+        or e.games >= match.ladder.game_cap
+        for e in entrants
     )
 
 

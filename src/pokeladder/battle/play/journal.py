@@ -15,7 +15,7 @@ from pokeladder.battle.view.observation import Observation
 
 
 class Journal:
-    """Keeps a game's or a set's answers in memory. A subclass may also keep them somewhere durable."""
+    """Keeps a game's or a set's answers in memory. A subclass may also store them durably."""
 
     def __init__(self, outcomes: dict[tuple[str, int], Outcome] | None = None) -> None:
         self.outcomes = outcomes or {}
