@@ -25,6 +25,7 @@ from pokeladder.worker.jobs.checkup import contact
 from pokeladder.worker.jobs.context import Context, Stopping
 from pokeladder.worker.jobs.exhibition import play_on
 from pokeladder.worker.jobs.match import play_match
+from pokeladder.worker.jobs.review import review_game
 from pokeladder.worker.jobs.situations import run_situations
 from pokeladder.worker.queue import leases
 from pokeladder.worker.queue.batches import Batches
@@ -32,7 +33,7 @@ from pokeladder.worker.queue.changes import Change, Lookout
 from pokeladder.worker.queue.claims import claim
 from pokeladder.worker.queue.database import Database
 from pokeladder.worker.queue.pauses import despite_troubles, or_hand_back
-from pokeladder.worker.queue.unrated import claim_checkups, claim_unrated
+from pokeladder.worker.queue.unrated import claim_checkups, claim_review, claim_unrated
 from pokeladder.worker.store.broadcast import Broadcaster
 from pokeladder.worker.store.games import write_games
 from pokeladder.worker.store.journal import write_answers
@@ -79,6 +80,7 @@ JOBS: list[Job[Any]] = [
         lambda _: SUITE_ENGINE,
     ),
     Job(leases.CHECKUPS, lambda lane, _: claim_checkups(lane), contact),
+    Job(leases.REVIEWS, lambda lane, _: claim_review(lane), review_game),
 ]
 
 
@@ -158,6 +160,7 @@ class _Lane:
             broadcasting.cancel()
             await self._stop()
             await self._context.baselines.aclose()
+            await self._context.reviewer.aclose()
 
     async def _fill(self, should_stop: Callable[[], bool]) -> None:
         # With no work in hand, nothing else needs the database's thread.

@@ -43,7 +43,7 @@ FILES = {
     "api:bundle": BUNDLE,
 }
 # The manual's pages on how the numbers are made.
-DOCS = ("method", "ratings", "bots", "fair-play")
+DOCS = ("method", "ratings", "bots", "fair-play", "review")
 # The parts of a query that make another page, and their values on the plain one.
 VARIANTS = {"sort": "-rating", "page": "1"}
 # Users' text is escaped, and so holds no quote or angle bracket that these could take for markup.

@@ -10,7 +10,7 @@ from django.core.handlers.wsgi import WSGIHandler
 from django.core.paginator import Paginator
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import render
-from django.urls import path
+from django.urls import path, reverse
 from django.utils.http import content_disposition_header
 
 from pokeladder.battle.base.errors import UserError
@@ -26,6 +26,7 @@ from pokeladder.ladder.detached.logs import (
     ladder_under,
     require_replayable,
 )
+from pokeladder.ladder.replays.graph import review_of
 from pokeladder.ladder.views import files
 from pokeladder.ladder.views.replays import replay_context, showdown_response
 from pokeladder.ladder.web.detached import VIEWER
@@ -138,10 +139,11 @@ def game(request: HttpRequest, id: str) -> HttpResponse:
         require_replayable(log_json := zlib.decompress(compressed))
         log = parse_log(log_json)
         p1, p2 = (entrant_in(log, side, ladder_under(log.rules)) for side in SIDES)
-        context = replay_context(request, compressed, p1, p2)
+        context = replay_context(request, compressed, p1, p2, review_of(compressed))
     except (UserError, *ABSURDITIES) as error:
         problem = f"{shelf.games[id].source} cannot be replayed: {_text(str(error))}"
         return refuse(request, UNPROCESSABLE, problem)
+    context["log_url"] = request.build_absolute_uri(reverse("log_file", args=[id]))
     context |= {"listed": shelf.games[id], "set_games": _set_games(shelf, id, log)}
     return render(request, "ladder/replay.html", context)
 

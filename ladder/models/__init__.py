@@ -27,6 +27,7 @@ from pokeladder.ladder.models.matches import JournalEntry as JournalEntry
 from pokeladder.ladder.models.matches import Match as Match
 from pokeladder.ladder.models.matches import Wait as Wait
 from pokeladder.ladder.models.matches import new_match_key as new_match_key
+from pokeladder.ladder.models.reviews import GameReview as GameReview
 from pokeladder.ladder.models.teams import Roster as Roster
 from pokeladder.ladder.models.teams import TeamRecord as TeamRecord
 from pokeladder.ladder.models.unrated import Exhibition as Exhibition

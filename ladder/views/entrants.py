@@ -10,6 +10,9 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.http import content_disposition_header
 
 from pokeladder.battle.rules.own_teams import MOST_TEAMS
+from pokeladder.battle.showdown import engines
+from pokeladder.bots.review.game import NOT_2V2
+from pokeladder.bots.review.wording import advised
 from pokeladder.ladder.agents import pausing
 from pokeladder.ladder.models import Entrant, Game
 from pokeladder.ladder.replays.simulator import dex_of
@@ -17,9 +20,10 @@ from pokeladder.ladder.reports.bundle import LOGS_A_QUERY, Names, log_lines
 from pokeladder.ladder.reports.game_lists import newest_games, numbers_among, seats_of
 from pokeladder.ladder.reports.matchups import Matchup, matchups
 from pokeladder.ladder.reports.profile import profile_of
-from pokeladder.ladder.reports.standings import unfolded
+from pokeladder.ladder.reports.standings import Standing, unfolded
 from pokeladder.ladder.reports.teams import by_team, played_teams
 from pokeladder.ladder.scheduling.budget import spent
+from pokeladder.ladder.unrated import reviews
 from pokeladder.ladder.views.boards import interval_bars
 from pokeladder.ladder.views.summary import summarise
 from pokeladder.ladder.web import charts
@@ -64,6 +68,8 @@ def entrant(request: HttpRequest, pk: int) -> HttpResponse:
     }
     if snapshot := request.META.get(SNAPSHOT):
         context["sampled"] = [game for game in snapshot.games if pk in (game.p1_id, game.p2_id)]
+    else:
+        context |= _review(shown, profile.row, rows)
     if shown.ladder.own_teams:
         totals = by_team(shown.team_records.all())
         context["teams"] = played_teams(
@@ -71,6 +77,23 @@ def entrant(request: HttpRequest, pk: int) -> HttpResponse:
         )
         context["more_teams"] = max(totals.count() - MOST_TEAMS, 0)
     return render(request, "ladder/entrant.html", context)
+
+
+def _review(shown: Entrant, own: Standing, rows: list[Standing]) -> dict[str, object]:
+    if shown.ladder.rules.is_2v2:
+        return {"review": {"note": NOT_2V2}}
+    above = [
+        row
+        for row in reversed(rows)
+        if own.rating is not None and row.rating is not None and row.rating > own.rating
+    ][: reviews.MOST_ABOVE]
+    can_play = shown.ladder.engine in engines.installed()
+    review = reviews.of_entrant(shown, [row.id for row in above], ask=can_play)
+    return {
+        "review": review,
+        "above": [f"{row.name} {row.version or ''}".strip() for row in above],
+        "costliest": [(each, advised(each.advice)) for each in review.summary.costliest],
+    }
 
 
 def _filtered(

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
+from django.urls import reverse
 from django.utils.http import content_disposition_header
 
 from pokeladder.battle.base.seats import SIDES, first_position, partner_of, team_of
@@ -14,10 +15,14 @@ from pokeladder.battle.play.log import GameLog, parse_log
 from pokeladder.battle.showdown import engines
 from pokeladder.battle.view.narration import narrate
 from pokeladder.battle.view.state import Seat
+from pokeladder.bots.review.game import Review
 from pokeladder.ladder.models import Entrant, Game
 from pokeladder.ladder.replays.durations import with_turns_left
 from pokeladder.ladder.replays.frames import Frame, replay, scorer_of
+from pokeladder.ladder.replays.graph import graph_of, outline_of, review_of
 from pokeladder.ladder.replays.story import last_turn
+from pokeladder.ladder.unrated import reviews
+from pokeladder.ladder.web.detached import SNAPSHOT
 
 
 def _published(id: str) -> Game:
@@ -30,11 +35,21 @@ def game(request: HttpRequest, id: str) -> HttpResponse:
     shown = _published(id)
     if shown.ladder.engine not in engines.installed():
         return render(request, "ladder/missing_engine.html", {"game": shown})
-    context = replay_context(request, bytes(shown.compressed_log), shown.p1, shown.p2)
+    review, about_review = _review_of(request, shown)
+    context = replay_context(request, bytes(shown.compressed_log), shown.p1, shown.p2, review)
+    context |= about_review
     other = game_id(shown.match.key, 2 if (shown.set_id or shown.id).endswith("-1") else 1)
     context |= _set_of(shown) if shown.set_winners else {}
     context |= {"game": shown, "ladder": shown.ladder, "other_game": other}
     return render(request, "ladder/replay.html", context)
+
+
+def _review_of(request: HttpRequest, shown: Game) -> tuple[Review | None, dict[str, object]]:
+    if SNAPSHOT in request.META:
+        return review_of(bytes(shown.compressed_log)), {}
+    review, is_coming = (None, False) if shown.ladder.rules.is_2v2 else reviews.of_game(shown)
+    log_url = request.build_absolute_uri(reverse("api:game_log", args=[shown.id]))
+    return review, {"review_is_coming": is_coming, "log_url": log_url}
 
 
 def _set_of(shown: Game) -> dict[str, object]:
@@ -56,8 +71,14 @@ def set_outcome(game: Game) -> str:
 
 
 def replay_context(
-    request: HttpRequest, compressed_log: bytes, p1: Entrant | None, p2: Entrant
+    request: HttpRequest,
+    compressed_log: bytes,
+    p1: Entrant | None,
+    p2: Entrant,
+    review: Review | None = None,
 ) -> dict[str, object]:
+    """With no `review`, it shows the part of one that is quick to make."""
+    review = review if review and review.kind else outline_of(compressed_log)
     entrants, seats = {"p1": p1, "p2": p2}, p2.ladder.rules.seats
     log, frames = replay(compressed_log, tuple(scorer_of(entrants[team_of(s)], s) for s in seats))
     step, view = _step(request.GET, frames), request.GET.get("view", "")
@@ -82,6 +103,8 @@ def replay_context(
         "teams": teams.values(),
         "chats": [(team, messages) for team, messages in chats if messages],
         "outcome": outcome_of(log),
+        "review": review,
+        "graph": graph_of(review, log, frames, step),
         "view": view,
         "step": step,
         "previous_step": max(step - 1, 0),

@@ -28,6 +28,7 @@ CONTENTS = {
         "teams",
         "compare",
         "situations",
+        "review",
         "rollouts",
         "training",
         "site",

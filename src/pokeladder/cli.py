@@ -24,6 +24,7 @@ COMMANDS = {
     "connect": "play an agent on a ladder from this machine, with no public URL, until Ctrl-C",
     "check": "try an endpoint, a model or a Showdown bot on sample decisions and say what to mend",
     "verify": "replay a log, a folder of logs or a bundle on the simulator, and refit its ratings",
+    "review": "show where games were won and lost, and sum up a player's mistakes and habits",
     "export": "write games' decisions, as their players saw them, as JSON Lines or arrays",
     "view": "watch logs in the site's replay pages, with no ladder, until Ctrl-C",
     "snapshot": "write a ladder, a bundle or a cross-play as a static site that can be cited",

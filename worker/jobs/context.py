@@ -9,6 +9,7 @@ import aiohttp
 from pokeladder.battle.showdown.simulator import Simulator
 from pokeladder.battle.showdown.simulators import Simulators
 from pokeladder.bots.hosting.baselines import Baselines
+from pokeladder.bots.review.process import Reviewer
 from pokeladder.worker.queue.batches import Batches
 from pokeladder.worker.queue.database import Database
 from pokeladder.worker.store.broadcast import Broadcaster
@@ -37,3 +38,4 @@ class Context:
     playing: asyncio.Semaphore
     thinking: asyncio.Semaphore
     baselines: Baselines = field(default_factory=Baselines)
+    reviewer: Reviewer = field(default_factory=Reviewer)

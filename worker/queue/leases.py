@@ -12,7 +12,7 @@ from django.db.models import F, QuerySet
 from django.db.models.functions import Greatest
 from django.utils import timezone
 
-from pokeladder.ladder.models import Agent, Exhibition, Leased, Match, SituationRun
+from pokeladder.ladder.models import Agent, Exhibition, GameReview, Leased, Match, SituationRun
 
 Row = TypeVar("Row", bound=Leased)
 # With no progress between them.
@@ -105,4 +105,5 @@ _UNRATED: dict[str, Any] = {
 MATCHES = Lease(Match.objects.all(), {"state": Match.State.QUEUED}, {"state": Match.State.RUNNING})
 EXHIBITIONS = Lease(Exhibition.objects.all(), **_UNRATED)
 SITUATION_RUNS = Lease(SituationRun.objects.all(), **_UNRATED)
+REVIEWS = Lease(GameReview.objects.all(), **_UNRATED)
 CHECKUPS = Lease(Agent.objects.all(), on_release=_END_THE_ATTEMPT)

@@ -1,13 +1,14 @@
-"""Claims the work that is not a match: a visitor's game, a run of the situations, a checkup."""
+"""Claims the work that is not a match: a visitor's game, the situations, a checkup, a review."""
 
 from typing import TypeVar
 
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from pokeladder.ladder.models import Agent, Exhibition, Match, SituationRun
+from pokeladder.ladder.models import Agent, Exhibition, GameReview, Match, SituationRun
+from pokeladder.ladder.unrated import reviews
 from pokeladder.worker.queue.claims import matches_running
-from pokeladder.worker.queue.leases import CHECKUPS, Lease
+from pokeladder.worker.queue.leases import CHECKUPS, REVIEWS, Lease
 
 Work = TypeVar("Work", Exhibition, SituationRun)
 CHECKUPS_A_CLAIM = 50
@@ -37,3 +38,11 @@ def claim_checkups(lane: str) -> list[Agent]:
         return []
     related = due.select_related("backend", "partner__backend").order_by("contact_at")
     return CHECKUPS.take(related[:CHECKUPS_A_CLAIM])
+
+
+def claim_review(lane: str) -> list[GameReview]:
+    """One at a time for the whole site, and never in the lane that times agents."""
+    if lane != Match.Lane.COMPUTING or not reviews.due().exists():
+        return []
+    is_busy = reviews.due().filter(held_until__gt=timezone.now()).exists()
+    return [] if is_busy else REVIEWS.take(reviews.due()[:1])

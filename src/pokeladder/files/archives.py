@@ -111,11 +111,11 @@ def _read_path(path: Path, whole: bool, within: tuple[Path, ...]) -> Iterator[En
             with path.open("rb") as file:
                 for number, line in enumerate(GAME_LOG.lines(file), 1):
                     if line.strip():
-                        yield _read_log(f"{path}, line {number}", line)
+                        yield read_log(f"{path}, line {number}", line)
         elif _begins_as_a_zip(path):
             yield Entry(str(path), problem="it is a zip that is cut short; download it again")
         else:
-            yield _read_log(str(path), GAME_LOG.read_file(path))
+            yield read_log(str(path), GAME_LOG.read_file(path))
     except TooLarge as error:
         yield Entry(str(path), problem=str(error))
     except OSError as error:
@@ -159,7 +159,7 @@ def _read_zip(path: Path, whole: bool) -> Iterator[Entry]:
         yield Entry(str(path), problem=f"the bundle is damaged: {error!r}")
 
 
-def _read_log(source: str, data: bytes) -> Entry:
+def read_log(source: str, data: bytes) -> Entry:
     try:
         return Entry(source, parse_log(data))
     except ValidationError as error:
@@ -209,7 +209,7 @@ def _bundled_games(
         if not (line := next(lines, None)) and row is None:
             break
         source = f"{path}, game {number}"
-        entry = _read_log(source, line) if line else Entry(source, problem="its log is missing")
+        entry = read_log(source, line) if line else Entry(source, problem="its log is missing")
         if entry.log and sum(map(len, result_row(entry.log))) > LONGEST_NAMES:
             entry = Entry(
                 source, problem=f"its names and ids are over {LONGEST_NAMES:,} characters"

@@ -2,8 +2,11 @@
 
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, replace
+from http.client import HTTPException
 from pathlib import Path
+from urllib.request import urlopen
 
+from pokeladder.battle.base.bounded import TooLarge
 from pokeladder.battle.base.errors import UserError
 from pokeladder.battle.play.agent import Unreachable
 from pokeladder.battle.play.asking import Decision
@@ -14,8 +17,11 @@ from pokeladder.battle.rules.deal import derive
 from pokeladder.battle.showdown.simulator import Simulator
 from pokeladder.battle.situations.posing import dismiss, pose
 from pokeladder.battle.view.observation import Observation
-from pokeladder.files.archives import read_logs
+from pokeladder.files.archives import Entry, read_log, read_logs
+from pokeladder.files.study_folder import GAME_LOG
 from pokeladder.terminal.agent_arguments import posable
+
+DOWNLOAD_SECONDS = 30
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,9 +33,11 @@ class Reasked:
     fault: str | None
 
 
-def find_game(path: Path, game_id: str | None) -> GameLog:
+def find_game(path: str, game_id: str | None) -> GameLog:
+    """`path` may be the address of a log on a ladder's site."""
     found: list[GameLog] = []
-    for entry in read_logs(path, whole=False):
+    is_remote = path.startswith(("http://", "https://"))
+    for entry in [_download(path)] if is_remote else read_logs(Path(path), whole=False):
         if entry.log and game_id in (None, entry.log.game_id):
             found.append(entry.log)
         elif entry.problem and not game_id:
@@ -41,6 +49,14 @@ def find_game(path: Path, game_id: str | None) -> GameLog:
     if not found:
         raise UserError(f"{path} holds no game{f' {game_id!r}' if game_id else ''}.")
     return found[0]
+
+
+def _download(url: str) -> Entry:
+    try:
+        with urlopen(url, timeout=DOWNLOAD_SECONDS) as response:
+            return read_log(url, GAME_LOG.read(response))
+    except (OSError, HTTPException, ValueError, TooLarge) as error:
+        raise UserError(f"Cannot download {url}: {getattr(error, 'reason', error)}.") from None
 
 
 async def ask_again(

@@ -62,7 +62,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     comparing.add_argument("old", type=Path, metavar="OLD")
     comparing.add_argument("new", type=Path, metavar="NEW")
     showing.add_argument("id", metavar="ID")
-    asking.add_argument("path", type=Path, metavar="PATH", help="a log, folder or bundle")
+    asking.add_argument("path", metavar="PATH", help="a log or its URL, a folder or a bundle")
     asking.add_argument("--turn", type=number(int, 0), required=True, help="team preview is 0")
     asking.add_argument("--side", choices=FOUR_SEATS, default="p1", help="(default: %(default)s)")
     asking.add_argument("--game", metavar="ID", help="if PATH holds more than one")

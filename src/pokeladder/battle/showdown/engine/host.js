@@ -11,6 +11,7 @@ const { describeDex, describeDurations, describeFormat } = require('./data.js')(
 const validateTeam = require('./teams.js')(sim);
 const { overlay } = require('./overlay.js');
 const shortened = require('./requests.js');
+const replaying = require('./review/replaying.js')(sim);
 const fastFormats = new Set(process.argv.slice(3));
 const setFast = on => {
   overlay.enabled = on;
@@ -98,6 +99,10 @@ const operations = {
     } catch {
       return false;
     }
+  },
+  review({ format, task, lines, turn, count }) {
+    setFast(fastFormats.has(format));
+    return replaying[task](lines, turn, count);
   },
   fast: () => fastFormats.size > 0,
   dex: ({ format }) => describeDex(format),

@@ -178,4 +178,4 @@ function worth(battle, side, dice) {
   return total + left * lead();
 }
 
-module.exports = { worth };
+module.exports = { fightATurn, replaceFainted, strength, worth };
