@@ -8,6 +8,7 @@ from pokeladder.ladder.views import (
     accounts,
     agents,
     boards,
+    competitions,
     entrants,
     files,
     live,
@@ -20,6 +21,7 @@ from pokeladder.ladder.views import (
 from pokeladder.ladder.web import refusals
 
 handler400 = refusals.bad_request
+handler403 = refusals.forbidden
 
 urlpatterns = [
     path("", boards.home, name="home"),
@@ -27,6 +29,10 @@ urlpatterns = [
     path("ladders/<slug:slug>/head-to-head/", boards.head_to_head, name="head_to_head"),
     path("ladders/<slug:slug>/teams/", teams.usage, name="teams"),
     path("ladders/<slug:slug>/teams/<slug:digest>/", teams.team, name="team"),
+    path("competitions/", competitions.index, name="competitions"),
+    path("competitions/<slug:slug>/", competitions.competition, name="competition"),
+    path("competitions/<slug:slug>/enter/", competitions.enter, name="enter_competition"),
+    path("competitions/<slug:slug>/series/<int:number>/", competitions.series, name="series"),
     path("entrants/<int:pk>/", entrants.entrant, name="entrant"),
     path("entrants/<int:pk>/autopilots/<slug:cause>/", entrants.autopilots, name="autopilots"),
     path("entrants/<int:pk>/games.jsonl", entrants.logs, name="entrant_logs"),

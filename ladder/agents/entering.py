@@ -4,16 +4,22 @@ from collections.abc import Iterable
 from datetime import datetime
 
 from django.contrib.auth.models import User
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 
 from pokeladder.battle.base.errors import UserError
-from pokeladder.ladder.models import Agent, Competition, Entrant, Ladder
+from pokeladder.ladder.models import Agent, Competition, Entrant, Ladder, competition_on
 
 
 def _on(ladders: Iterable[Ladder]) -> QuerySet[Competition]:
     """Locked, so that an entry is either in the field that is being drawn or refused."""
     found = Competition.objects.filter(ladder__in=ladders).order_by("pk")
     return found.select_for_update(no_key=True)
+
+
+def closed(ladder: Ladder) -> str:
+    """Why nobody can enter it now, if that is so."""
+    competition = competition_on(ladder)
+    return obstacle(competition, None) if competition else ""
 
 
 def obstacle(competition: Competition, owner: User | None, agent: Agent | None = None) -> str:
@@ -51,6 +57,5 @@ def unlocked_ladders(agent: Agent, asked_at: datetime) -> list[Ladder]:
     """Its ladders that take a version which was put forward at that time."""
     ladders = list(agent.ladders.all())
     list(_on(ladders).filter(stage=Competition.Stage.ENTRY).values_list("pk"))
-    shut = ~Q(stage=Competition.Stage.ENTRY) | Q(locks_at__lte=asked_at)
-    locked = set(Competition.objects.filter(shut).values_list("ladder", flat=True))
+    locked = set(Competition.objects.locked(asked_at).values_list("ladder", flat=True))
     return [ladder for ladder in ladders if ladder.pk not in locked]

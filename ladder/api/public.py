@@ -18,11 +18,17 @@ from pokeladder.battle.base.errors import UserError
 from pokeladder.battle.play.log import LoggedPlayer
 from pokeladder.battle.rules.rules import Rules
 from pokeladder.ladder.accounts.rate_limits import TooOften
-from pokeladder.ladder.api import owner
+from pokeladder.ladder.api import competitions, owner
+from pokeladder.ladder.competitions.holding_back import HeldBack, is_held_back, require_shown
 from pokeladder.ladder.models import Entrant, Game, Ladder
 from pokeladder.ladder.replays.simulator import dex_of
 from pokeladder.ladder.reports.bundle import stream_bundle
-from pokeladder.ladder.reports.game_lists import newest_numbers, numbered_games, seats_of
+from pokeladder.ladder.reports.game_lists import (
+    finished_games,
+    newest_numbers,
+    numbered_games,
+    seats_of,
+)
 from pokeladder.ladder.reports.matchups import Matchup
 from pokeladder.ladder.reports.profile import profile_of
 from pokeladder.ladder.reports.spreadsheet import leaderboard_sheet
@@ -39,11 +45,13 @@ GAMES_A_PIECE = 20
 # The bundled viewer would load its scripts from a CDN.
 api = NinjaAPI(title="Pokéladder", version="1", urls_namespace="api", docs_url=None)
 api.add_router("", owner.router)
+api.add_router("", competitions.router)
 
 
 @api.exception_handler(UserError)
 def _refused(request: HttpRequest, error: UserError) -> HttpResponse:
-    response = api.create_response(request, {"detail": str(error)}, status=422)
+    status = 403 if isinstance(error, HeldBack) else 422
+    response = api.create_response(request, {"detail": str(error)}, status=status)
     return mark_too_often(response, error.seconds) if isinstance(error, TooOften) else response
 
 
@@ -139,7 +147,10 @@ def entrant(request: HttpRequest, id: int) -> EntrantDetail:
     if found is None:
         raise HttpError(404, "There is no entrant with this id.")
     profile, ladder = profile_of(found), found.ladder
-    totals = by_team(found.team_records.all())
+    totals, has_teams = (
+        by_team(found.team_records.all()),
+        ladder.own_teams and not is_held_back(ladder),
+    )
     return EntrantDetail(
         ladder=found.ladder.slug,
         entrant=profile.row,
@@ -147,7 +158,7 @@ def entrant(request: HttpRequest, id: int) -> EntrantDetail:
         link=found.agent.link or None,
         forecast=profile.forecast,
         matchups=list(profile.matchups.values()),
-        teams=played_teams(totals, ladder, dex_of(ladder.rules)) if ladder.own_teams else [],
+        teams=played_teams(totals, ladder, dex_of(ladder.rules)) if has_teams else [],
     )
 
 
@@ -203,9 +214,10 @@ def _stream_page(
 @api.get("/games/{slug:id}/log", url_name="game_log")
 def game_log(request: HttpRequest, id: str) -> HttpResponse:
     """The game log, schema 1. It exists once both games of its match have ended."""
-    game = Game.find(Game.objects.filter(number__isnull=False), id)
+    game = Game.find(finished_games(), id)
     if game is None:
         raise HttpError(404, "No finished match has a game with this id.")
+    require_shown(game.ladder)
     headers = {"Content-Disposition": content_disposition_header(True, f"{game.id}.json")}
     return HttpResponse(game.log_json, content_type="application/json", headers=headers)
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from django.db import transaction
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from pokeladder.battle.base.errors import UserError
@@ -34,44 +35,49 @@ def create(competition: Competition, ladder: Ladder, setup: Setup) -> None:
     competition.save()
 
 
-def check_dates(competition: Competition, locks_at: datetime, closes_at: datetime) -> None:
+def check_dates(
+    competition: Competition, locks_at: datetime | None = None, closes_at: datetime | None = None
+) -> None:
     """A date can be moved until it has passed, and only to a time that is still to come."""
-    if locks_at != competition.locks_at:
+    if locks_at:
         if competition.is_locked:
             raise UserError("The entry deadline has passed, so it cannot be moved.")
-        check_terms(locks_at, closes_at, competition.best_of)
-    elif closes_at != competition.closes_at:
+        check_terms(locks_at, closes_at or competition.closes_at, competition.best_of)
+    elif closes_at:
         if competition.stage != Competition.Stage.ENTRY and not competition.is_qualifying:
             raise UserError("The qualifier has closed, so its date cannot be moved.")
-        if closes_at <= max(locks_at, timezone.now()):
+        if closes_at <= max(competition.locks_at, timezone.now()):
             raise UserError("The qualifier must close later than now, and after the deadline.")
 
 
 @transaction.atomic
-def move_dates(pk: int, locks_at: datetime, closes_at: datetime) -> None:
+def move_dates(
+    pk: int, locks_at: datetime | None = None, closes_at: datetime | None = None
+) -> None:
     competition = locked(pk)
     check_dates(competition, locks_at, closes_at)
-    if locks_at != competition.locks_at:
-        competition.due_at = locks_at
-    elif closes_at != competition.closes_at and competition.due_at:
-        competition.due_at = min(competition.due_at, closes_at + competition.delay)
-    competition.locks_at, competition.closes_at = locks_at, closes_at
+    if locks_at:
+        competition.locks_at = competition.due_at = locks_at
+    if closes_at and competition.due_at:
+        competition.closes_at = closes_at
+        competition.due_at = min(competition.due_at, competition.qualifier_ends_at)
     competition.save(update_fields=["locks_at", "closes_at", "due_at"])
 
 
 @transaction.atomic
-def disqualify(entry: Entry, typed: str) -> None:
-    """It cannot be undone, since others go on in its place."""
+def disqualify(entries: QuerySet[Entry], typed: str) -> None:
+    """It cannot be undone, since others go on in their places."""
     if not (reason := clean_line(typed, "A reason")):
         raise UserError("Give a reason for the disqualification. Anyone can read it.")
-    competition = locked(entry.competition_id)
-    if competition.stage == Competition.Stage.ENDED or record_of(competition).champion:
-        raise UserError(f"{competition} has been decided, and its result is final.")
-    Entry.objects.filter(pk=entry.pk).update(disqualified=reason)
-    if competition.stage == Competition.Stage.QUALIFIER:
-        withdraw(unplayed(competition).filter(first=entry.entrant_id))
-        withdraw(unplayed(competition).filter(second=entry.entrant_id))
-        mark_stale(Ladder.objects.filter(pk=competition.ladder_id))
-        Entrant.objects.filter(pk=entry.entrant_id).update(excluded=reason)
-    else:
-        advance(competition.pk)
+    for pk in sorted(set(entries.values_list("competition", flat=True))):
+        competition = locked(pk)
+        if competition.stage == Competition.Stage.ENDED or record_of(competition).champion:
+            raise UserError(f"{competition} has been decided, and its result is final.")
+        entrants = list(entries.filter(competition=pk).values_list("entrant", flat=True))
+        competition.entries.filter(entrant__in=entrants).update(disqualified=reason)
+        if competition.stage == Competition.Stage.QUALIFIER:
+            withdraw(unplayed(competition).filter(Q(first__in=entrants) | Q(second__in=entrants)))
+            mark_stale(Ladder.objects.filter(pk=competition.ladder_id))
+            Entrant.objects.filter(pk__in=entrants).update(excluded=reason)
+        else:
+            advance(pk)

@@ -9,11 +9,8 @@ from django.db.models import F, Q
 
 from pokeladder.battle.play.game import GAMES_IN_A_MATCH
 from pokeladder.competition.standings import (
-    Out,
-    Standing,
     Walkover,
     round_robin,
-    standings,
     walkovers,
 )
 from pokeladder.ladder.competitions.attendance import (
@@ -22,11 +19,9 @@ from pokeladder.ladder.competitions.attendance import (
     unplayed,
     withdraw,
 )
-from pokeladder.ladder.competitions.results import field_of
+from pokeladder.ladder.competitions.results import field_of, standings_now
 from pokeladder.ladder.models import Agent, Competition, Entry, Ladder, Match
-from pokeladder.ladder.results.fitting import current_fit, read_totals
-from pokeladder.ladder.scheduling.placement import open_ladder
-from pokeladder.rating.intervals import ratings
+from pokeladder.ladder.scheduling.placement import open_ladder, queue_placement
 
 
 def awaits_a_check(competition: Competition) -> bool:
@@ -45,6 +40,8 @@ def begin(competition: Competition) -> None:
     competition.save(update_fields=["stage", "delay"])
     if not competition.is_round_robin:
         open_ladder(ladder)
+        for entrant in field.values():
+            queue_placement(entrant)
         return
     pairs = [(field[one], field[other]) for one, other in round_robin(list(field))]
     Match.objects.bulk_create(
@@ -95,18 +92,3 @@ def _walkovers(competition: Competition) -> list[Walkover]:
     }
     half = (competition.closes_at - competition.locks_at).total_seconds() / 2
     return walkovers(missing, absent, min(competition.patience_seconds, half))
-
-
-def standings_now(competition: Competition, given: list[Walkover]) -> list[Standing]:
-    ladder = competition.ladder
-    entrants: dict[int, Out | None] = {
-        pk: "disqualified" if excluded else "withdrew" if retired else None
-        for pk, excluded, retired in field_of(competition).values_list("pk", "excluded", "retired")
-    }
-    meetings = [(one, other, int(games), won) for one, other, games, won, _ in read_totals(ladder)]
-    rated = None
-    if not competition.is_round_robin:
-        # As a bundle states them, so that `verify` breaks the same ties.
-        found = ratings(current_fit(ladder))
-        rated = {pk: (round(one.low, 2), round(one.rating, 2)) for pk, one in found.items()}
-    return standings(entrants, meetings, given, rated, competition.top)

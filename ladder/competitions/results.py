@@ -9,8 +9,10 @@ from pydantic import TypeAdapter
 
 from pokeladder.competition import knockout
 from pokeladder.competition.record import METHOD, Entry, Record, Stage
-from pokeladder.competition.standings import Standing, Walkover, seeds_of
+from pokeladder.competition.standings import Out, Standing, Walkover, seeds_of, standings
 from pokeladder.ladder.models import Competition, Entrant, Game, Match
+from pokeladder.ladder.results.fitting import current_fit, read_totals
+from pokeladder.rating.intervals import ratings
 
 STATES: dict[str, Literal["finished", "void"]] = {
     Match.State.FINISHED: "finished",
@@ -29,6 +31,21 @@ def field_of(competition: Competition) -> QuerySet[Entrant]:
     if competition.stage == Competition.Stage.ENTRY:
         return entrants.filter(superseded=False, retired=False)
     return entrants.filter(entry__isnull=False)
+
+
+def standings_now(competition: Competition, given: list[Walkover]) -> list[Standing]:
+    ladder = competition.ladder
+    entrants: dict[int, Out | None] = {
+        pk: "disqualified" if excluded else "withdrew" if retired else None
+        for pk, excluded, retired in field_of(competition).values_list("pk", "excluded", "retired")
+    }
+    meetings = [(one, other, int(games), won) for one, other, games, won, _ in read_totals(ladder)]
+    rated = None
+    if not competition.is_round_robin:
+        # As a bundle states them, so that `verify` breaks the same ties.
+        found = ratings(current_fit(ladder))
+        rated = {pk: (round(one.low, 2), round(one.rating, 2)) for pk, one in found.items()}
+    return standings(entrants, meetings, given, rated, competition.top)
 
 
 def bracket_of(competition: Competition) -> list[knockout.Series]:
@@ -55,8 +72,9 @@ def _facts(competition: Competition) -> dict[int, knockout.Facts]:
 
 
 def record_of(competition: Competition) -> Record:
-    standings, series = frozen_standings(competition), bracket_of(competition)
-    entrants = field_of(competition).select_related("agent__owner", "entry").defer("latencies")
+    frozen, series = frozen_standings(competition), bracket_of(competition)
+    is_open = competition.stage == Competition.Stage.QUALIFIER
+    entrants = field_of(competition).select_related("agent", "entry").defer("latencies")
     return Record(
         slug=competition.ladder.slug,
         name=competition.ladder.name,
@@ -68,19 +86,17 @@ def record_of(competition: Competition) -> Record:
         closes_at=competition.qualifier_ends_at,
         delay_seconds=round(competition.delay.total_seconds()),
         entrants=[_entry(entrant, getattr(entrant, "entry", None)) for entrant in entrants],
-        standings=standings,
+        standings=standings_now(competition, []) if is_open else frozen,
         walkovers=[Walkover(**walkover) for walkover in competition.walkovers],
         series=series,
-        champion=knockout.champion(seeds_of(standings), series),
+        champion=knockout.champion(seeds_of(frozen), series),
     )
 
 
 def _entry(entrant: Entrant, stored: Any) -> Entry:
-    owner = entrant.agent.owner
     return Entry(
         id=entrant.pk,
         name=str(entrant),
-        owner=owner.username if owner else None,
         disqualified=(stored and stored.disqualified) or None,
         absent_seconds=round(stored.absence_at(timezone.now())) if stored else 0,
     )

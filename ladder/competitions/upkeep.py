@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 from math import ceil
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Exists, F, OuterRef, Q
 from django.utils import timezone
 
 from pokeladder.ladder.competitions import qualifier, series
@@ -57,7 +57,8 @@ def advance(pk: int) -> None:
 def _give_back(competition: Competition, since: datetime, now: datetime) -> None:
     """The time for which we were down is nobody's absence, and is not taken from the qualifier."""
     end_spells(competition, since)
-    open_waits().filter(match__ladder=competition.ladder_id).update(counted_at=now)
+    waits = open_waits().filter(match__ladder=competition.ladder_id)
+    waits.update(counted_at=F("counted_at") + (now - since))
     was_qualifying = competition.stage == Stage.QUALIFIER and since < competition.qualifier_ends_at
     if competition.stage == Stage.ENTRY or (was_qualifying and unplayed(competition).exists()):
         competition.delay += _whole_seconds(now - since)

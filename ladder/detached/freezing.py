@@ -41,9 +41,12 @@ FILES = {
     "api:game_log": "games/{id}.json",
     "api:leaderboard_csv": "leaderboard.csv",
     "api:bundle": BUNDLE,
+    "competition": "competition.html",
+    "series": "series/{number}.html",
+    "api:competition_bundle": BUNDLE,
 }
 # The manual's pages on how the numbers are made.
-DOCS = ("method", "ratings", "bots", "fair-play", "review")
+DOCS = ("method", "ratings", "bots", "fair-play", "review", "competitions")
 # The parts of a query that make another page, and their values on the plain one.
 VARIANTS = {"sort": "-rating", "page": "1"}
 # Users' text is escaped, and so holds no quote or angle bracket that these could take for markup.

@@ -13,6 +13,8 @@ from pokeladder.battle.play.log import GameLog
 from pokeladder.battle.records.results import result_of
 from pokeladder.battle.rules.rules import parse_rules
 from pokeladder.bots.reference import DEFAULT_ANCHOR
+from pokeladder.competition.record import Record
+from pokeladder.ladder.detached.competition import CompetitionLoader
 from pokeladder.ladder.detached.logs import PLAIN_ID, entrant_in, ladder_under
 from pokeladder.ladder.models import Agent, Entrant, Ladder, Match, RatingPoint
 from pokeladder.ladder.results.fitting import refit
@@ -24,7 +26,9 @@ GAMES_A_WRITE = 100
 class Loader:
     """`description` is a bundle's. An entrant that is not among `rows` is made from its logs."""
 
-    def __init__(self, description: dict[str, Any], rows: Sequence[Model] = ()) -> None:
+    def __init__(
+        self, description: dict[str, Any], rows: Sequence[Model] = (), record: Record | None = None
+    ) -> None:
         self._description, self._deals = description, count()
         slug = str(description["slug"])
         self.ladder = ladder_under(
@@ -40,6 +44,7 @@ class Loader:
                 model._base_manager.bulk_create(alike)
         self._has_history = bool(rows)
         self._entrants = {str(e): e for e in self.ladder.entrants.select_related("agent")}
+        self._competition = record and CompetitionLoader(record, self.ladder)
 
     @transaction.atomic
     def store(self, logs: Iterable[GameLog], on_games: Callable[[int], object]) -> None:
@@ -52,6 +57,8 @@ class Loader:
                 store_games(played)
                 played = []
         store_games(played)
+        if self._competition:
+            self._competition.finish(self._entrant_called)
 
     def rate(self, *, as_equals: bool = False) -> Ladder:
         """`as_equals`, the built-in bots are ranked and charted like anyone else."""
@@ -83,6 +90,7 @@ class Loader:
             first=first,
             second=second,
             deal=next(self._deals),
+            **(self._competition.places.get(logs[0].match_id, {}) if self._competition else {}),
         )
         results = [list(games) for _, games in groupby(logs, lambda log: result_of(log).id)]
         return [
@@ -91,7 +99,15 @@ class Loader:
         ]
 
     def _entrant(self, log: GameLog, side: str) -> Entrant:
-        entrant = entrant_in(log, side, self.ladder)
+        return self._known(entrant_in(log, side, self.ladder))
+
+    def _entrant_called(self, label: str) -> Entrant:
+        """It may have played no game."""
+        name, _, version = label.partition("@")
+        agent = Agent(name=name, status=Agent.Status.READY)
+        return self._known(Entrant(agent=agent, ladder=self.ladder, version=version))
+
+    def _known(self, entrant: Entrant) -> Entrant:
         if str(entrant) not in self._entrants:
             entrant.agent = _saved(entrant.agent)
             entrant.save()

@@ -5,12 +5,14 @@ from collections import Counter
 from dataclasses import dataclass, field
 from datetime import date
 from functools import cached_property
+from itertools import groupby
+from operator import itemgetter
 from typing import Literal
 
 from django.utils import timezone
 
 from pokeladder.ladder.detached.citation import bibtex
-from pokeladder.ladder.models import Game, Ladder
+from pokeladder.ladder.models import Game, Ladder, Match
 
 Origin = Literal["ladder", "bundle", "crossplay"]
 
@@ -34,8 +36,26 @@ class Snapshot:
 
     @cached_property
     def games(self) -> list[Game]:
+        return [*self.rated_games, *self.knockout_games]
+
+    @cached_property
+    def knockout_games(self) -> list[Game]:
+        """Each series' first few matches, and its last."""
+        finished = self.ladder.matches.filter(series__isnull=False, state=Match.State.FINISHED)
+        rows = finished.order_by("series", "number_in_series").values_list("series", "pk")
+        chosen = []
+        for _, of_a_series in groupby(rows if self.matches_each else (), itemgetter(0)):
+            matches = [pk for _, pk in of_a_series]
+            chosen += [*matches[: self.matches_each], matches[-1]]
+        games = Game.objects.filter(match__in=chosen).select_related("p1__agent", "p2__agent")
+        return list(games.order_by("match", "id"))
+
+    @cached_property
+    def rated_games(self) -> list[Game]:
         """Each entrant's first few matches, in an order that owes nothing to their results."""
-        matches = self.ladder.matches.values_list("key", "first", "second", "pk")
+        matches = self.ladder.matches.filter(series=None).values_list(
+            "key", "first", "second", "pk"
+        )
         met, chosen = Counter[int](), []
         for _, *pair, pk in sorted(matches, key=lambda m: hashlib.sha256(m[0].encode()).digest()):
             met.update(pair)

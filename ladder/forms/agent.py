@@ -1,4 +1,4 @@
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -14,7 +14,7 @@ from pokeladder.ladder.agents.registration import clean_description, clean_link,
 from pokeladder.ladder.agents.rosters import GivenTeams
 from pokeladder.ladder.config.limits import MOST_DOLLARS, MOST_GAMES
 from pokeladder.ladder.forms.teams import TEAM_FIELDS, TeamsForm
-from pokeladder.ladder.models import LONGEST_LINE, LONGEST_NAME, Ladder
+from pokeladder.ladder.models import LONGEST_LINE, LONGEST_NAME, Competition, Ladder
 
 
 @contextmanager
@@ -90,6 +90,14 @@ class NameAndLaddersForm(forms.Form):
     ladders = forms.ModelMultipleChoiceField(
         Ladder.objects.all(), widget=forms.CheckboxSelectMultiple
     )
+
+    def __init__(self, *args: Any, entered: Iterable[Ladder] = (), **options: Any) -> None:
+        super().__init__(*args, **options)
+        shut = Competition.objects.locked().exclude(ladder__in=entered)
+        # One that shuts while the form is open is refused by name, when the form is sent.
+        if not self.is_bound:
+            field: Any = self.fields["ladders"]
+            field.queryset = Ladder.objects.exclude(competition__in=shut)
 
     def clean_name(self) -> str:
         with shown_on_the_form():

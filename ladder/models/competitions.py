@@ -25,18 +25,17 @@ def _within(least: int, most: int) -> list[MinValueValidator | MaxValueValidator
 
 
 class CompetitionManager(models.Manager["Competition"]):
-    def locked(self) -> models.QuerySet["Competition"]:
+    def locked(self, at: datetime | None = None) -> models.QuerySet["Competition"]:
         """By the stored time, whether or not upkeep has noticed."""
-        return self.filter(~Q(stage=Competition.Stage.ENTRY) | Q(locks_at__lte=timezone.now()))
+        return self.filter(
+            ~Q(stage=Competition.Stage.ENTRY) | Q(locks_at__lte=at or timezone.now())
+        )
 
     def qualifying(self) -> models.QuerySet["Competition"]:
         """Those in which a match of the qualifier may begin now."""
         return self.alias(end=F("closes_at") + F("delay")).filter(
             stage=Competition.Stage.QUALIFIER, end__gt=timezone.now()
         )
-
-    def holding_back(self) -> models.QuerySet["Competition"]:
-        return self.filter(holds_back=True).exclude(stage=Competition.Stage.ENDED)
 
 
 class Competition(models.Model):
@@ -54,7 +53,9 @@ class Competition(models.Model):
 
     ladder = models.OneToOneField(Ladder, models.PROTECT, editable=False)
     description = models.TextField(
-        blank=True, max_length=5000, help_text="Plain text for its page: prizes, contacts, limits."
+        blank=True,
+        max_length=record.LONGEST_DESCRIPTION,
+        help_text="Plain text for its page: prizes, contacts, limits.",
     )
     locks_at = models.DateTimeField(
         "entry deadline", help_text="In UTC. Versions and teams lock, and the qualifier begins."
@@ -86,7 +87,7 @@ class Competition(models.Model):
     by_invitation = models.BooleanField(default=False)
     invited = models.ManyToManyField(settings.AUTH_USER_MODEL, blank=True, related_name="+")
     entries_per_account = models.PositiveSmallIntegerField(
-        default=DEFAULT_TERMS.entries_per_account, validators=_within(1, 100)
+        default=DEFAULT_TERMS.entries_per_account, validators=_within(1, record.MOST_ENTRIES_EACH)
     )
     holds_back = models.BooleanField("hold logs and teams back until the end", default=False)
 
@@ -173,6 +174,3 @@ class Series(models.Model):
 
     def __str__(self) -> str:
         return f"series {self.number} of {self.competition}"
-
-    def get_absolute_url(self) -> str:
-        return reverse("series", args=[self.competition.ladder.slug, self.number])

@@ -1,16 +1,19 @@
 """Says in plain words what an entrant is doing, or why it is not playing."""
 
 from dataclasses import dataclass
+from datetime import timedelta
 from typing import Literal
+
+from django.utils import timezone
 
 from pokeladder.battle.showdown import engines
 from pokeladder.ladder.agents.lifecycle import NEW_VERSIONS_A_DAY
 from pokeladder.ladder.agents.pausing import NO_REASON
-from pokeladder.ladder.models import Agent, Entrant
+from pokeladder.ladder.models import Agent, Competition, Entrant, competition_on
 from pokeladder.ladder.scheduling.budget import GAMES_WITHOUT_A_CAP, cost_kind
 from pokeladder.ladder.scheduling.placement import costly_bots_games, is_costly
 from pokeladder.ladder.scheduling.progress import Due, Progress, Stop
-from pokeladder.ladder.templatetags.figures import dollars
+from pokeladder.ladder.templatetags.figures import dollars, moment
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,6 +54,9 @@ CONNECTED = Activity("good", "Connected", "It is given matches as it asks for th
 NOT_CONNECTED = Activity("quiet", "Not connected", "It plays once it connects and asks for a game.")
 
 FIRST_GAMES = f"It has had the {GAMES_WITHOUT_A_CAP} games that need no cap."
+# An entrant whose hello has failed is asked again within this.
+SKIP_SHOWN = timedelta(seconds=5)
+
 STOP_LABELS: dict[Stop, str] = {
     "precision": "Rated",
     "game_cap": "Game cap",
@@ -110,6 +116,9 @@ def entrant_activity(progress: Progress, due: list[Due]) -> Activity:
         return Activity("quiet", "Superseded", "The agent now runs another version.")
     if entrant.retired:
         return Activity("quiet", "Retired", "Its owner has retired it. Its games still count.")
+    competition = competition_on(entrant.ladder)
+    if competition and not own and (idle := _idle_in(competition, progress)):
+        return idle
     if entrant.ladder.engine not in engines.installed():
         detail = f"It plays on once the operator installs Showdown {entrant.ladder.engine}."
         return Activity("quiet", "No simulator", detail)
@@ -124,6 +133,9 @@ def entrant_activity(progress: Progress, due: list[Due]) -> Activity:
     is_absent = entrant.agent.is_inbound and not progress.is_fit_to_start and not presences.exists()
     if is_absent and not stopped:
         return NOT_CONNECTED
+    if own and entrant.skipped_until and timezone.now() < entrant.skipped_until + SKIP_SHOWN:
+        detail = f"Its hello fails, or names another version than {entrant}, which is locked."
+        return Activity("bad", "Absent", detail)
     if not progress.is_fit_to_start and not is_absent:
         return Activity("busy", "Resuming", "It begins no match until its held ones move again.")
     if progress.voids and not progress.unplayed and stopped not in (None, "precision"):
@@ -133,6 +145,8 @@ def entrant_activity(progress: Progress, due: list[Due]) -> Activity:
     if stopped:
         tone: Literal["good", "quiet"] = "good" if stopped == "precision" else "quiet"
         return Activity(tone, STOP_LABELS[stopped], _why(progress))
+    if competition and not progress.is_planned:
+        return Activity("busy", "Playing", f"It has matches to play in {competition}.")
     if is_costly(entrant) and entrant.games < costly_bots_games():
         detail = f"It is slow, so it plays its first {costly_bots_games()} games a match at a time"
         return Activity("busy", "Playing", f"{detail}, once the other bots have played each other.")
@@ -143,6 +157,19 @@ def entrant_activity(progress: Progress, due: list[Due]) -> Activity:
     if entrant.agent.is_reference or progress.margin <= entrant.ladder.target_margin:
         return Activity("busy", "Playing", "It has matches to finish.")
     return Activity("busy", "Playing", "It meets the opponents that tell most about its rating.")
+
+
+def _idle_in(competition: Competition, progress: Progress) -> Activity | None:
+    """For an entrant with no match that is due."""
+    if competition.stage == Competition.Stage.ENTRY:
+        detail = f"Its version locks, and the qualifier begins, at {moment(competition.locks_at)}."
+        is_ready = progress.entrant.agent.status == Agent.Status.READY
+        return Activity("good", "Entered", detail) if is_ready else None
+    if competition.stage == Competition.Stage.ENDED:
+        return Activity("quiet", "Ended", f"{competition} has ended.")
+    if progress.is_planned or progress.unplayed:
+        return None
+    return Activity("quiet", "No match", f"It has no match to play now in {competition}.")
 
 
 def _why(progress: Progress) -> str:

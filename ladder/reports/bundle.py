@@ -5,7 +5,7 @@ import json
 import zipfile
 import zlib
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from typing import Self
 
@@ -21,7 +21,10 @@ from pokeladder.battle.records.bundle import (
     entrant_label,
     without_formulas,
 )
-from pokeladder.ladder.models import Entrant, Game, Ladder, TeamRecord
+from pokeladder.competition.record import COMPETITION, KNOCKOUT, RECORD
+from pokeladder.ladder.competitions.holding_back import require_shown
+from pokeladder.ladder.competitions.results import record_of
+from pokeladder.ladder.models import Competition, Entrant, Game, Ladder, TeamRecord, competition_on
 from pokeladder.ladder.models.matches import stored_logs
 from pokeladder.ladder.reports.spreadsheet import csv_lines
 from pokeladder.ladder.results.fitting import Totals, fit_totals, read_totals, without
@@ -60,6 +63,11 @@ class _PieceByPiece:
 
 def stream_bundle(ladder: Ladder) -> Iterator[bytes]:
     """Holds the games and ratings of one moment, however long it takes to send."""
+    require_shown(ladder)
+    return _zipped(ladder)
+
+
+def _zipped(ladder: Ladder) -> Iterator[bytes]:
     outbox = _Outbox()
     with zipfile.ZipFile(outbox, "w", zipfile.ZIP_DEFLATED) as bundle:
         for name, pieces in _members(ladder).items():
@@ -123,6 +131,21 @@ def _members(ladder: Ladder) -> dict[str, Iterator[bytes]]:
         LADDER: iter([json.dumps(description, indent=2).encode()]),
         RESULTS: _results(ladder, names.labels, count),
         GAMES: map(partial(log_lines, names), _batches(ladder, count, LOGS_A_QUERY)),
+        **_competition(competition_on(ladder), names),
+    }
+
+
+def _competition(competition: Competition | None, names: Names) -> dict[str, Iterator[bytes]]:
+    """Only once it has ended. Until then, a bundle is of its qualifier alone."""
+    if not competition or competition.stage != Competition.Stage.ENDED:
+        return {}
+    record = record_of(competition)
+    record.entrants[:] = [replace(entry, name=names.labels[entry.id]) for entry in record.entrants]
+    keys = [m.id for series in record.series for m in series.matches if m.state == "finished"]
+    games = (Game.objects.filter(match__key=key).order_by("id") for key in keys)
+    return {
+        COMPETITION: iter([RECORD.dump_json(record, indent=2)]),
+        KNOCKOUT: map(partial(log_lines, names), games),
     }
 
 

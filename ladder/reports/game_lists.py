@@ -6,9 +6,14 @@ either seat at once, a database sorts all of an entrant's games, or scans all of
 
 from collections.abc import Iterable, Sequence
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
-from pokeladder.ladder.models import Game, Ladder
+from pokeladder.ladder.models import Game, Ladder, Match
+
+
+def finished_games() -> QuerySet[Game]:
+    """Those of finished matches: a ladder's, which are numbered, and a knockout's."""
+    return Game.objects.filter(Q(number__isnull=False) | Q(match__state=Match.State.FINISHED))
 
 
 def seats_of(entrant: int, opponent: int | None = None, result: str | None = None) -> list[Q]:

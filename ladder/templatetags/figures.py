@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from datetime import datetime
 from functools import wraps
 
 from django import template
@@ -105,6 +106,18 @@ def spent_by(spent: float, agent: Agent) -> str:
 @figure
 def whole(count: float) -> str:
     return f"{count:,.0f}"
+
+
+@figure
+def span(seconds: float) -> str:
+    minutes, rest = divmod(round(seconds), 60)
+    parts = zip((*divmod(minutes, 60), rest), ("h", "min", "s"), strict=True)
+    return " ".join(f"{count}\N{NO-BREAK SPACE}{unit}" for count, unit in parts if count) or "0 s"
+
+
+@register.filter
+def moment(time: datetime) -> str:
+    return f"{time:%H:%M{':%S' * bool(time.second)}} UTC on {time.day} {time:%B %Y}"
 
 
 @figure

@@ -94,7 +94,10 @@ def new_agent(request: HttpRequest, kind: str = "agent") -> HttpResponse:
     owner = _owner(request)
     options: dict[str, Any] = {"owner": owner} if kind == "model" else {}
     options["files"] = request.FILES or None
-    form = ENTRY_FORMS[kind](posted, initial={"ladders": Ladder.objects.all()[:1]}, **options)
+    named = Ladder.objects.filter(slug__in=filter(str.isprintable, request.GET.getlist("ladder")))
+    form = ENTRY_FORMS[kind](
+        posted, initial={"ladders": named or Ladder.objects.all()[:1]}, **options
+    )
     teams = form.teams() if form.is_valid() else {}
     if form.is_valid():
         wanted = {"owner": owner, "model": _model(form), "teams": teams, **_fields(form)}
@@ -239,6 +242,7 @@ def change_secret(request: HttpRequest, pk: int) -> HttpResponse:
 
 def _agent_page(request: HttpRequest, owned: Agent, posted: Form, **forms: object) -> HttpResponse:
     entrants = list(owned.entrants.select_related("ladder").order_by("superseded", "-pk"))
+    ladders = owned.ladders.all()
     has_cost = any(entrant.priced_decisions for entrant in entrants if not entrant.superseded)
     context = {
         "agent": owned,
@@ -248,7 +252,7 @@ def _agent_page(request: HttpRequest, owned: Agent, posted: Form, **forms: objec
         "games": sum(entrant.all_games for entrant in entrants)
         + visitors_games(Exhibition.objects.filter(entrant__agent=owned)).count(),
         "form": _settings_form(owned),
-        "about_form": AboutForm(initial=vars(owned) | {"ladders": owned.ladders.all()}),
+        "about_form": AboutForm(initial=vars(owned) | {"ladders": ladders}, entered=ladders),
         "has_key": owned.backends.exclude(sealed_key="").exists(),
         "findings": [f for f in owned.findings if not (has_cost and f["message"] in NO_COSTS)],
         "caps_form": _caps_form(owned),

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 from django.core.paginator import Paginator
 from django.http import Http404, HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, render
+from django.shortcuts import get_object_or_404, redirect, render
 
-from pokeladder.ladder.models import Ladder
+from pokeladder.ladder.models import Ladder, competition_on
 from pokeladder.ladder.reports.activity import STOP_LABELS
 from pokeladder.ladder.reports.matchups import matchups
 from pokeladder.ladder.reports.standings import Standing, standings, unfolded
@@ -59,6 +59,9 @@ def home(request: HttpRequest) -> HttpResponse:
 
 def leaderboard(request: HttpRequest, slug: str) -> HttpResponse:
     ladder = get_object_or_404(Ladder, slug=slug)
+    if not ladder.anchor_id and (competition := competition_on(ladder)):
+        # It has no board until it has games.
+        return redirect(competition)
     everyone = standings(ladder, entrants := progress(ladder))
     rows = _placed(everyone)
     bars = interval_bars(rows)

@@ -14,6 +14,7 @@ from pokeladder.battle.showdown import engines
 from pokeladder.bots.review.game import NOT_2V2
 from pokeladder.bots.review.wording import advised
 from pokeladder.ladder.agents import pausing
+from pokeladder.ladder.competitions.holding_back import is_held_back, require_shown
 from pokeladder.ladder.models import Entrant, Game
 from pokeladder.ladder.replays.simulator import dex_of
 from pokeladder.ladder.reports.bundle import LOGS_A_QUERY, Names, log_lines
@@ -67,10 +68,10 @@ def entrant(request: HttpRequest, pk: int) -> HttpResponse:
         and not shown.agent.closed,
     }
     if snapshot := request.META.get(SNAPSHOT):
-        context["sampled"] = [game for game in snapshot.games if pk in (game.p1_id, game.p2_id)]
-    else:
+        context["sampled"] = [g for g in snapshot.rated_games if pk in (g.p1_id, g.p2_id)]
+    elif not is_held_back(shown.ladder):
         context |= _review(shown, profile.row, rows)
-    if shown.ladder.own_teams:
+    if shown.ladder.own_teams and not is_held_back(shown.ladder):
         totals = by_team(shown.team_records.all())
         context["teams"] = played_teams(
             totals[:MOST_TEAMS], shown.ladder, dex_of(shown.ladder.rules)
@@ -127,6 +128,7 @@ def autopilots(request: HttpRequest, pk: int, cause: str) -> HttpResponse:
 
 def logs(request: HttpRequest, pk: int) -> StreamingHttpResponse:
     shown = get_object_or_404(Entrant, pk=pk)
+    require_shown(shown.ladder)
     games = Game.objects.filter(ladder=shown.ladder_id).order_by("number")
 
     def lines() -> Iterator[bytes]:

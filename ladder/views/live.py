@@ -13,6 +13,7 @@ from pokeladder.battle.showdown.channels import SPECTATOR, channel
 from pokeladder.battle.showdown.simulator import Simulator
 from pokeladder.battle.view.narration import narrate, recent_lines
 from pokeladder.battle.view.position import spectator_state
+from pokeladder.ladder.competitions.holding_back import require_shown
 from pokeladder.ladder.models import Broadcast, Game, Ladder, Match
 from pokeladder.ladder.replays.durations import with_turns_left
 from pokeladder.ladder.replays.simulator import dex_of, with_simulator
@@ -50,6 +51,7 @@ def _just_ended() -> list[Game]:
 def watch(request: HttpRequest, key: str) -> HttpResponse:
     """The page stays with one game, so that the next does not take the place of its end."""
     match = get_object_or_404(Match, key=key)
+    require_shown(match.ladder)
     is_finished, asked = match.state == Match.State.FINISHED, request.GET.get("game")
     if is_finished and (asked not in ("1", "2") or match.ladder.engine not in engines.installed()):
         return redirect("game", game_id(key, 1))

@@ -16,18 +16,21 @@ from pokeladder.battle.showdown import engines
 from pokeladder.battle.view.narration import narrate
 from pokeladder.battle.view.state import Seat
 from pokeladder.bots.review.game import Review
+from pokeladder.ladder.competitions.holding_back import require_shown
 from pokeladder.ladder.models import Entrant, Game
 from pokeladder.ladder.replays.durations import with_turns_left
 from pokeladder.ladder.replays.frames import Frame, replay, scorer_of
 from pokeladder.ladder.replays.graph import graph_of, outline_of, review_of
 from pokeladder.ladder.replays.story import last_turn
+from pokeladder.ladder.reports.game_lists import finished_games
 from pokeladder.ladder.unrated import reviews
 from pokeladder.ladder.web.detached import SNAPSHOT
 
 
 def _published(id: str) -> Game:
-    if not (found := Game.find(Game.objects.filter(number__isnull=False), id)):
+    if not (found := Game.find(finished_games(), id)):
         raise Http404
+    require_shown(found.ladder)
     return found
 
 

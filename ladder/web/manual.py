@@ -34,7 +34,15 @@ CONTENTS = {
         "site",
         "data",
     ],
-    "Running a ladder": ["first-ladder", "running", "formats", "engines", "hosting", "access"],
+    "Running a ladder": [
+        "first-ladder",
+        "running",
+        "competitions",
+        "formats",
+        "engines",
+        "hosting",
+        "access",
+    ],
     "How the numbers are made": ["method", "ratings", "scheduling", "fair-play", "bots", "speed"],
     "Developing": ["development", "compatibility"],
 }

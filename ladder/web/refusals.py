@@ -39,6 +39,11 @@ def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
     return refuse(request, 400, CAUSES.get(type(exception), "The request cannot be read."))
 
 
+def forbidden(request: HttpRequest, exception: Exception) -> HttpResponse:
+    cause = str(exception) if isinstance(exception, UserError) else "You may not do that."
+    return refuse(request, 403, cause)
+
+
 def mark_too_often(response: HttpResponse, seconds: int) -> HttpResponse:
     response.status_code = 429
     response.headers["Retry-After"] = str(seconds)

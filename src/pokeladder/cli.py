@@ -31,12 +31,13 @@ COMMANDS = {
     "teams": "validate team files, or have a model draft a team",
     "engines": "install another version of Showdown, or list those that are installed",
     "ladders": "open a ladder with other rules, or list the ladders",
+    "competitions": "open a competition, with a qualifier and a knockout, or list them",
     "prepare": "install the simulator, migrate the database and open the ladders, as `up` does",
     "web": "serve the site and play no games, for a host whose workers run apart",
     "backup": "write the whole database to a file, even while the ladder runs",
     "restore": "load a backup into an empty database, SQLite or PostgreSQL",
 }
-SITE_COMMANDS = ("up", "register", "ladders", "prepare", "web", "backup", "restore")
+SITE_COMMANDS = ("up", "register", "ladders", "competitions", "prepare", "web", "backup", "restore")
 DJANGO_CHECK_FLAGS = ("--deploy", "--database", "--tag", "--fail-level", "--list-tags")
 INTERRUPTED = 130
 

@@ -66,7 +66,9 @@ async def greet(
         hello = await connection.hello()
         versions[agent] = hello.version if kind.names_its_version else None
         teams[agent] = hello.team
-        return until_stopping(context, connection.player(agent.name, version or None))
+        # A bot has no version of its own, but the teams that it was given make one.
+        player = replace(connection.player(agent.name, version or None), version=version or None)
+        return until_stopping(context, player)
 
     agent, backend = entrant.agent, entrant.partner_backend
     player = replace(await seat(agent, entrant.backend, entrant.version), talk=agent.mode)

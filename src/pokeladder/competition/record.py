@@ -18,6 +18,8 @@ MOST_SEEDS = 64
 LONGEST_SERIES = 999
 MOST_MATCHES_A_PAIR = 100
 LONGEST_PATIENCE_SECONDS = 24 * 3600
+MOST_ENTRIES_EACH = 100
+LONGEST_DESCRIPTION = 5000
 
 Stage = Literal["entry", "qualifier", "knockout", "ended"]
 
@@ -41,7 +43,6 @@ class Entry:
     id: int
     # As `name@version`.
     name: str
-    owner: str | None
     # The organiser's reason.
     disqualified: str | None
     # For how long it has kept others waiting, in the qualifier or in its latest series.
@@ -62,10 +63,15 @@ class Record:
     delay_seconds: int
     # In order of entry.
     entrants: list[Entry]
+    # Best first. They are frozen once the stage is past the qualifier.
     standings: list[Standing]
     walkovers: list[Walkover]
     series: list[Series]
     champion: int | None
+
+    @property
+    def champions_name(self) -> str | None:
+        return next((entry.name for entry in self.entrants if entry.id == self.champion), None)
 
 
 RECORD = TypeAdapter(Record)

@@ -7,7 +7,7 @@ import os
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
 from typing import IO, Any
@@ -20,11 +20,15 @@ from pokeladder.battle.play.log import GameLog, parse_log
 from pokeladder.battle.records.bundle import GAMES, LADDER, RESULT_COLUMNS, RESULTS, result_row
 from pokeladder.battle.records.verify import break_in_set
 from pokeladder.battle.rules.sets import game_in_set
+from pokeladder.competition.record import COMPETITION, KNOCKOUT, RECORD, Record
 from pokeladder.files.audit import Audit, misfit
+from pokeladder.files.competition_audit import CompetitionAudit
 from pokeladder.files.crossplay_folder import read_manifest
 from pokeladder.files.study_folder import FINDINGS, GAME_LOG, GAMES_FOLDER, SETTINGS
 
 DESCRIPTION = Limit(f"a bundle's {LADDER}", 64, is_json=True)
+RECORD_FILE = Limit(f"a bundle's {COMPETITION}", 16, is_json=True)
+BUNDLE_PARTS = (LADDER, RESULTS, GAMES, COMPETITION, KNOCKOUT)
 RESULT_LINE = Limit(f"a row of {RESULTS}", 1)
 ZIP_INDEX = Limit("a zip's list of its files", 4)
 MOST_IN_A_FOLDER = 1_000_000
@@ -57,6 +61,8 @@ class Entry:
     problem: str | None = None
     # How many ratings its games were found to give.
     ratings: int = 0
+    # Of a competition whose games give the standings and the bracket that it states.
+    competition: Record | None = None
 
 
 class _ZipSource(io.BufferedReader):
@@ -147,7 +153,7 @@ def _begins_as_a_zip(path: Path) -> bool:
 def _read_zip(path: Path, whole: bool) -> Iterator[Entry]:
     try:
         with _ZipSource(io.FileIO(path)) as source, zipfile.ZipFile(source) as archive:
-            parts = [m for m in archive.infolist() if m.filename in (LADDER, RESULTS, GAMES)]
+            parts = [m for m in archive.infolist() if m.filename in BUNDLE_PARTS]
             if any(
                 m.compress_type not in ZIP_METHODS or m.flag_bits & ZIP_ENCRYPTED for m in parts
             ):
@@ -163,17 +169,22 @@ def read_log(source: str, data: bytes) -> Entry:
     try:
         return Entry(source, parse_log(data))
     except ValidationError as error:
-        if error.error_count() > MOST_MISTAKES_READ:
-            return Entry(source, problem="it is not a game log of schema 1")
-        first = error.errors()[0]
-        place = ".".join(map(str, first["loc"])) or "the document"
-        return Entry(source, problem=f"it is not a game log of schema 1: {place}: {first['msg']}")
+        return Entry(source, problem=f"it is not a game log of schema 1: {_first_mistake(error)}")
     except (ValueError, RecursionError) as error:
         return Entry(source, problem=f"it is not JSON: {error}")
 
 
+def _first_mistake(error: ValidationError) -> str:
+    if error.error_count() > MOST_MISTAKES_READ:
+        return f"it has over {MOST_MISTAKES_READ:,} mistakes"
+    first = error.errors()[0]
+    return f"{'.'.join(map(str, first['loc'])) or 'the document'}: {first['msg']}"
+
+
 def _read_bundle(path: Path, root: Path | zipfile.Path, whole: bool) -> Iterator[Entry]:
-    if missing := [name for name in (LADDER, RESULTS, GAMES) if not (root / name).exists()]:
+    is_a_competition = (root / COMPETITION).exists() or (root / KNOCKOUT).exists()
+    wanted = BUNDLE_PARTS if is_a_competition else (LADDER, RESULTS, GAMES)
+    if missing := [name for name in wanted if not (root / name).exists()]:
         yield Entry(str(path), problem=f"it is not a bundle: it has no {missing[0]}")
         return
     try:
@@ -184,9 +195,53 @@ def _read_bundle(path: Path, root: Path | zipfile.Path, whole: bool) -> Iterator
             if tuple(next(rows, ())) != RESULT_COLUMNS:
                 yield Entry(str(path), problem=f"the header of {RESULTS} has been changed")
             lines = filter(bytes.strip, GAME_LOG.lines(games))
-            yield from _bundled_games(path, ladder, filter(None, rows), lines, whole)
+            entries = _bundled_games(path, ladder, filter(None, rows), lines, whole)
+            if is_a_competition:
+                entries = _with_its_knockout(path, root, ladder, entries, whole)
+            yield from entries
     except BUNDLE_ERRORS as error:
         yield Entry(str(path), problem=f"the bundle is damaged: {error!r}")
+
+
+def _with_its_knockout(
+    path: Path,
+    root: Path | zipfile.Path,
+    ladder: dict[str, Any],
+    qualifier: Iterable[Entry],
+    whole: bool,
+) -> Iterator[Entry]:
+    try:
+        with (root / COMPETITION).open("rb") as file:
+            record = RECORD.validate_json(RECORD_FILE.read(file))
+    except ValidationError as error:
+        yield Entry(str(path), problem=f"{COMPETITION} has been changed: {_first_mistake(error)}")
+        return
+    audit, verdict, is_sound = CompetitionAudit(record, ladder), None, whole
+    for entry in qualifier:
+        is_sound &= not entry.problem
+        if entry.log and is_sound:
+            audit.add_from_qualifier(entry.log)
+        if entry.log or entry.problem:
+            yield entry
+        else:
+            verdict = entry
+    with (root / KNOCKOUT).open("rb") as games:
+        for number, line in enumerate(filter(bytes.strip, GAME_LOG.lines(games)), 1):
+            entry = _read_bundled_log(f"{path}, knockout game {number}", line)
+            if entry.log and whole:
+                entry = replace(entry, problem=audit.add_from_knockout(entry.log))
+            yield entry
+    if verdict and is_sound:
+        problems = [Entry(str(path), problem=problem) for problem in audit.problems()]
+        yield from problems or [replace(verdict, competition=record)]
+
+
+def _read_bundled_log(source: str, line: bytes) -> Entry:
+    if not (log := (entry := read_log(source, line)).log):
+        return entry
+    if sum(map(len, result_row(log))) > LONGEST_NAMES:
+        return Entry(source, problem=f"its names and ids are over {LONGEST_NAMES:,} characters")
+    return Entry(f"{source} ({log.game_id})", log)
 
 
 def _rows(table: IO[bytes]) -> Iterator[list[str]]:
@@ -209,16 +264,12 @@ def _bundled_games(
         if not (line := next(lines, None)) and row is None:
             break
         source = f"{path}, game {number}"
-        entry = read_log(source, line) if line else Entry(source, problem="its log is missing")
-        if entry.log and sum(map(len, result_row(entry.log))) > LONGEST_NAMES:
-            entry = Entry(
-                source, problem=f"its names and ids are over {LONGEST_NAMES:,} characters"
-            )
+        missing = Entry(source, problem="its log is missing")
+        entry = _read_bundled_log(source, line) if line else missing
         if log := entry.log:
             out_of_place = audit.add(log) if audit else None
-            entry = Entry(
-                f"{source} ({log.game_id})", log, misfit(log, row, ladder) or out_of_place
-            )
+            rated = "a game of a knockout is among the rated ones" if log.knockout else None
+            entry = replace(entry, problem=misfit(log, row, ladder) or out_of_place or rated)
         yield entry
         # A set has one row for all of its games.
         if not entry.log or entry.log.has_the_result:

@@ -13,14 +13,14 @@ from typing import Any
 from pokeladder.battle.base.errors import UserError
 from pokeladder.battle.play.game import GAMES_IN_A_MATCH
 from pokeladder.battle.play.log import GameLog, LoggedPlayer
-from pokeladder.battle.records.bundle import GAMES, LADDER, RESULTS, entrant_label
+from pokeladder.battle.records.bundle import LADDER, entrant_label
 from pokeladder.bots.arguments import COMMAND
 from pokeladder.bots.hosting.host import is_code
 from pokeladder.bots.remote.protocol import clean_text
-from pokeladder.files.archives import game_logs, read_logs
+from pokeladder.competition.record import COMPETITION, RECORD, Record
+from pokeladder.files.archives import BUNDLE_PARTS, game_logs, read_logs
 from pokeladder.files.crossplay_folder import Manifest
 
-PARTS = (LADDER, RESULTS, GAMES)
 LONGEST_PROBLEM = 1000
 # A local server may name its model by the file's path. `org/model` is no path.
 LOCAL_FOLDERS = re.compile(r"^(?:[A-Za-z]:|~|\.\.?)?[/\\](?:.*[/\\])?")
@@ -43,16 +43,21 @@ def description_of(bundle: Path) -> dict[str, Any]:
     return dict(json.loads((root / LADDER).read_bytes()))
 
 
+def record_in(bundle: Path) -> Record | None:
+    """Of its competition, if it has one. `description_of` has checked its size and its shape."""
+    file = (bundle if bundle.is_dir() else zipfile.Path(bundle)) / COMPETITION
+    return RECORD.validate_json(file.read_bytes()) if file.exists() else None
+
+
 def copy_bundle(bundle: Path, target: Path) -> None:
     """Byte for byte, so that its hash stays, unless it is unzipped or has other files in it."""
-    root: Path | zipfile.Path = bundle
-    if not bundle.is_dir():
-        root = zipfile.Path(archive := zipfile.ZipFile(bundle))
-        if sorted(archive.namelist()) == sorted(PARTS):
-            shutil.copyfile(bundle, target)
-            return
+    root = bundle if bundle.is_dir() else zipfile.Path(bundle)
+    parts = [name for name in BUNDLE_PARTS if (root / name).exists()]
+    if not bundle.is_dir() and sorted(zipfile.ZipFile(bundle).namelist()) == sorted(parts):
+        shutil.copyfile(bundle, target)
+        return
     with zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED) as copy:
-        for name in PARTS:
+        for name in parts:
             with (root / name).open("rb") as source, copy.open(name, "w", force_zip64=True) as part:
                 shutil.copyfileobj(source, part)
 

@@ -13,6 +13,7 @@ from pokeladder.battle.base.errors import UserError
 from pokeladder.battle.play.log import GameLog
 from pokeladder.battle.showdown import engines
 from pokeladder.bots.remote.protocol import clean_text
+from pokeladder.competition.record import Record
 from pokeladder.files.crossplay_folder import Manifest, read_manifest, read_pool
 from pokeladder.files.publishing import (
     LONGEST_PROBLEM,
@@ -20,6 +21,7 @@ from pokeladder.files.publishing import (
     checked_logs,
     copy_bundle,
     description_of,
+    record_in,
 )
 from pokeladder.files.snapshot_folder import sha256_of
 from pokeladder.ladder.backups.saving import one_moment
@@ -29,7 +31,7 @@ from pokeladder.ladder.detached.logs import ABSURDITIES
 from pokeladder.ladder.detached.public import held_matches, public_rows
 from pokeladder.ladder.detached.scratch import scratch_database
 from pokeladder.ladder.detached.snapshot import Origin, Snapshot
-from pokeladder.ladder.models import Ladder
+from pokeladder.ladder.models import Competition, Ladder, competition_on
 from pokeladder.ladder.replays.simulator import format_name
 from pokeladder.ladder.reports.bundle import stream_bundle
 from pokeladder.terminal.console import note, progress
@@ -66,6 +68,9 @@ def _read_ladder(slug: str, bundle: Path) -> tuple[list[Model], list[tuple[str, 
             raise UserError(
                 f"{slug!r} is not a bundle, a cross-play's folder or one of the ladders: {slugs}."
             )
+        competition = competition_on(ladder)
+        if competition and competition.stage != Competition.Stage.ENDED:
+            raise UserError(f"{slug} is a competition, and can be published once it has ended.")
         if not ladder.games:
             raise UserError(f"{slug} has no finished match yet.")
         _write_bundle(ladder, bundle)
@@ -80,7 +85,7 @@ def _write_bundle(ladder: Ladder, bundle: Path) -> None:
 def _load_bundle(bundle: Path, rows: Sequence[Model] = ()) -> Ladder:
     if not (bundle.is_dir() or zipfile.is_zipfile(bundle)):
         raise UserError(f"{bundle} is not a bundle, which is a zip, or it is cut short.")
-    return _load(description_of(bundle), checked_logs(bundle), rows).rate()
+    return _load(description_of(bundle), checked_logs(bundle), rows, record_in(bundle)).rate()
 
 
 def _load_crossplay(folder: Path, manifest: Manifest, bundle: Path) -> Ladder:
@@ -109,9 +114,12 @@ def _load_crossplay(folder: Path, manifest: Manifest, bundle: Path) -> Ladder:
 
 
 def _load(
-    description: dict[str, Any], logs: Iterable[GameLog], rows: Sequence[Model] = ()
+    description: dict[str, Any],
+    logs: Iterable[GameLog],
+    rows: Sequence[Model] = (),
+    record: Record | None = None,
 ) -> Loader:
-    loader = Loader(description, rows)
+    loader = Loader(description, rows, record)
     engines.install(loader.ladder.engine)
     with progress(None, "game") as bar:
         loader.store(logs, bar.update)

@@ -6,7 +6,7 @@ import pytest
 from django.db import connection
 from django.utils import timezone
 
-from pokeladder.ladder import admin
+from pokeladder.ladder.admin import ladders as admin
 from pokeladder.ladder.models import Agent, Entrant, Game, Match
 from pokeladder.ladder.monitoring.heartbeat import record_chore
 from pokeladder.ladder.monitoring.queue_status import queues

@@ -7,6 +7,7 @@ from pokeladder.battle.base.errors import MissingEngine, UserError
 from pokeladder.battle.records.verify import verify_log
 from pokeladder.battle.showdown.simulators import installing_simulators
 from pokeladder.bots.remote.protocol import clean_text
+from pokeladder.competition.record import Record
 from pokeladder.files.archives import read_logs
 from pokeladder.terminal.console import note, progress, report
 
@@ -19,18 +20,29 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    verified, ratings, problems = asyncio.run(_verify(arguments.paths))
-    if not verified and not problems:
+    verified, ratings, problems, competitions = asyncio.run(_verify(arguments.paths))
+    if not verified and not problems and not competitions:
         raise UserError(f"There are no game logs in {', '.join(map(str, arguments.paths))}.")
     text = f"{verified} game{'s' * (verified != 1)} replayed exactly"
     text += f", and {ratings} ratings refitted exactly" * bool(ratings)
     text += f"; {len(problems)} failed." if problems else "."
-    report(arguments, {"verified": verified, "ratings": ratings, "problems": problems}, text)
+    document: dict[str, object] = {"verified": verified, "ratings": ratings, "problems": problems}
+    # A game that does not replay may be the one that decided it.
+    if competitions and not problems:
+        document["competitions"] = [
+            {"slug": one.slug, "champion": one.champions_name} for one in competitions
+        ]
+        for one in competitions:
+            found = f"The games give the standings and the bracket of {one.name}, and its champion"
+            text += "\n" + clean_text(
+                f"{found}: {one.champions_name or 'nobody'}.", LONGEST_PROBLEM
+            )
+    report(arguments, document, text)
     return 1 if problems else 0
 
 
-async def _verify(paths: list[Path]) -> tuple[int, int, list[dict[str, str]]]:
-    verified, ratings, problems = 0, 0, []
+async def _verify(paths: list[Path]) -> tuple[int, int, list[dict[str, str]], list[Record]]:
+    verified, ratings, problems, competitions = 0, 0, [], []
     async with aclosing(installing_simulators(stock=True)) as simulators:
         with progress(None, "game") as bar:
             for entry in (entry for path in paths for entry in read_logs(path)):
@@ -50,7 +62,9 @@ async def _verify(paths: list[Path]) -> tuple[int, int, list[dict[str, str]]]:
                 else:
                     verified += entry.log is not None
                     ratings += entry.ratings
-                    if not entry.log and not entry.ratings:
+                    if entry.competition:
+                        competitions.append(entry.competition)
+                    elif not entry.log and not entry.ratings:
                         note(f"{entry.source} states no ratings, so none were checked.")
                 bar.update()
-    return verified, ratings, problems
+    return verified, ratings, problems, competitions

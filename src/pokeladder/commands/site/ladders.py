@@ -2,20 +2,30 @@ import argparse
 import asyncio
 import re
 from dataclasses import asdict
+from typing import TYPE_CHECKING
 
 from pokeladder.battle.base.errors import UserError
+from pokeladder.battle.rules.setup import Setup
 from pokeladder.ladder.config.limits import DEFAULT_GAME_CAP, DEFAULT_TARGET_MARGIN, MOST_GAMES
 from pokeladder.server.startup import open_site
 from pokeladder.terminal.console import number, report, table
 from pokeladder.terminal.rule_arguments import add_rule_arguments, set_up
+
+if TYPE_CHECKING:
+    from pokeladder.ladder.models import Ladder
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     actions = parser.add_subparsers(required=True, dest="action", metavar="ACTION")
     actions.add_parser("list", help="list the ladders and their rules")
     create = actions.add_parser("create", help="open a ladder; its rules can never be changed")
-    create.add_argument("slug", metavar="SLUG", help="its name in URLs; also the default --format")
-    create.add_argument("--name", help="as shown on the site (default: the format's name)")
+    add_ladder_arguments(create, "its name in URLs; also the default --format")
+    create.set_defaults(format=None)
+
+
+def add_ladder_arguments(create: argparse.ArgumentParser, slug_is: str) -> None:
+    create.add_argument("slug", metavar="SLUG", help=slug_is)
+    create.add_argument("--name", help="as shown on the site")
     create.add_argument(
         "--target",
         type=number(float, 1, 1000),
@@ -30,15 +40,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help=f"or until they have this many games (default: {DEFAULT_GAME_CAP})",
     )
     add_rule_arguments(create)
-    create.set_defaults(format=None)
 
 
 def run(arguments: argparse.Namespace) -> None:
     open_site()
     from pokeladder.ladder.models import Ladder
+    from pokeladder.ladder.scheduling.placement import create_ladder
 
     if arguments.action == "create":
-        _create(arguments)
+        create_ladder(*new_ladder(arguments))
     shown = Ladder.objects.filter(slug=arguments.slug) if "slug" in arguments else Ladder.objects
     ladders = list(shown.all())
     described = [
@@ -65,10 +75,10 @@ def run(arguments: argparse.Namespace) -> None:
     report(arguments, {"ladders": described}, text)
 
 
-def _create(arguments: argparse.Namespace) -> None:
+def new_ladder(arguments: argparse.Namespace) -> tuple["Ladder", Setup]:
+    """Not yet saved."""
     from pokeladder.ladder.models import Ladder
     from pokeladder.ladder.replays.simulator import format_name
-    from pokeladder.ladder.scheduling.placement import create_ladder
 
     slug, name = arguments.slug, arguments.name or ""
     if not re.fullmatch(r"[A-Za-z0-9_-]{1,50}", slug):
@@ -85,4 +95,4 @@ def _create(arguments: argparse.Namespace) -> None:
     ladder = Ladder(
         slug=slug, name=name[:100], **{k: v for k, v in limits.items() if v is not None}
     )
-    create_ladder(ladder, setup)
+    return ladder, setup

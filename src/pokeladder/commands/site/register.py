@@ -77,13 +77,14 @@ def run(arguments: argparse.Namespace) -> None:
     open_site()
     from django.db import transaction
 
-    from pokeladder.ladder.agents import inbound, lifecycle, pausing, registration
+    from pokeladder.ladder.agents import entering, inbound, lifecycle, pausing, registration
     from pokeladder.ladder.agents.backends import check_cap
     from pokeladder.ladder.agents.partners import find_partner
     from pokeladder.ladder.forms.teams import read_teams
-    from pokeladder.ladder.models import Agent, Ladder
+    from pokeladder.ladder.models import Agent, Ladder, competition_on
     from pokeladder.ladder.scheduling.budget import record_unrated, spent
     from pokeladder.ladder.scheduling.reserving import record_calls
+    from pokeladder.ladder.templatetags.figures import moment
 
     name = registration.clean_name(arguments.name)
     ladder = Ladder.objects.filter(slug=arguments.ladder).first()
@@ -103,6 +104,9 @@ def run(arguments: argparse.Namespace) -> None:
         or ((model or not kind) and agent.owner_id)
     ):
         raise UserError(f"Another agent is already registered as {agent.name!r}.")
+    if not (agent and ladder in agent.ladders.all()) and (shut := entering.closed(ladder)):
+        # Before the check, which costs money.
+        raise UserError(shut)
     partner = find_partner(arguments.partner or "", None)
     if agent and (arguments.talk not in (None, agent.mode) or partner not in (None, agent.partner)):
         raise UserError(f"{agent}'s partner and talk mode are fixed. Give this team another NAME.")
@@ -169,6 +173,11 @@ def run(arguments: argparse.Namespace) -> None:
         "entrant": entrant.pk,
         "signing_secret": secret,
     }
+    if competition := competition_on(ladder):
+        how = "was locked" if competition.is_locked else "locks and begins to play"
+        text = (
+            f"{entrant} is entered in {ladder.slug}, and {how} at {moment(competition.locks_at)}."
+        )
     if url:
         text += f"\nSigning secret: {secret}"
     if not kind:

@@ -14,7 +14,7 @@ from pokeladder.battle.base.errors import UserError
 from pokeladder.ladder.agents.lifecycle import request_check
 from pokeladder.ladder.agents.pausing import pause_as_operator, resume_as_operator
 from pokeladder.ladder.forms.ladder import NewLadderForm
-from pokeladder.ladder.models import Agent, Entrant, Game, Ladder, Match
+from pokeladder.ladder.models import Agent, Entrant, Game, Ladder, Match, competition_on
 from pokeladder.ladder.models.ladders import STORED_RULES
 from pokeladder.ladder.monitoring.queue_status import requeue
 from pokeladder.ladder.results.fitting import mark_stale, read_totals, without
@@ -22,7 +22,7 @@ from pokeladder.ladder.scheduling.placement import create_ladder
 
 FROZEN_FIELDS = ["slug", *STORED_RULES, "team_names"]
 MOST_LISTED = 2000
-PUBLIC_REASON = "Public reason for a pause"
+PUBLIC_REASON = "Public reason"
 
 admin.site.site_header = admin.site.site_title = "Pokéladder admin"
 admin.site.index_template = "ladder/admin_index.html"
@@ -35,6 +35,10 @@ class LadderAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
     def has_delete_permission(self, request: HttpRequest, obj: object = None) -> bool:
         # Its entrants forbid it anyway, and Django would load every game to say so.
         return False
+
+    def has_change_permission(self, request: HttpRequest, obj: Ladder | None = None) -> bool:
+        # A competition's standings rest on its ladder's anchor and limits.
+        return not (obj and competition_on(obj)) and super().has_change_permission(request, obj)
 
     def get_fields(self, request: HttpRequest, obj: Ladder | None = None) -> Any:
         return (
@@ -143,6 +147,8 @@ class EntrantAdmin(ReadOnlyAdmin):
     def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         # Every rating is measured from the anchor and the bots.
         is_needed = obj and (obj.agent.is_reference or obj.pk == obj.ladder.anchor_id)
+        # In a competition, it is disqualified instead.
+        is_needed = is_needed or (obj and competition_on(obj.ladder))
         return not is_needed and admin.ModelAdmin.has_change_permission(self, request, obj)
 
     def save_model(self, request: HttpRequest, obj: Entrant, form: Any, change: bool) -> None:

@@ -1,0 +1,129 @@
+"""Who may enter, and what the deadline locks, whether or not a worker is up to see it pass."""
+
+import pytest
+
+from pokeladder.battle.base.errors import UserError
+from pokeladder.bots.remote.checkup import Checkup
+from pokeladder.ladder.agents import lifecycle, pausing, registration
+from pokeladder.ladder.competitions.upkeep import run_competitions
+from pokeladder.ladder.models import Agent, Ladder, Match
+from pokeladder.ladder.scheduling.placement import open_ladder
+from pokeladder.worker.upkeep import upkeep
+from tests.support.competitions import HOUR
+from tests.support.lanes import enter, fresh
+from tests.support.owners import caller
+from tests.support.providers import KEY
+
+URL = "http://127.0.0.1:9/"
+
+
+def post(user, name):
+    return caller(user)("POST", "agents", name=name, inbound=True, ladders=["cup"])
+
+
+def test_an_account_has_its_limit_and_the_operator_has_none(new_cup, owner, outsider):
+    cup = new_cup()
+    first = post(owner, "first").json()
+    assert "may enter 1 agent" in post(owner, "second").json()["detail"]
+    assert post(outsider, "other").status_code == 201
+    caller(owner)("POST", f"entrants/{first['entrants'][0]}/retire")
+    assert post(owner, "second").status_code == 201
+    cup.lock("ours", "ours too")
+    assert [e.name for e in cup.record.entrants] == ["other", "second", "ours", "ours too"]
+
+
+def test_only_the_invited_enter_from_the_page(new_cup, ladder, owner, outsider, client):
+    cup = new_cup(by_invitation=True)
+    cup.row.invited.add(owner)
+    for user, is_let_in in ((outsider, False), (owner, True)):
+        agent = enter(ladder, user.username, owner=user, is_inbound=True).agent
+        client.force_login(user)
+        page = client.post("/competitions/cup/enter/", {"agent": agent.pk}, follow=True)
+        assert ("this account has none" not in page.text) == is_let_in
+        assert agent.entrants.filter(ladder=cup.ladder).exists() == is_let_in
+    theirs = client.post("/competitions/cup/enter/", {"agent": agent.pk - 1}, follow=True)
+    assert "Choose one of your agents" in theirs.text
+
+
+def test_nothing_is_played_before_the_deadline(new_cup):
+    cup = new_cup(qualifier="ladder")
+    cup.enter("early")
+    open_ladder(cup.ladder)
+    upkeep()
+    assert not Match.objects.exists()
+    cup.lock()
+    assert cup.unplayed(first=cup.entrants["early"])
+
+
+def test_the_deadline_holds_while_the_workers_are_down(new_cup, ladder, owner, serve, client):
+    cup = new_cup()
+    agent = cup.enter("moving", serve(), version="1").agent
+    registration.change(agent, {}, ladders=[ladder, cup.ladder])
+    lifecycle.record_checkup(agent.pk, agent.address, Checkup([], "2"))
+    cup.be_down(HOUR + 60)
+    assert "closed at" in post(owner, "late").json()["detail"]
+    lifecycle.record_hello(agent.pk, "3")
+    run_competitions()
+    assert [entry.name for entry in cup.record.entrants] == ["moving@2"]
+    current = agent.entrants.filter(superseded=False).values_list("ladder__slug", "version")
+    assert dict(current) == {"cup": "2", ladder.slug: "3"}
+    client.force_login(owner)
+    assert f'name="ladders" value="{cup.ladder.pk}"' not in client.get("/agents/new/").text
+
+
+def test_a_model_plays_as_it_was_at_the_deadline(new_cup, provider):
+    cup, server = new_cup(), provider()
+    entrant = cup.enter("model", version=server.spec().version, model=(server.spec(), KEY))
+    cup.lock()
+    better = server.spec(model="gpt-4o")
+    agent = registration.change(entrant.agent, {}, model=(better, KEY))
+    lifecycle.record_checkup(agent.pk, agent.address, Checkup([], better.version))
+    assert [(e.superseded, e.backend.spec.model) for e in agent.entrants.all()] == [
+        (False, "gpt-4o-mini")
+    ]
+
+
+def test_a_check_that_was_asked_for_in_time_is_waited_for_but_not_for_ever(new_cup):
+    cup = new_cup()
+    checked, stalling = (registration.register(n, [cup.ladder], url=URL) for n in ("a", "b"))
+    cup.be_down(HOUR + 600)
+    run_competitions()
+    lifecycle.record_checkup(checked.pk, checked.address, Checkup([]))
+    cup.wait(290)
+    assert cup.row.stage == "entry"
+    cup.wait(20)
+    assert [entry.name for entry in cup.record.entrants] == ["a"]
+    assert cup.record.delay_seconds == pytest.approx(910, abs=5)
+    lifecycle.record_checkup(stalling.pk, stalling.address, Checkup([]))
+    assert not stalling.entrants.exists() and not stalling.ladders.exists()
+
+
+def test_teams_lock(new_cup, owner):
+    cup, call = new_cup(), caller(owner)
+    Ladder.objects.update(format="gen9ou", own_teams=True)
+    team = "Pikachu\nAbility: Static\nEVs: 252 SpA\n- Thunderbolt\n"
+    made = call("POST", "agents", name="a", inbound=True, ladders=["cup"], teams={"cup": team})
+    cup.be_down(HOUR)
+    path = f"agents/{made.json()['id']}"
+    for other in (team.replace("Thunderbolt", "Surf"), ""):
+        assert "were locked" in call("PATCH", path, teams={"cup": other}).json()["detail"]
+    assert call("PATCH", path, teams={"cup": team}).json()["teams"] == made.json()["teams"]
+
+
+def test_one_accounts_agents_meet_in_a_competition_on_a_public_site(new_cup, owner, settings):
+    from pokeladder.worker.queue.claims import claimable
+
+    cup = new_cup()
+    cup.lock("a", "b")
+    Agent.objects.update(owner=owner)
+    settings.PUBLIC_URL = "https://ladder.example"
+    assert claimable("computing").count() == 1
+
+
+def test_an_entrant_cannot_leave_the_field(new_cup, ladder):
+    cup = new_cup()
+    cup.lock("a", "b")
+    with pytest.raises(UserError, match="Retire it there"):
+        registration.change(cup.entrants["a"].agent, {}, ladders=[ladder])
+    pausing.control(fresh(cup.entrants["a"]), "retire")
+    assert [row.out for row in cup.record.standings] == ["withdrew", None]
