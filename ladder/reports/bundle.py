@@ -26,7 +26,7 @@ from pokeladder.ladder.competitions.holding_back import require_shown
 from pokeladder.ladder.competitions.results import record_of
 from pokeladder.ladder.models import Competition, Entrant, Game, Ladder, TeamRecord, competition_on
 from pokeladder.ladder.models.matches import stored_logs
-from pokeladder.ladder.reports.spreadsheet import csv_lines
+from pokeladder.ladder.reports.csv_text import csv_lines
 from pokeladder.ladder.results.fitting import Totals, fit_totals, read_totals, without
 from pokeladder.rating.intervals import ratings
 

@@ -2,15 +2,17 @@
 
 import json
 import time
+from contextlib import AsyncExitStack
 
 import pytest
 
 from pokeladder.battle.play.log import dump_log, parse_log
 from pokeladder.battle.rules.rules import Rules
 from pokeladder.bots.remote.protocol import decide_message
+from pokeladder.series.budget import Budget
 from pokeladder.series.comparison import Trials
 from pokeladder.series.scores import Tally
-from pokeladder.terminal.agent_arguments import Contender
+from pokeladder.series.study import Side, Study, Terms
 from tests.support.cast import Raw, first_action, in_turn
 from tests.support.games import Script, asked, play, set_up
 from tests.support.processes import pokeladder
@@ -41,12 +43,15 @@ def test_a_panel_is_played_on_identical_deals_and_an_unknown_cost_is_not_zero(tm
 
 
 @pytest.fixture
-def trials(simulator, connect):
+def trials(simulator):
     async def trials(old, new, at_once=4, most_usd=None, most_games=200):
-        pair = [Contender(connect(s).player(name, None)) for name, s in (("o", old), ("n", new))]
-        setup, tally = await set_up(simulator, Rules(turn_cap=5)), Tally("", "", pair)
-        run = Trials(*pair, [], setup, "seed", tally, lambda *_: None)
-        return run, await run.decide(simulator, (0, 50), at_once, most_games, most_usd)
+        async with AsyncExitStack() as stack:
+            terms = Terms(await set_up(simulator, Rules(turn_cap=5)), "seed", at_once)
+            study = Study(terms, stack, most_usd and Budget(most_usd))
+            sides = [Side(old.url, "old"), Side(new.url, "new")]
+            tally = Tally("", "", [await study.contender(side) for side in sides])
+            run = Trials(study, sides, tally, lambda *_: None)
+            return run, await run.decide(simulator, (0, 50), most_games)
 
     return trials
 
@@ -64,7 +69,10 @@ async def test_short_games_do_not_have_the_first_word(trials, serve):
     hurried, same_verdict = await trials(old, new)
     assert verdict == same_verdict == "below"
     assert hurried.test.difference() == steady.test.difference()
-    assert hurried.tally.games == 2 * hurried.begun >= steady.tally.games
+    assert hurried.tally.games >= steady.tally.games
+    # Every game that was begun was played out.
+    begun = {message["game_id"] for message in new.received("decide")}
+    assert hurried.tally.games == len(begun) and not hurried.tally.games % 2
 
 
 async def test_it_stays_within_its_dollars(trials, serve):

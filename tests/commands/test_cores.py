@@ -12,15 +12,21 @@ from pokeladder.battle.rules.setup import prepare
 from pokeladder.bots.remote.protocol import Hello
 from pokeladder.cli import main
 from pokeladder.series import games, referees
+from pokeladder.series.study import Study, Terms
 from pokeladder.terminal.agent_arguments import Contender
 
 
 @pytest.mark.stack
-def test_a_second_referee_plays_the_games_that_the_first_would_have(tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    ("command", "count"), [(["play"], 7), (["crossplay", "named=minimax"], 24)]
+)
+def test_a_second_referee_plays_the_games_that_the_first_would_have(
+    tmp_path, monkeypatch, command, count
+):
     def logs(folder, *options):
         agents = ["max-damage", "random", "--games", "7", "--seed", "1", "--turn-cap", "5"]
-        assert main(["play", *agents, "--out", str(tmp_path / folder), *options]) == 0
-        paths = sorted((tmp_path / folder).iterdir())
+        assert main([*command, *agents, "--out", str(tmp_path / folder), *options]) == 0
+        paths = sorted((tmp_path / folder).rglob("0*.json"))
         return [(path.name, json.loads(path.read_text())["log"]) for path in paths]
 
     async def has_a_core():
@@ -33,8 +39,8 @@ def test_a_second_referee_plays_the_games_that_the_first_would_have(tmp_path, mo
     monkeypatch.setattr(referees, "_cores", lambda: [0, 1])
     monkeypatch.setattr(referees, "_has_a_core_to_spare", has_a_core)
     monkeypatch.setattr(referees, "LEAST_SECONDS_LEFT", 0)
-    monkeypatch.setattr(games.Series, "play", leave_them_to_the_other)
-    assert logs("apart") == alone and len(alone) == 7
+    monkeypatch.setattr(Study, "play", leave_them_to_the_other)
+    assert logs("apart") == alone and len(alone) == count
 
 
 async def test_agents_choose_their_teams_in_one_process_and_in_order(simulator, monkeypatch):
@@ -53,19 +59,20 @@ async def test_agents_choose_their_teams_in_one_process_and_in_order(simulator, 
 
     matches = []
 
-    async def choose_only(series, *arguments, **options):
-        matches.extend(asyncio.create_task(series._teams_brought(simulator, n)) for n in range(2))
+    async def choose_only(study, *arguments, **options):
+        series = study.series[""]
+        matches.extend(asyncio.create_task(series.teams_brought(simulator, n)) for n in range(2))
         await asyncio.gather(*matches)
 
     monkeypatch.setattr(referees, "_cores", lambda: [0, 1])
     monkeypatch.setattr(referees, "_has_a_core_to_spare", has_a_core)
-    monkeypatch.setattr(games.Series, "play", choose_only)
+    monkeypatch.setattr(Study, "play", choose_only)
     contenders = tuple(
         Contender(Player("mine", None, None), (SimpleNamespace(hello=hello),))
         for hello in (slow_at_first, in_turn)
     )
     setup = await prepare(simulator, Rules("gen9ou", own_teams=True), [])
-    await referees.play_on_all_cores(
-        simulator, games.Series(contenders, setup, "1"), 4, 2, print, None
-    )
+    study = Study(Terms(setup, "1", 2), None)
+    study.series[""] = games.Series(contenders, setup, "1")
+    await referees.play_study(simulator, study, [""], 4, print)
     assert asked == matches

@@ -52,7 +52,7 @@ def problems(path):
         ("run.json", read_run, "32 MB"),
         ("settings.json", lambda path: StudyFolder(path.parent).settings(), "1 MB"),
         ("under-way/g.journal", lambda p: StudyFolder(p.parents[1]).journal("g"), "64 MB"),
-        ("games/00001-x.json", lambda p: StudyFolder(p.parents[1]).game("x", 1), "64 MB"),
+        ("games/00001-x.json", lambda p: [*StudyFolder(p.parents[1]).games()], "64 MB"),
     ],
 )
 def test_a_huge_file_is_refused_by_name(tmp_path, name, read, limit):

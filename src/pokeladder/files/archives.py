@@ -63,6 +63,8 @@ class Entry:
     ratings: int = 0
     # Of a competition whose games give the standings and the bracket that it states.
     competition: Record | None = None
+    # For a log of a bundle, what that says of its ladder.
+    ladder: dict[str, Any] | None = None
 
 
 class _ZipSource(io.BufferedReader):
@@ -79,7 +81,7 @@ def read_logs(path: Path, *, whole: bool = True) -> Iterator[Entry]:
     for entry in _read_path(path, whole, ()):
         log = entry.log
         if log and before and not entry.problem and _is_next_in_set(before, log):
-            entry = Entry(entry.source, log, break_in_set(before, log))
+            entry = replace(entry, problem=break_in_set(before, log))
         before = log
         yield entry
 
@@ -269,7 +271,8 @@ def _bundled_games(
         if log := entry.log:
             out_of_place = audit.add(log) if audit else None
             rated = "a game of a knockout is among the rated ones" if log.knockout else None
-            entry = replace(entry, problem=misfit(log, row, ladder) or out_of_place or rated)
+            problem = misfit(log, row, ladder) or out_of_place or rated
+            entry = replace(entry, problem=problem, ladder=ladder)
         yield entry
         # A set has one row for all of its games.
         if not entry.log or entry.log.has_the_result:

@@ -36,6 +36,8 @@ class Member:
     is_free: bool = False
     # A hash of its Python file, which states no version.
     source: str | None = None
+    # A hash of the AGENT, if `agent` leaves some of it out. It is too short to give that away.
+    checksum: str | None = None
 
     @property
     def label(self) -> str:

@@ -7,6 +7,7 @@ import json
 import re
 import sys
 import unicodedata
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -56,6 +57,21 @@ class Table:
     def results(self) -> Results[str]:
         return from_games(self.players, self.opponents, self.scores, self.counts, self.matches)
 
+    def games(self) -> Counter[str]:
+        games = Counter[str]()
+        for player, opponent, count in zip(self.players, self.opponents, self.counts, strict=True):
+            games[player] += count
+            games[opponent] += count
+        return games
+
+    def add(self, player: str, opponent: str, score: float, count: int, match: str | None) -> None:
+        self.players.append(player)
+        self.opponents.append(opponent)
+        self.scores.append(score)
+        self.counts.append(count)
+        numbers = self.match_numbers
+        self.matches.append(numbers.setdefault(match, len(numbers)) if match else -1)
+
     def find(self, typed: str) -> str | None:
         return next(iter(self.spellings.get(name_key(_tidy(typed)), ())), None)
 
@@ -68,9 +84,7 @@ def read_table(path: Path) -> Table:
             raise TooLarge(f"it has over {MOST_LINES:,} lines. Join equal rows with `count`")
     encoding = None if data.startswith(b"PK\3\4") else _encoding(data)
     if encoding is None:
-        raise UserError(
-            f"{path} is not text. Save a workbook as CSV; of a bundle, give results.csv."
-        )
+        raise UserError(f"{path} is not text. Save a workbook as CSV.")
     try:
         with naming(path):
             table = _parse(_lines(data, encoding))
@@ -220,16 +234,14 @@ def _add(table: Table, columns: Columns, cells: list[str]) -> None:
     score = columns.score(row)
     if not (count := COUNT.fullmatch(row.get("count", "1"))):
         raise ValueError(f"the count {row['count']!r} is not a plain whole number, such as 1200.")
-    for names, typed in ((table.players, row[first]), (table.opponents, row[second])):
+    names = []
+    for typed in (row[first], row[second]):
         spellings = table.spellings.setdefault(name_key(typed), {})
         spellings[typed] = None
         names.append(next(iter(spellings)))
     if len(table.spellings) > MOST_PLAYERS:
         raise ValueError(f"there are too many players; the most is {MOST_PLAYERS:,}.")
-    table.scores.append(score)
-    table.counts.append(int(count[1].replace(" ", "")))
-    match, numbers = row.get("match"), table.match_numbers
-    table.matches.append(numbers.setdefault(match, len(numbers)) if match else -1)
+    table.add(names[0], names[1], score, int(count[1].replace(" ", "")), row.get("match"))
 
 
 @lru_cache(2**14)

@@ -1,116 +1,78 @@
 """Plays OLD and NEW, against each other or against a panel, until a sequential test decides."""
 
-import asyncio
-from collections import deque
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from pokeladder.battle.play.game import GAMES_IN_A_MATCH
 from pokeladder.battle.rules.deal import derive, draw
-from pokeladder.battle.rules.setup import Setup
 from pokeladder.battle.showdown.simulator import Simulator
 from pokeladder.rating.sequential import Comparison, Verdict
-from pokeladder.series.games import PlayedGame, Series
+from pokeladder.series.games import PlayedGame
+from pokeladder.series.schedule import Match, Schedule, Trial
 from pokeladder.series.scores import Tally
-from pokeladder.terminal.agent_arguments import Contender
+from pokeladder.series.study import Side, Study
 
 # How far play may run ahead of a long game, for each game at once. What is ahead may be wasted.
 TRIALS_AHEAD = 2
-
-
-@dataclass(frozen=True, slots=True)
-class Trial:
-    opponent: int | None
-    old: float
-    new: float
+OLD, NEW, PANEL = range(3)
 
 
 @dataclass
 class Trials:
     """A trial is a match between the two, or one match each on one deal against one of a panel."""
 
-    old: Contender
-    new: Contender
-    panel: list[Contender]
-    setup: Setup
-    seed: str
+    study: Study
+    # OLD, NEW and then the panel. The tally has them in the same order.
+    sides: list[Side]
     tally: Tally
     # Is given the trial's number, which of the two played ("" for both), and a game.
     on_game: Callable[[int, str, PlayedGame], None]
     test: Comparison = field(default_factory=Comparison)
-    begun: int = 0
-    finished: int = 0
-    _cost_of_finished: float = 0
+    # By series, its two sides' places.
+    _pairings: dict[str, tuple[int, int]] = field(default_factory=dict)
+    # For each unread match, its first side's share of the points.
+    _shares: defaultdict[Match, float] = field(default_factory=lambda: defaultdict(float))
+
+    @property
+    def panel(self) -> range:
+        return range(PANEL, len(self.sides))
 
     @property
     def games_in_a_trial(self) -> int:
         return GAMES_IN_A_MATCH * (2 if self.panel else 1)
 
     async def decide(
-        self,
-        simulator: Simulator,
-        bounds: tuple[float, float],
-        at_once: int,
-        most_games: int,
-        most_usd: float | None,
+        self, simulator: Simulator, bounds: tuple[float, float], most_games: int
     ) -> Verdict | None:
-        """The test takes trials in the order begun, or short games would have the first word."""
-        verdict: Verdict | None = None
-        unread: deque[asyncio.Task[Trial]] = deque()
-        try:
-            while True:
-                while unread and unread[0].done():
-                    trial = unread.popleft().result()
-                    verdict = verdict or self._read(trial, bounds)
-                while (
-                    not verdict
-                    and self.begun - self.finished < at_once
-                    and len(unread) < TRIALS_AHEAD * at_once
-                    and (self.begun + 1) * self.games_in_a_trial <= most_games
-                    and self._fits(most_usd)
-                ):
-                    unread.append(asyncio.create_task(self._play(simulator, self.begun)))
-                    self.begun += 1
-                if not unread:
-                    return verdict
-                playing = [task for task in unread if not task.done()]
-                for task in (await asyncio.wait(playing, return_when=asyncio.FIRST_COMPLETED))[0]:
-                    task.result()
-        finally:
-            for task in unread:
-                task.cancel()
-            await asyncio.gather(*unread, return_exceptions=True)
+        pairings = [(one, foe) for foe in self.panel for one in (OLD, NEW)] or [(OLD, NEW)]
+        for first, second in pairings:
+            self._pairings[name := f"{first}-{second}"] = first, second
+            await self.study.add(name, self.sides[first], self.sides[second])
 
-    def _read(self, trial: Trial, bounds: tuple[float, float]) -> Verdict | None:
-        if trial.opponent is None:
-            self.test.add_match(trial.new)
-        else:
-            self.test.add_deal(trial.opponent, trial.old, trial.new)
-        return self.test.verdict(*bounds)
+        def read(trial: Trial) -> bool:
+            shares = [self._shares.pop(match) for match in trial]
+            if self.panel:
+                self.test.add_deal(self._pairings[trial[0].series][1], *shares)
+            else:
+                self.test.add_match(1 - shares[0])
+            return bool(self.test.verdict(*bounds))
 
-    def _fits(self, most_usd: float | None) -> bool:
-        if most_usd is None or not self.begun:
-            return True
-        # Until one has finished, nobody knows what a trial costs.
-        if not self.finished:
-            return False
-        expected = self._cost_of_finished / self.finished * (self.begun - self.finished + 1)
-        return self.tally.usage.dollars_at_most + expected <= most_usd
+        trials = self._trials(most_games // self.games_in_a_trial)
+        ahead = TRIALS_AHEAD * self.study.terms.at_once
+        schedule = Schedule(trials, self._count, self.study.budget, read, ahead)
+        await self.study.play(simulator, schedule)
+        return self.test.verdict(*bounds) if self.test.trials else None
 
-    async def _play(self, simulator: Simulator, index: int) -> Trial:
-        opponent = draw(derive(self.seed, "panel", index), len(self.panel)) if self.panel else None
-        everyone = [self.old, self.new, *self.panel]
-        pairings = {"": (0, 1)}
-        if opponent is not None:
-            pairings = {"old": (0, 2 + opponent), "new": (1, 2 + opponent)}
-        shares, cost = [], 0.0
-        for role, (first, second) in pairings.items():
-            series, points = Series((everyone[first], everyone[second]), self.setup, self.seed), 0.0
-            async for game in series.play_match(simulator, index):
-                cost += self.tally.count(game, (first, second)).dollars_at_most
-                self.on_game(index, role, game)
-                points += game.result.points_for(game.sides[0])
-            shares.append(points / GAMES_IN_A_MATCH)
-        self.finished += 1
-        self._cost_of_finished += cost
-        return Trial(opponent, shares[0], shares[1] if self.panel else 1 - shares[0])
+    def _trials(self, count: int) -> Iterator[Trial]:
+        for deal in range(count):
+            if self.panel:
+                foe = PANEL + draw(derive(self.study.terms.seed, "panel", deal), len(self.panel))
+                yield [self.study.match(f"{one}-{foe}", deal) for one in (OLD, NEW)]
+            else:
+                yield [self.study.match(f"{OLD}-{NEW}", deal)]
+
+    def _count(self, match: Match, game: PlayedGame) -> None:
+        self.tally.count(game, pairing := self._pairings[match.series])
+        self._shares[match] += game.result.points_for(game.sides[0]) / GAMES_IN_A_MATCH
+        self.on_game(match.deal, ("old", "new")[pairing[0]] if self.panel else "", game)

@@ -4,7 +4,6 @@ import asyncio
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Sequence
 from dataclasses import dataclass, field, replace
-from math import ceil
 from typing import TypeVar
 
 from pokeladder.battle.base.errors import Shortage, UserError
@@ -24,8 +23,6 @@ from pokeladder.terminal.console import note, note_once
 
 Value = TypeVar("Value")
 
-# Enough for the simulator, the referee and the players each to have a batch in hand.
-QUICK_GAMES_AT_ONCE = 32
 LONGEST_WAIT_SECONDS = 30
 LONGEST_PROVIDER_WAIT_SECONDS = 300
 # A second apart, for each game.
@@ -57,21 +54,6 @@ class PlayedGame:
         return SIDES if self.number % 2 else SIDES[::-1]
 
 
-class Matches:
-    """The indexes of a series' matches, each given out once."""
-
-    def __init__(self, games: int) -> None:
-        self._next, self._count = 0, ceil(games / GAMES_IN_A_MATCH)
-
-    @property
-    def are_left(self) -> bool:
-        return self._next < self._count
-
-    async def take(self) -> int | None:
-        self._next += 1
-        return self._next - 1 if self._next <= self._count else None
-
-
 @dataclass(frozen=True, slots=True)
 class Series:
     contenders: tuple[Contender, Contender]
@@ -93,50 +75,23 @@ class Series:
         seats = (p for c in self.contenders for p in (c.player, c.player.partner) if p)
         return all(player.is_instant or player.is_quick() for player in seats)
 
-    async def play(
+    async def play_match(
         self,
         simulator: Simulator,
-        games: int,
-        at_once: int,
-        on_game: Callable[[PlayedGame], None],
-        take: Callable[[], Awaitable[int | None]] | None = None,
-        may_widen: bool = False,
-    ) -> None:
-        """`take` gives a match's index. If it `may_widen`, more are played at once while quick."""
-        take, playing, changed = take or Matches(games).take, 0, asyncio.Condition()
-
-        def has_room() -> bool:
-            return playing < at_once or self.is_quick
-
-        async def play_matches() -> None:
-            nonlocal playing
-            while True:
-                async with changed:
-                    await changed.wait_for(has_room)
-                    playing += 1
-                if (index := await take()) is not None:
-                    left = games - index * GAMES_IN_A_MATCH
-                    async for game in self.play_match(simulator, index, left):
-                        on_game(game)
-                async with changed:
-                    playing -= 1
-                    changed.notify_all()
-                if index is None:
-                    return
-
-        await together(play_matches, max(at_once, QUICK_GAMES_AT_ONCE * may_widen))
-
-    async def play_match(
-        self, simulator: Simulator, index: int, games: int = GAMES_IN_A_MATCH
+        index: int,
+        games: Sequence[int] = range(GAMES_IN_A_MATCH),
+        brought: list[Brought] | None = None,
     ) -> AsyncIterator[PlayedGame]:
-        brought = await self._teams_brought(simulator, index)
+        """A match that is resumed has only some of its `games` left, and has its teams."""
+        brought = brought or await self.teams_brought(simulator, index)
         fixtures = await self.fixtures(simulator, index, [one.packed for one in brought])
-        for number, fixture in enumerate(fixtures[:games], index * GAMES_IN_A_MATCH + 1):
+        for place in games:
+            number, fixture = index * GAMES_IN_A_MATCH + place + 1, fixtures[place]
             game = await self.play_fixture(simulator, number, fixture)
             faults = {side: b.fault for side, b in zip(game.sides, brought, strict=True) if b.fault}
             yield replace(game, faults=faults | game.faults)
 
-    async def _teams_brought(self, simulator: Simulator, index: int) -> list[Brought]:
+    async def teams_brought(self, simulator: Simulator, index: int) -> list[Brought]:
         if not self.setup.rules.own_teams:
             return [Brought(), Brought()]
         seated = dict(zip(SIDES, self.contenders, strict=True))

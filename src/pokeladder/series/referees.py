@@ -1,4 +1,4 @@
-"""Spreads a long series over the machine's cores.
+"""Spreads a study's games over the machine's cores.
 
 One referee keeps about two cores busy, with its simulator. While others stand idle, more are
 started, each a process with a simulator and players of its own. A match is the same on any of them.
@@ -10,15 +10,17 @@ import pickle
 import socket
 import sys
 import time
-from collections.abc import Awaitable, Callable
-from contextlib import AsyncExitStack, suppress
+from collections.abc import Sequence
+from contextlib import AsyncExitStack, aclosing, suppress
 from typing import Any
 
 import psutil
 
 from pokeladder.battle.base.errors import SimulatorError, Trouble, UserError
 from pokeladder.battle.showdown.simulator import Simulator
-from pokeladder.series.games import Matches, PlayedGame, Series
+from pokeladder.series.games import PlayedGame
+from pokeladder.series.schedule import Match, OnGame, Schedule
+from pokeladder.series.study import Side, Study, Terms
 
 LOOK_SECONDS = 2.0
 # A new simulator is slow at first, so it pays only if the series will last this much longer.
@@ -28,47 +30,76 @@ LEAST_IDLE_CORES = 0.7
 LEAST_OWN_SHARE = 0.4
 LEAST_FREE_BYTES = 2 * 2**30
 
-# Is pickled, and called in each referee. What it starts is closed with the stack.
-Opener = Callable[[AsyncExitStack], Awaitable[tuple[Simulator, Series]]]
+# What a referee is sent: by series, its sides and the id that its first match must come to have.
+Work = tuple[Terms, dict[str, tuple[Side, Side, str]]]
 
 
-async def play_on_all_cores(
+async def play_study(
     simulator: Simulator,
-    series: Series,
+    study: Study,
+    names: Sequence[str],
     games: int,
-    at_once: int,
-    on_game: Callable[[PlayedGame], None],
-    opener: Opener,
-) -> None:
-    matches, started, played = Matches(games), time.monotonic(), 0
+    on_game: OnGame,
+    on_all_cores: bool = True,
+) -> bool:
+    """Brings each of these series up to `games`. Returns False if the dollar cap came first."""
+    free = [name for name in names if all(c.is_instant for c in study.series[name].contenders)]
+    # One after the other, since games that keep the loop busy would inflate the others' latency.
+    for part in (free, [name for name in names if name not in free]):
+        if not await _play_part(simulator, study, part, games, on_game, on_all_cores):
+            return False
+    return True
 
-    def count(game: PlayedGame) -> None:
+
+async def _play_part(
+    simulator: Simulator,
+    study: Study,
+    names: list[str],
+    games: int,
+    on_game: OnGame,
+    on_all_cores: bool,
+) -> bool:
+    if not (wanted := study.count_missing(names, games)):
+        return True
+    series, started, played = {name: study.series[name] for name in names}, time.monotonic(), 0
+
+    def count(match: Match, game: PlayedGame) -> None:
         nonlocal played
         played += 1
-        on_game(game)
+        study.store(match, game)
+        on_game(match, game)
+
+    def is_quick() -> bool:
+        return all(one.is_quick for one in series.values())
+
+    schedule = Schedule(([match] for match in study.missing(names, games)), count, study.budget)
 
     async def recruit() -> None:
         # A Player may take its teams in turn, and each referee's copy would start from the first.
-        if series.setup.rules.own_teams and not all(c.is_instant for c in series.contenders):
+        # Nor would a referee know what the others spend.
+        is_free = all(c.is_instant for one in series.values() for c in one.contenders)
+        needs_one = study.terms.setup.rules.own_teams or study.budget
+        if not on_all_cores or (needs_one and not is_free):
             return
         for _ in range(len(_cores()) - 1):
-            while not (await _has_a_core_to_spare() and series.is_quick):
+            while not (await _has_a_core_to_spare() and is_quick()):
                 pass
-            seconds_left = (time.monotonic() - started) * (games - played) / max(played, 1)
-            if not matches.are_left or seconds_left < LEAST_SECONDS_LEFT:
+            seconds_left = (time.monotonic() - started) * (wanted - played) / max(played, 1)
+            if not schedule.has_more or seconds_left < LEAST_SECONDS_LEFT:
                 return
             is_playing = asyncio.Event()
-            work = (opener, series.match_id(0), games, at_once)
-            group.create_task(_direct(work, matches, count, is_playing))
+            sides = {name: (*study.sides[name], one.match_id(0)) for name, one in series.items()}
+            group.create_task(_direct((study.terms, sides), schedule, is_playing))
             await is_playing.wait()
 
     try:
         async with asyncio.TaskGroup() as group:
             recruiting = group.create_task(recruit())
-            await series.play(simulator, games, at_once, count, matches.take, may_widen=True)
+            await study.play(simulator, schedule, is_quick if on_all_cores else None)
             recruiting.cancel()
     except ExceptionGroup as failures:
         raise failures.exceptions[0] from None
+    return not schedule.met_the_cap
 
 
 def _cores() -> list[int]:
@@ -89,12 +120,7 @@ async def _has_a_core_to_spare() -> bool:
     )
 
 
-async def _direct(
-    work: tuple[Opener, str, int, int],
-    matches: Matches,
-    on_game: Callable[[PlayedGame], None],
-    is_playing: asyncio.Event,
-) -> None:
+async def _direct(work: Work, schedule: Schedule, is_playing: asyncio.Event) -> None:
     """Starts a referee, and hands it matches until there are none."""
     ours, theirs = socket.socketpair()
     with theirs:
@@ -105,13 +131,15 @@ async def _direct(
     try:
         _send(outbox, work)
         while (message := await _receive(inbox)) != "done":
-            if isinstance(message, PlayedGame):
-                on_game(message)
+            if isinstance(message, tuple):
+                schedule.count(*message)
+            elif isinstance(message, Match):
+                schedule.end(message)
             elif isinstance(message, Exception):
                 raise message
             else:
                 is_playing.set()
-                _send(outbox, await matches.take())
+                _send(outbox, await schedule.take())
     except (asyncio.IncompleteReadError, ConnectionError):
         raise SimulatorError("one of the processes that play the games has stopped") from None
     finally:
@@ -119,24 +147,37 @@ async def _direct(
         await process.wait()
 
 
+class _RemoteSchedule:
+    def __init__(self, outbox: asyncio.StreamWriter) -> None:
+        self._outbox, self.given = outbox, asyncio.Queue[Match | None]()
+
+    async def take(self) -> Match | None:
+        _send(self._outbox, "next")
+        return await self.given.get()
+
+    def count(self, match: Match, game: PlayedGame) -> None:
+        _send(self._outbox, (match, game))
+
+    def end(self, match: Match) -> None:
+        _send(self._outbox, match)
+
+
 async def _referee() -> None:
     """Ends when its stdin, a socket, closes."""
     inbox, outbox = await asyncio.open_connection(sock=socket.socket(fileno=os.dup(0)))
-    opener, first_match, games, at_once = await _receive(inbox)
-    given = asyncio.Queue[int | None]()
-
-    async def take() -> int | None:
-        _send(outbox, "next")
-        return await given.get()
+    terms, sides = await _receive(inbox)
+    schedule = _RemoteSchedule(outbox)
 
     async def play() -> None:
         try:
             async with AsyncExitStack() as stack:
-                simulator, series = await opener(stack)
-                assert series.match_id(0) == first_match
-                await series.play(
-                    simulator, games, at_once, lambda g: _send(outbox, g), take, may_widen=True
-                )
+                simulator = await Simulator.start(terms.setup.rules.engine)
+                await stack.enter_async_context(aclosing(simulator))
+                study = Study(terms, stack)
+                for name, (first, second, first_match) in sides.items():
+                    assert (await study.add(name, first, second)).match_id(0) == first_match
+                series = study.series.values()
+                await study.play(simulator, schedule, lambda: all(s.is_quick for s in series))
             _send(outbox, "done")
         except (UserError, SimulatorError, Trouble) as error:
             _send(outbox, error)
@@ -146,7 +187,7 @@ async def _referee() -> None:
     playing = asyncio.create_task(play())
     with suppress(asyncio.IncompleteReadError, ConnectionError):
         while True:
-            given.put_nowait(await _receive(inbox))
+            schedule.given.put_nowait(await _receive(inbox))
     playing.cancel()
     with suppress(asyncio.CancelledError):
         await playing

@@ -52,9 +52,8 @@ class Tally:
     def usage(self) -> UsageTotal:
         return sum((score.usage for score in self.players), UsageTotal())
 
-    def count(self, game: PlayedGame, players: tuple[int, int] = (0, 1)) -> UsageTotal:
-        """Returns what the game used."""
-        winner, used = game.result.winner, UsageTotal()
+    def count(self, game: PlayedGame, players: tuple[int, int] = (0, 1)) -> None:
+        winner = game.result.winner
         self.best_of = game.log.rules.best_of
         self.games += 1
         self.draws += winner is None
@@ -66,9 +65,7 @@ class Tally:
             for log in game.logs:
                 score.autopilots += sum(d.source == "autopilot" for d in log.asked(side))
                 score.forfeits += log.has_forfeited(side)
-                score.usage += (usage := score.contender.usage(log, side))
-                used += usage
-        return used
+                score.usage += score.contender.usage(log, side)
 
     def document(self, bots_cost: float | None = None) -> dict[str, Any]:
         counts = {name: getattr(self, name) for name in ("format", "seed", "games", "draws")}

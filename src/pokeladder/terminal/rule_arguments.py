@@ -14,6 +14,7 @@ from pokeladder.battle.rules.teams import Team, all_notes, read_team_files
 from pokeladder.battle.showdown import engines
 from pokeladder.battle.showdown.install import ENGINE_VERSION
 from pokeladder.battle.showdown.simulator import Simulator
+from pokeladder.ladder.config.limits import MOST_DOLLARS
 from pokeladder.terminal.console import add_at_once_argument, note, number
 
 
@@ -109,6 +110,23 @@ def add_series_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--out", type=Path, metavar="DIR", help="write each game's log here")
     add_at_once_argument(parser, remark="; `play` takes more if no agent keeps it waiting")
+
+
+def add_folder_arguments(parser: argparse.ArgumentParser) -> None:
+    """For a study that can be resumed. Call it after those of the rules."""
+    parser.add_argument("--seed", metavar="S", help="(default: the folder's, or a new one)")
+    add_at_once_argument(parser, remark="; more, and on all cores, if no agent keeps it waiting")
+    # A folder stays with its engine when our pin moves.
+    parser.set_defaults(engine=None, games_at_once=None)
+
+
+def add_cost_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--max-cost",
+        type=number(float, 0, MOST_DOLLARS),
+        metavar="DOLLARS",
+        help="begin no game that is expected to take the reported cost past this",
+    )
 
 
 def add_team_argument(parser: argparse.ArgumentParser, flag: str, whose: str) -> None:

@@ -8,14 +8,15 @@ from pokeladder.battle.base.errors import UserError
 from pokeladder.battle.play.log import dump_log
 from pokeladder.bots.arguments import AGENT_HELP
 from pokeladder.files.log_folder import require_writable, save
-from pokeladder.ladder.config.limits import MOST_DOLLARS
 from pokeladder.rating.sequential import Verdict
+from pokeladder.series.budget import Budget
 from pokeladder.series.comparison import Trials
 from pokeladder.series.games import PlayedGame
 from pokeladder.series.scores import Tally
-from pokeladder.terminal.agent_arguments import contender
+from pokeladder.series.study import Side, Study, Terms
 from pokeladder.terminal.console import note, number, progress, report
 from pokeladder.terminal.rule_arguments import (
+    add_cost_argument,
     add_rule_arguments,
     add_series_arguments,
     add_team_argument,
@@ -53,12 +54,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--max-games", type=number(int, 4), default=2000, metavar="N", help="(default: %(default)s)"
     )
-    parser.add_argument(
-        "--max-cost",
-        type=number(float, 0, MOST_DOLLARS),
-        metavar="DOLLARS",
-        help="begin no game that is expected to take the reported cost past this",
-    )
+    add_cost_argument(parser)
     add_team_argument(parser, "--team-a", "OLD's")
     add_team_argument(parser, "--team-b", "NEW's")
     add_series_arguments(parser)
@@ -85,18 +81,22 @@ async def _compare(arguments: argparse.Namespace) -> tuple[Trials, Verdict | Non
 
     async with AsyncExitStack() as stack:
         simulator, setup = await start(arguments, stack)
-        teams_a = await given_teams(simulator, setup, arguments.team_a)
-        teams_b = await given_teams(simulator, setup, arguments.team_b)
-        at_once, named = arguments.games_at_once, [arguments.old, arguments.new, *arguments.against]
-        everyone = [await contender(agent, setup.rules.format, at_once, stack) for agent in named]
-        everyone[:2] = everyone[0].given(teams_a), everyone[1].given(teams_b)
-        tally = Tally(setup.rules.format, arguments.seed, everyone)
-        trials = Trials(everyone[0], everyone[1], everyone[2:], setup, tally.seed, tally, on_game)
+        sides = [
+            Side(agent, role, teams=tuple(await given_teams(simulator, setup, paths)))
+            for agent, role, paths in (
+                (arguments.old, "old", arguments.team_a),
+                (arguments.new, "new", arguments.team_b),
+                *((agent, "panel", []) for agent in arguments.against),
+            )
+        ]
+        budget = None if arguments.max_cost is None else Budget(arguments.max_cost)
+        study = Study(Terms(setup, arguments.seed, arguments.games_at_once), stack, budget)
+        everyone = [await study.contender(side) for side in sides]
+        trials = Trials(study, sides, Tally(setup.rules.format, arguments.seed, everyone), on_game)
         bounds = (-arguments.margin, 0) if arguments.no_worse else (0, arguments.margin)
         bar = stack.enter_context(progress(None, setup.rules.unit))
         try:
-            limits = at_once, arguments.max_games, arguments.max_cost
-            return trials, await trials.decide(simulator, bounds, *limits)
+            return trials, await trials.decide(simulator, bounds, arguments.max_games)
         except BaseException:
             if trials.test.trials:
                 note(f"Stopped after {_results(arguments, trials, None)[1]}")

@@ -2,14 +2,11 @@ import argparse
 import asyncio
 import json
 import secrets
+from collections.abc import Sequence
 from contextlib import AsyncExitStack
 from dataclasses import asdict, replace
-from functools import partial
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
-from pokeladder.battle.base.errors import UserError
 from pokeladder.battle.base.seats import TWO_AGAINST_TWO
 from pokeladder.battle.play.game import GAMES_IN_A_MATCH
 from pokeladder.battle.play.log import GameLog
@@ -18,16 +15,20 @@ from pokeladder.battle.showdown.install import ENGINE_VERSION
 from pokeladder.battle.showdown.simulator import Simulator
 from pokeladder.bots.arguments import AGENT_HELP
 from pokeladder.bots.reference import DEFAULT_ANCHOR
+from pokeladder.bots.remote.protocol import DEFAULT_GAMES_AT_ONCE
 from pokeladder.files.log_folder import save
 from pokeladder.files.study_folder import FINDINGS, StudyFolder
 from pokeladder.series.findings import Findings, Games, findings
-from pokeladder.series.games import Series, together
+from pokeladder.series.games import PlayedGame
 from pokeladder.series.plot import plot
-from pokeladder.terminal.agent_arguments import contender, team
-from pokeladder.terminal.console import add_at_once_argument, note, number, progress, report
+from pokeladder.series.referees import play_study
+from pokeladder.series.schedule import Match
+from pokeladder.series.study import Side, Study, Terms
+from pokeladder.terminal.console import note, number, progress, report
 from pokeladder.terminal.rule_arguments import (
     add_clock_arguments,
     add_engine_argument,
+    add_folder_arguments,
     add_talk_arguments,
     start,
 )
@@ -58,13 +59,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="DIR",
         help="for the games, the findings and the plot (default: %(default)s)",
     )
-    parser.add_argument("--seed", metavar="S", help="(default: the folder's, or a new one)")
-    add_at_once_argument(parser)
     rules = parser.add_argument_group("rules")
     add_engine_argument(rules)
     add_clock_arguments(rules)
     add_talk_arguments(rules)
-    parser.set_defaults(format=TWO_AGAINST_TWO, teams=[], engine=None)
+    add_folder_arguments(parser)
+    parser.set_defaults(format=TWO_AGAINST_TWO, teams=[])
     parser.epilog = (
         "The same command resumes it, or adds deals or modes. No answer is bought twice."
     )
@@ -72,76 +72,59 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     folder = StudyFolder(arguments.out)
-    try:
-        with FileLock(folder.path / ".lock", timeout=0):
-            found = asyncio.run(_experiment(arguments, folder))
-    except Timeout:
-        raise UserError(f"Another experiment is running in {folder.path}.") from None
-    save(folder.path / FINDINGS, json.dumps(asdict(found), indent=2).encode())
-    save(picture := folder.path / "findings.png", plot(found))
+    with folder.locked():
+        found = asyncio.run(_experiment(arguments, folder))
+        save(folder.path / FINDINGS, json.dumps(asdict(found), indent=2).encode())
+        save(picture := folder.path / "findings.png", plot(found))
     report(arguments, asdict(found), f"{found}\n\nThe plot is {picture}")
 
 
 async def _experiment(arguments: argparse.Namespace, folder: StudyFolder) -> Findings:
-    seed = arguments.seed or (folder.settings() or {}).get("seed") or secrets.token_hex(16)
-    # A folder stays with its engine when our pin moves.
-    arguments.engine = arguments.engine or (folder.settings() or {}).get("engine", ENGINE_VERSION)
+    stored = folder.settings() or {}
+    seed = arguments.seed or stored.get("seed") or secrets.token_hex(16)
+    arguments.engine = arguments.engine or stored.get("engine", ENGINE_VERSION)
     async with AsyncExitStack() as stack:
         simulator, setup = await start(arguments, stack)
-        at_once = arguments.games_at_once
-        opened = partial(contender, format_id=TWO_AGAINST_TWO, at_once=at_once, stack=stack)
-        first, foe = await opened(arguments.agent), await opened(arguments.against)
-        second = await opened(arguments.partner) if arguments.partner else None
-        roles = {"agent": first, "partner": second, "opponent": foe}
-        named = {role: c and [c.player.name, c.player.version] for role, c in roles.items()}
-        folder.begin({**named, "seed": seed, **asdict(setup.rules)})
-        series = {
-            str(mode): Series(
-                (team(first, None if mode == "solo" else second, mode), foe),
-                *(setup, seed, folder.journal),
-            )
-            for mode in MODES
-            if mode in arguments.modes
-        }
-        games = await _play(simulator, series, arguments.deals, at_once, folder)
-        teams = {mode: one.contenders[0] for mode, one in series.items()}
-        return findings(team(first, second, None).name, foe.name, seed, games, teams)
+        at_once = arguments.games_at_once or DEFAULT_GAMES_AT_ONCE
+        study = Study(Terms(setup, seed, at_once, folder), stack)
+        ours = Side(arguments.agent, "agent", arguments.partner)
+        theirs = Side(arguments.against, "opponent")
+        both, foe = await study.contender(ours), await study.contender(theirs)
+        roles = {"agent": both.player, "partner": both.player.partner, "opponent": foe.player}
+        named = {role: one and [one.name, one.version] for role, one in roles.items()}
+        settings = {**named, "seed": seed, **asdict(setup.rules)}
+        if stored:
+            folder.require_same(stored, settings)
+        else:
+            folder.begin(settings)
+        for mode in MODES:
+            if mode in arguments.modes:
+                partner = None if mode == "solo" else ours.partner
+                await study.add(mode, replace(ours, partner=partner, talk=mode), theirs)
+        games = await _play(simulator, study, arguments)
+        teams = {mode: one.contenders[0] for mode, one in study.series.items()}
+        return findings(both.name, foe.name, seed, games, teams)
 
 
-def _without_lines(log: GameLog) -> GameLog:
-    """Every game is held until the end, and the findings do not read its lines."""
-    return replace(log, log=[], input_log=[])
+async def _play(simulator: Simulator, study: Study, arguments: argparse.Namespace) -> Games:
+    modes, games = [*study.series], GAMES_IN_A_MATCH * arguments.deals
+    logs: dict[tuple[str, int], GameLog] = {}
 
-
-async def _play(
-    simulator: Simulator,
-    series: dict[str, Series],
-    deals: int,
-    at_once: int,
-    folder: StudyFolder,
-) -> Games:
-    numbers = range(1, GAMES_IN_A_MATCH * deals + 1)
-    # Deal by deal, so that the modes stay level if it is stopped.
-    wanted = [(mode, number) for number in numbers for mode in series]
-    logs: dict[tuple[str, int], GameLog] = {
-        place: _without_lines(log) for place in wanted if (log := folder.game(*place))
-    }
-    left = iter([place for place in wanted if place not in logs])
-
-    async def play_games() -> None:
-        for mode, game in left:
-            deal, seat = divmod(game - 1, GAMES_IN_A_MATCH)
-            fixture = (await series[mode].fixtures(simulator, deal))[seat]
-            log = (await series[mode].play_fixture(simulator, game, fixture)).log
-            folder.store(mode, game, log)
-            logs[mode, game] = _without_lines(log)
+    def keep(mode: str, number: int, game: Sequence[GameLog]) -> None:
+        if mode in modes and number <= games:
+            # Every game is held until the end, and the findings do not read its lines.
+            logs[mode, number] = replace(game[-1], log=[], input_log=[])
             bar.update()
 
-    try:
-        with progress(len(wanted), "game") as bar:
-            bar.update(len(logs))
-            await together(play_games, at_once)
-    except BaseException:
-        note(f"Stopped after {len(logs)} of {len(wanted)} games. The same command resumes it.")
-        raise
-    return {mode: [(logs[mode, n], logs[mode, n + 1]) for n in numbers[::2]] for mode in series}
+    def on_game(match: Match, game: PlayedGame) -> None:
+        keep(match.series, game.number, game.logs)
+
+    with progress(wanted := len(modes) * games, "game") as bar:
+        study.resume(keep)
+        try:
+            await play_study(simulator, study, modes, games, on_game, not arguments.games_at_once)
+        except BaseException:
+            note(f"Stopped after {len(logs)} of {wanted} games. The same command resumes it.")
+            raise
+    firsts = range(1, games, GAMES_IN_A_MATCH)
+    return {mode: [(logs[mode, n], logs[mode, n + 1]) for n in firsts] for mode in modes}

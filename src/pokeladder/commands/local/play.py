@@ -1,8 +1,6 @@
 import argparse
 import asyncio
 from contextlib import AsyncExitStack
-from dataclasses import dataclass
-from functools import partial
 from math import ceil
 from pathlib import Path
 
@@ -11,18 +9,16 @@ from pokeladder.battle.base.seats import TWO_AGAINST_TWO
 from pokeladder.battle.play.game import GAMES_IN_A_MATCH, game_id
 from pokeladder.battle.play.log import dump_log
 from pokeladder.battle.rules.sets import game_in_set
-from pokeladder.battle.rules.setup import Setup
-from pokeladder.battle.rules.talk import DEFAULT_MODE, MODES, Mode
-from pokeladder.battle.rules.teams import Team
+from pokeladder.battle.rules.talk import DEFAULT_MODE, MODES
 from pokeladder.battle.showdown.simulator import Simulator
-from pokeladder.battle.timing.garbage_collection import settle
 from pokeladder.bots.arguments import AGENT_HELP
 from pokeladder.bots.remote.protocol import DEFAULT_GAMES_AT_ONCE
 from pokeladder.files.log_folder import require_writable, save
 from pokeladder.series.games import PlayedGame, Series
-from pokeladder.series.referees import play_on_all_cores
+from pokeladder.series.referees import play_study
+from pokeladder.series.schedule import Match
 from pokeladder.series.scores import Tally
-from pokeladder.terminal.agent_arguments import contender, team
+from pokeladder.series.study import Side, Study, Terms
 from pokeladder.terminal.console import note, number, progress, report
 from pokeladder.terminal.rule_arguments import (
     add_rule_arguments,
@@ -71,49 +67,26 @@ async def _play(arguments: argparse.Namespace) -> Tally:
             raise UserError(f"Partners and talk need --format {TWO_AGAINST_TWO}.")
         at_once = arguments.games_at_once or DEFAULT_GAMES_AT_ONCE
         at_once = min(at_once, ceil(arguments.games / GAMES_IN_A_MATCH))
-        sides = [*zip(arguments.agents, partners, talks, strict=True)]
         paths = arguments.team_a, arguments.team_b
-        teams = [await given_teams(simulator, setup, each) for each in paths]
-        plan = _Plan(sides, teams, setup, arguments.seed, at_once)
-        return await _run_series(simulator, await plan.series(stack), plan, arguments)
-
-
-@dataclass(frozen=True, slots=True)
-class _Plan:
-    """All that another process needs to play the same series."""
-
-    # Each agent, with its partner and their talk.
-    sides: list[tuple[str, str | None, Mode | None]]
-    teams: list[list[Team]]
-    setup: Setup
-    seed: str
-    at_once: int
-
-    async def series(self, stack: AsyncExitStack) -> Series:
-        format_id = self.setup.rules.format
-        opened = partial(contender, format_id=format_id, at_once=self.at_once, stack=stack)
         first, second = [
-            team(await opened(agent), await opened(partner) if partner else None, talk).given(teams)
-            for (agent, partner, talk), teams in zip(self.sides, self.teams, strict=True)
+            Side(agent, role, partner, talk, tuple(await given_teams(simulator, setup, each)))
+            for agent, role, partner, talk, each in zip(
+                arguments.agents, "ab", partners, talks, paths, strict=True
+            )
         ]
-        settle()
-        return Series((first, second), self.setup, self.seed)
-
-    async def open(self, stack: AsyncExitStack) -> tuple[Simulator, Series]:
-        simulator = await Simulator.start(self.setup.rules.engine)
-        stack.push_async_callback(simulator.aclose)
-        return simulator, await self.series(stack)
+        study = Study(Terms(setup, arguments.seed, at_once), stack)
+        return await _run_series(simulator, study, await study.add("", first, second), arguments)
 
 
 async def _run_series(
-    simulator: Simulator, series: Series, plan: _Plan, arguments: argparse.Namespace
+    simulator: Simulator, study: Study, series: Series, arguments: argparse.Namespace
 ) -> Tally:
     games, out = arguments.games, arguments.out
     tally = Tally(series.setup.rules.format, series.seed, list(series.contenders))
     if out:
         _prepare_folder(out, series)
 
-    def on_game(game: PlayedGame) -> None:
+    def on_game(_: Match, game: PlayedGame) -> None:
         for log in game.logs if out else ():
             save(out / _file_name(game.number, log.game_id), dump_log(log))
         tally.count(game)
@@ -121,10 +94,7 @@ async def _run_series(
 
     try:
         with progress(games, series.setup.rules.unit) as bar:
-            if arguments.games_at_once:
-                await series.play(simulator, games, plan.at_once, on_game)
-            else:
-                await play_on_all_cores(simulator, series, games, plan.at_once, on_game, plan.open)
+            await play_study(simulator, study, [""], games, on_game, not arguments.games_at_once)
     except BaseException:
         if tally.games:
             note(f"Stopped after {tally}")
