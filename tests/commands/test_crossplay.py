@@ -88,7 +88,7 @@ def test_agents_are_added_dropped_and_reordered_and_no_game_is_played_again(cros
 
 
 @pytest.mark.stack
-@pytest.mark.parametrize("format_id", ["gen9ou", "gen9vgc2025regibo3"])
+@pytest.mark.parametrize("format_id", ["gen9ou", "gen9championsvgc2026regmbbo3"])
 def test_it_resumes_where_it_was_killed_and_buys_no_answer_twice(
     crossplay, serve, tmp_path, format_id
 ):
@@ -96,7 +96,7 @@ def test_it_resumes_where_it_was_killed_and_buys_no_answer_twice(
 
     def decide(message):
         # In the second game of the match, or of its second set.
-        if message["game_id"].endswith("-2-2" if is_a_set else "-2") and message["turn"] == 2:
+        if message["game_id"].endswith("-2-2" if is_a_set else "-2") and message["turn"] == 1:
             reached.set()
             killed.wait()
         return paid(0.01)(message)

@@ -83,13 +83,11 @@ def test_names_stay_text_in_latex(out):
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="LaTeX is not needed to develop")
 def test_the_latex_compiles_within_the_page(out):
     paper = r"\documentclass{article}\usepackage{booktabs,graphicx}\begin{document}"
-    paper += (
-        r"\input{tables}\input{methods}\includegraphics[width=\linewidth]{figure}\end{document}"
-    )
+    paper += r"\input{tables}\input{methods}\par\includegraphics[width=9cm]{figure}\end{document}"
     (out / "paper.tex").write_text(paper)
     command = ["pdflatex", "-halt-on-error", "-no-shell-escape", "paper"]
     done = subprocess.run(command, cwd=out, stdin=subprocess.DEVNULL, capture_output=True)
-    assert done.returncode == 0, done.stdout
+    assert done.returncode == 0 and b"Overfull" not in done.stdout, done.stdout
 
 
 def play_rounds(agents, scores, most_games=2000):

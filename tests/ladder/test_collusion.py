@@ -1,5 +1,7 @@
 """Feeders, and many versions of one agent."""
 
+import json
+
 import pytest
 
 from pokeladder.ladder.agents.lifecycle import record_hello
@@ -87,6 +89,21 @@ def test_a_bundle_says_who_is_out_of_the_fit_and_verifies(ladder, placed, admin_
     (tmp_path / "bundle.zip").write_bytes(b"".join(stream_bundle(fresh(ladder))))
     verdict = pokeladder("verify", tmp_path).stdout
     assert verdict == "32 games replayed exactly, and 5 ratings refitted exactly.\n"
+
+
+def test_rate_gives_a_bundle_the_ratings_of_its_board(
+    ladder, placed, record, admin_client, tmp_path
+):
+    Ladder.objects.update(anchor=record(enter(ladder, "honest", version="1", matches=4), [1, 1, 0]))
+    exclude(admin_client, placed("feeder"), REASON)
+    (tmp_path / "bundle.zip").write_bytes(b"".join(stream_bundle(fresh(ladder))))
+    done = pokeladder("rate", tmp_path / "bundle.zip", "--json")
+    found, shown = json.loads(done.stdout), board(admin_client)
+    assert found["anchor"] == "honest@1" and "'feeder' are left out" in done.stderr
+    rated = {name: row for name, row in shown.items() if row["rating"] is not None}
+    for figure in ("rating", "low", "high"):
+        ours = {row["name"].partition("@")[0]: row[figure] for row in found["ratings"]}
+        assert ours == pytest.approx({name: row[figure] for name, row in rated.items()}, abs=0.1)
 
 
 def test_a_new_version_is_no_way_back_into_the_fit(placed, admin_client):

@@ -61,7 +61,7 @@ def latex(text: str) -> str:
 def _latex_word(word: str) -> str:
     """A long one, such as a URL, may break after a sign, or else every so often."""
     pieces = re.findall(r"\w{0,11}\W|\w{1,12}", word) if len(word) > LONGEST_ON_A_LINE else [word]
-    return r"\allowbreak{}".join("".join(map(_latex_letter, piece)) for piece in pieces)
+    return r"\hspace{0pt plus 0.5em}".join("".join(map(_latex_letter, piece)) for piece in pieces)
 
 
 def _latex_letter(letter: str) -> str:
