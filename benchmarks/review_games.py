@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import combinations
 from pathlib import Path
 
+from pokeladder.battle.play.game import GAMES_IN_A_MATCH
 from pokeladder.battle.play.log import GameLog, dump_log, parse_log
 from pokeladder.battle.rules.rules import Rules
 from pokeladder.battle.rules.setup import prepare
@@ -65,7 +66,8 @@ async def logs_of(simulator: Simulator, batch: Batch, kept: Path) -> list[GameLo
                 *(contender(agent, batch.format, 1, stack) for agent in batch.agents)
             )
             series = Series((one, other), setup, seed)
-            await series.play(simulator, batch.games, 1, lambda game: logs.append(game.log))
+            for deal in range(batch.games // GAMES_IN_A_MATCH):
+                logs += [game.log async for game in series.play_match(simulator, deal)]
         kept.mkdir(exist_ok=True)
         file.write_bytes(gzip.compress(b"\n".join(map(dump_log, logs))))
     return [parse_log(line) for line in gzip.decompress(file.read_bytes()).splitlines()]

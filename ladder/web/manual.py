@@ -27,6 +27,7 @@ CONTENTS = {
         "sets",
         "teams",
         "compare",
+        "crossplay",
         "situations",
         "review",
         "rollouts",

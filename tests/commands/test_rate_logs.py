@@ -41,8 +41,8 @@ def test_logs_rate_as_their_table_does_and_nothing_counts_twice(log, rate):
     expected = rate({"table.csv": table}, "table.csv")
     assert rate({"all.jsonl": b"\n".join(logs)}, "all.jsonl") == expected
     files = {f"{n}.json": one for n, one in enumerate([*logs, logs[0], log("m3-1", "a", "a")])}
-    found, notes = rate(files)
-    assert found == expected[0]
+    found, notes = rate(files | {"final.json": log("m4-1", "c", "a", knockout=True)})
+    assert found == expected[0] and "knockout are left out: 1" in notes
     assert "already counted are left out: 1" in notes and "itself are left out: 1" in notes
     assert rate({}, "2.json")[0]["games"] == 1
 

@@ -49,12 +49,15 @@ def read_results(path: Path, on_log: Callable[[GameLog], object]) -> LoggedResul
     manifest = read_manifest(path)
     found = LoggedResults(Table(), manifest.anchor if manifest else None)
     games: list[tuple[str, _Player, _Player, float]] = []
-    seen, repeats, first = set[bytes](), 0, None
+    seen, repeats, knockouts, first = set[bytes](), 0, 0, None
     unfinished, finished = set[str](), set[str]()
     for entry in read_logs(path, whole=False):
         if entry.problem:
             raise UserError(f"{entry.source}: {entry.problem}")
         if not (log := entry.log):
+            continue
+        if log.knockout:
+            knockouts += 1
             continue
         first = first or (entry.source, log.rules)
         _require_same_rules(*first, entry.source, log.rules)
@@ -75,6 +78,7 @@ def read_results(path: Path, on_log: Callable[[GameLog], object]) -> LoggedResul
     left_out = {
         "Copies of games that were already counted": repeats,
         "Games of an agent against itself": alone,
+        "Games of a knockout": knockouts,
         "Unfinished sets": len(unfinished - finished),
     }
     found.notes = [f"{what} are left out: {count}." for what, count in left_out.items() if count]
