@@ -112,6 +112,7 @@ async def measure(kept: Path, write: bool, others: list[str]) -> None:
             refitted[kind] = {"format": format_id, "weights": weights, "habits": habits}
             samples[f"{kind}: the four bots"] = await logs_of(games.held_out(format_id))
             samples[f"{kind}: poke-env's players"] = await logs_of(games.of_poke_env(format_id))
+            samples[f"{kind}: two rungs"] = await logs_of(games.of_rungs(format_id))
             samples[f"{kind}: `lookahead`"] = lookaheads
         if write:
             FITTED.write_text(json.dumps(refitted, indent=2) + "\n")

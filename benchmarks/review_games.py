@@ -47,6 +47,10 @@ def of_poke_env(format_id: str) -> list[Batch]:
     return [Batch(format_id, (SIMPLE, other), 100, "held-out") for other in (POWER, SIMPLE)]
 
 
+def of_rungs(format_id: str) -> list[Batch]:
+    return [Batch(format_id, ("blunder-50", "blunder-25"), 100, "held-out")]
+
+
 def of_lookahead(format_id: str) -> list[Batch]:
     return [Batch(format_id, ("lookahead", SIMPLE), 40, "held-out")]
 
