@@ -137,9 +137,12 @@ def _habit(
     more = [_excess(times, chances, t, c) for t, c in others.values()]
     fewer = [_excess(chances - times, chances, c - t, c) for t, c in others.values()]
     # Switching can be too much or too little, and a rate between the other two is neither.
-    if any(more) and (name != "switch" or not any(fewer)):
+    is_between = len({habit.rate > t / c for t, c in others.values()}) > 1
+    if name == "switch" and is_between:
+        return 0, habit
+    if any(more):
         return kind.weight * fmean(more), replace(habit, finding=f"{kind.label}: {figures}")
-    if name == "switch" and any(fewer) and not any(more):
+    if name == "switch" and any(fewer):
         finding = f"Seldom switches out: {figures}"
         return STAYING_WEIGHT * fmean(fewer), replace(habit, finding=finding, examples=[])
     return 0, habit

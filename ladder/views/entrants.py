@@ -9,6 +9,7 @@ from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.http import content_disposition_header
 
+from pokeladder.battle.records.bundle import entrant_label
 from pokeladder.battle.rules.own_teams import MOST_TEAMS
 from pokeladder.battle.showdown import engines
 from pokeladder.bots.review.game import NOT_2V2
@@ -92,7 +93,7 @@ def _review(shown: Entrant, own: Standing, rows: list[Standing]) -> dict[str, ob
     review = reviews.of_entrant(shown, [row.id for row in above], ask=can_play)
     return {
         "review": review,
-        "above": [f"{row.name} {row.version or ''}".strip() for row in above],
+        "above": [entrant_label(row.name, row.version) for row in above],
         "costliest": [(each, advised(each.advice)) for each in review.summary.costliest],
     }
 

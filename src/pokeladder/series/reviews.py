@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pokeladder.battle.base.errors import MissingEngine, UserError
 from pokeladder.battle.base.seats import SIDES
 from pokeladder.battle.play.log import GameLog
+from pokeladder.battle.records.bundle import entrant_label
 from pokeladder.battle.records.verify import verify_log
 from pokeladder.battle.rollouts.engines import MOST_ENGINES
 from pokeladder.battle.showdown.simulators import Simulators, installing_simulators
@@ -30,11 +31,7 @@ class Listed:
 
     @classmethod
     def of(cls, source: str, log: GameLog) -> "Listed":
-        players = {
-            p.side: f"{p.name}@{p.version}" if p.version else p.name
-            for p in log.players
-            if p.side in SIDES
-        }
+        players = {p.side: entrant_label(p.name, p.version) for p in log.players if p.side in SIDES}
         if len(players) < len(SIDES):
             raise UserError(f"{source}: {log.game_id} does not name its players.")
         return cls(log.game_id, source, players, log.points_for("p1"))
