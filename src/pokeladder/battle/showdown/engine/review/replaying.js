@@ -15,7 +15,11 @@ module.exports = ({ Battle }) => {
     for (let turn = 0;;) {
       if (battle.turn > turn && !battle.ended) {
         turn = battle.turn;
+        // Even a look at a position can draw on its dice, to break a tie between two effects.
+        const { prng } = battle;
+        battle.prng = prng.clone();
         yield { battle, choices };
+        battle.prng = prng;
       }
       if (!choices.length) return;
       battle.choose(...choices.shift());
