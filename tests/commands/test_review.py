@@ -31,6 +31,7 @@ def test_those_above_are_those_that_these_games_rate_higher():
     assert [players_above(games, name) for name in "abcd"] == [[], ["a"], ["a", "b"], []]
 
 
+@pytest.mark.stack
 def test_mistakes_are_named(tmp_path, real_games):
     assert "no game logs" in pokeladder("review", tmp_path).stderr
     log = real_games["p1"]

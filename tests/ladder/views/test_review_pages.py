@@ -15,6 +15,7 @@ from pokeladder.ladder.models import Game, GameReview, Match
 from pokeladder.ladder.replays.graph import outline_of
 from pokeladder.ladder.unrated import reviews
 from pokeladder.worker.queue.unrated import claim_review
+from tests.support.competitions import Cup
 from tests.support.lanes import enter, fresh, lane_running
 
 ADVICE = Advice("move 1", "Use <b>Splash</b>", False, "move 2", "Use Surf", 0.8, 0.2)
@@ -69,11 +70,35 @@ def test_an_entrants_page_heads_with_its_flaw_and_links_its_costliest(ladder, re
 def test_nothing_is_reviewed_of_a_game_that_is_not_public(ladder, record, client):
     entrant = record(enter(ladder, "agent"), [True] * 2)
     secret = Game.objects.latest("number")
-    Game.objects.filter(pk=secret.pk).update(number=None)
+    Game.objects.filter(match=secret.match).update(number=None)
+    Match.objects.filter(pk=secret.match_id).update(state=Match.State.RUNNING)
     assert client.get(secret.get_absolute_url()).status_code == 404
     text(client, entrant.get_absolute_url())
-    assert GameReview.objects.count() == 3
+    assert GameReview.objects.count() == 2
     assert not GameReview.objects.filter(game=secret).exists()
+
+
+def test_nothing_is_reviewed_while_a_competition_holds_its_logs_back(
+    db, monkeypatch, real_games, client
+):
+    cup = Cup(monkeypatch, real_games["p1"], holds_back=True)
+    cup.qualify("first", "second")
+    assert 'id="review"' not in text(client, cup.entrants["second"].get_absolute_url())
+    assert client.get(Game.objects.first().get_absolute_url()).status_code == 403
+    assert not GameReview.objects.exists()
+
+
+def test_each_game_of_a_set_has_its_own_review(ladder, record):
+    entrant = record(enter(ladder, "agent"), [True])
+    game = Game.objects.earliest("number")
+    Game.objects.filter(pk=game.pk).update(set_winners="11", earlier_logs=game.compressed_log)
+    ids = fresh(game).game_ids
+    assert reviews.of_game(Game.find(Game.objects.all(), ids[0])) == (None, True)
+    made = [REVIEW.dump_json(Review(id, "singles", habits={"p1": {}})).decode() for id in ids]
+    GameReview.objects.filter(game=game).update(findings="\n".join(made), waiting=False)
+    shown = [Game.find(Game.objects.all(), id) for id in (*ids, game.pk)]
+    assert [reviews.of_game(each)[0].game_id for each in shown] == [*ids, ids[-1]]
+    assert reviews.of_entrant(entrant, [], ask=False).summary.games == 2
 
 
 @pytest.mark.parametrize("limit", ["MOST_AN_HOUR", "MOST_WAITING"])
