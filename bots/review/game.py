@@ -9,7 +9,7 @@ from pydantic import TypeAdapter
 from pokeladder.battle.base.errors import SimulatorError
 from pokeladder.battle.base.seats import SIDES
 from pokeladder.battle.play.log import GameLog
-from pokeladder.battle.records.review import rounds
+from pokeladder.battle.records.replaying import rounds
 from pokeladder.battle.rollouts.engines import in_a_thread
 from pokeladder.battle.showdown.install import ENGINE_VERSION
 from pokeladder.battle.showdown.simulator import Simulator

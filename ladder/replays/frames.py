@@ -7,7 +7,7 @@ from functools import lru_cache
 from pokeladder.battle.base.seats import SIDES
 from pokeladder.battle.play.asking import Decision
 from pokeladder.battle.play.log import GameLog, parse_log
-from pokeladder.battle.records.review import rounds
+from pokeladder.battle.records.replaying import rounds
 from pokeladder.battle.rules.talk import Message
 from pokeladder.battle.showdown.simulator import Simulator
 from pokeladder.battle.view.observation import Observation

@@ -4,7 +4,7 @@ import pytest
 
 from pokeladder.battle.play.agent import Answer, Player, Unreachable
 from pokeladder.battle.play.journal import Journal
-from pokeladder.battle.records.review import misrecorded
+from pokeladder.battle.records.replaying import misrecorded
 from pokeladder.battle.records.verify import verify_log
 from tests.support.games import asked, play
 

@@ -9,8 +9,8 @@ from pokeladder.battle.play.agent import RESIGNED, Answer, GaveUp, Player, Unrea
 from pokeladder.battle.play.game import play_game, play_set
 from pokeladder.battle.play.journal import Journal
 from pokeladder.battle.play.log import dump_log, parse_log
+from pokeladder.battle.records.replaying import rounds
 from pokeladder.battle.records.results import results
-from pokeladder.battle.records.review import rounds
 from pokeladder.battle.records.verify import break_in_set, verify_log
 from pokeladder.battle.rules.sets import SetRecord
 from pokeladder.bots.harnesses.player import Model

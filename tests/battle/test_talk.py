@@ -10,7 +10,7 @@ from pokeladder.battle.base.seats import TWO_AGAINST_TWO, team_of
 from pokeladder.battle.play.agent import Answer, Player, Unreachable
 from pokeladder.battle.play.journal import Journal
 from pokeladder.battle.play.log import dump_log, parse_log
-from pokeladder.battle.records.review import misrecorded, rounds
+from pokeladder.battle.records.replaying import misrecorded, rounds
 from pokeladder.battle.records.verify import verify_log
 from pokeladder.battle.rules.talk import MODES, Message
 from pokeladder.bots.harnesses.player import Model

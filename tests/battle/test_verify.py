@@ -4,7 +4,7 @@ from dataclasses import replace
 import pytest
 
 from pokeladder.battle.play.log import dump_log, parse_log
-from pokeladder.battle.records.review import misrecorded
+from pokeladder.battle.records.replaying import misrecorded
 from pokeladder.battle.records.verify import verify_log
 from pokeladder.files.archives import read_logs
 from tests.support.games import play

@@ -11,7 +11,7 @@ from pokeladder.battle.base.errors import UserError
 from pokeladder.battle.play.agent import Unreachable
 from pokeladder.battle.play.asking import Decision
 from pokeladder.battle.play.log import GameLog
-from pokeladder.battle.records.review import rounds
+from pokeladder.battle.records.replaying import rounds
 from pokeladder.battle.records.verify import verify_log
 from pokeladder.battle.rules.deal import derive
 from pokeladder.battle.showdown.simulator import Simulator

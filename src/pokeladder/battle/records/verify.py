@@ -9,7 +9,7 @@ from itertools import zip_longest
 from pokeladder.battle.base.errors import SimulatorError, UserError
 from pokeladder.battle.base.seats import SIDES, team_of
 from pokeladder.battle.play.log import GameLog
-from pokeladder.battle.records.review import misrecorded
+from pokeladder.battle.records.replaying import misrecorded
 from pokeladder.battle.rules.formats import find_format, simulator_format
 from pokeladder.battle.rules.own_teams import judge_one
 from pokeladder.battle.rules.sets import SetRecord, next_seed

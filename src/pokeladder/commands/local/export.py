@@ -12,7 +12,7 @@ from pokeladder.battle.base.errors import MissingEngine, UserError
 from pokeladder.battle.play.asking import Decision
 from pokeladder.battle.play.log import GameLog, LoggedPlayer
 from pokeladder.battle.records.bundle import entrant_label
-from pokeladder.battle.records.review import Round, rounds
+from pokeladder.battle.records.replaying import Round, rounds
 from pokeladder.battle.records.verify import verify_log
 from pokeladder.battle.showdown.simulator import Simulator
 from pokeladder.battle.showdown.simulators import installing_simulators
