@@ -55,8 +55,9 @@ def of_game(game: Game) -> tuple[Review | None, bool]:
 def of_entrant(entrant: Entrant, above: Sequence[int], *, ask: bool) -> EntrantReview:
     """`above` is a few of the entrants above it."""
     wanted = {entrant.pk: OWN_GAMES} | dict.fromkeys(above, GAMES_OF_EACH_ABOVE)
-    made = _newest(GameReview.objects.filter(waiting=False), wanted)
-    asked = _newest(GameReview.objects.all(), wanted, "findings")
+    # Twice as many, so that the old stay in the summary while the new ones wait.
+    asked = _newest(GameReview.objects.all(), {pk: 2 * most for pk, most in wanted.items()})
+    made = [row for row in asked if not row.waiting]
     newest = _newest(Game.objects.all(), wanted, "compressed_log", "earlier_logs")
     missing: dict[str, Game] = {}
     for pk, most in wanted.items():
@@ -69,11 +70,10 @@ def of_entrant(entrant: Entrant, above: Sequence[int], *, ask: bool) -> EntrantR
     for row in asked:
         missing.pop(row.game_id, None)
     waiting = _ask([*missing.values()]) + sum(row.waiting for row in asked)
-    reviews = {row.pk: _read(row) for row in made}
 
     def seated(pk: int) -> list[Seated]:
         rows = _in_seats(made, pk, wanted[pk])
-        return [(review, side) for row, side in rows for review in reviews[row.pk]]
+        return [(review, side) for row, side in rows for review in _read(row)]
 
     own, others = seated(entrant.pk), [game for pk in above for game in seated(pk)]
     note = next((review.note for review, _ in own if review.note), None)
