@@ -89,7 +89,7 @@ class Board:
             seats = self._seats(fitted)
             matches = list(plan(fitted, seats, [], TARGET, range(len(BOTS))))
             wanting = {player: seat.paid for player, seat in seats.items() if seat.margin > TARGET}
-            calibrate_bots(self.world, fitted, wanting)
+            calibrate_bots(self.world, fitted, wanting, matches)
         if self.cheat.day_is_over:
             for one, other, _, _ in self.held:
                 self._count((one, other, float(one != CHEAT), float(one != CHEAT)))

@@ -43,10 +43,13 @@ def measure(entrants: int, game_cap: int) -> Stop:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--entrants", type=int, default=1000)
+    parser.add_argument("--entrants", type=int, default=500, help="three times as many with no cap")
     entrants = parser.parse_args().entrants
-    for title, cap in (("With no cap", GAMES_WITHOUT_A_CAP), (f"To ±{TARGET}", GAME_CAP)):
-        stop = measure(entrants, cap)
+    for title, count, cap in (
+        ("With no cap", 3 * entrants, GAMES_WITHOUT_A_CAP),
+        (f"To ±{TARGET}", entrants, GAME_CAP),
+    ):
+        stop = measure(count, cap)
         print(
             f"{title}: {stop.games:.1f} ± {stop.games_margin:.1f} games, an error of "
             f"{stop.error:.1f} ± {stop.error_margin:.1f}, and coverage of {stop.coverage:.1%}. "

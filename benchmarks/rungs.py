@@ -49,6 +49,11 @@ def read(format_id: str) -> dict[tuple[str, str], tuple[float, int]]:
     return totals
 
 
+def totals_of(format_id: str) -> list[tuple[str, str, float, float, float]]:
+    """Only sums are kept, so the two games of a match are taken as independent."""
+    return [(*pair, n, won, won**2 / n / 2) for pair, (won, n) in read(format_id).items()]
+
+
 async def match(simulator: Simulator, setup: Setup, seed: str, *players: Player) -> list[float]:
     """The first player's scores, on one deal from both sides."""
     deal = await make_deal(simulator, setup, seed, seed)
@@ -72,17 +77,15 @@ async def play(formats: list[str], bots: list[str], games: int) -> None:
 
 
 def row(format_id: str) -> str:
-    totals = read(format_id)
-    # Only totals are kept, so the two games of a match are taken as independent.
-    pairs = [(*pair, n, points, points**2 / n / 2) for pair, (points, n) in totals.items()]
-    fitted = fit(from_match_totals(pairs), DEFAULT_ANCHOR)
+    totals = totals_of(format_id)
+    fitted = fit(from_match_totals(totals), DEFAULT_ANCHOR)
     assert fitted
     rated, order = ratings(fitted), np.argsort(fitted.strengths)
     gaps = POINTS_PER_LOG * np.diff(fitted.strengths[order])
     errors = np.sqrt(gap_variances(fitted.plain_covariance, order[1:], order[:-1]))
     widest = int(gaps.argmax())
     low, high = (fitted.names[place] for place in order[widest : widest + 2])
-    games = sum(n for pair, (_, n) in totals.items() if {low, high} == {*pair})
+    games = sum(n for *pair, n, _, _ in totals if {low, high} == {*pair})
     cells = [f"{rated[bot].rating:.0f}" if bot in rated else "" for bot in BOTS]
     gap = f"{gaps[widest]:.0f} ± {Z_95 * POINTS_PER_LOG * errors[widest]:.0f}"
     return f"| `{format_id}` | {' | '.join(cells)} | {gap} | `{low}` to `{high}` | {games} |"

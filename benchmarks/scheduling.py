@@ -52,9 +52,11 @@ def bots_seats(costly_room: int = COSTLY_BOTS_ROOM) -> dict[int, Seat]:
     }
 
 
-def calibrate_bots(world: World, fitted: Fit[int], wanting: dict[int, bool]) -> None:
+def calibrate_bots(
+    world: World, fitted: Fit[int], wanting: dict[int, bool], planned: list[tuple[int, int]]
+) -> None:
     """Quick bots are taken to keep up with the entrants. A costly one plays a match a batch."""
-    if matches := list(calibrate(fitted, bots_seats(costly_room=1), wanting, [])):
+    if matches := list(calibrate(fitted, bots_seats(costly_room=1), wanting, planned)):
         world.play(matches)
 
 
@@ -87,7 +89,7 @@ def ladder(world: World, paid: bool, game_cap: int = GAME_CAP) -> Iterator[tuple
                 )
                 wanting |= {player: paid} if wide > TARGET else {}
         matches = list(plan(fitted, seats, [], TARGET, range(len(BOTS))))
-        calibrate_bots(world, fitted, wanting)
+        calibrate_bots(world, fitted, wanting, matches)
 
 
 @dataclass(frozen=True)
