@@ -16,6 +16,7 @@ from pokeladder.battle.rules.formats import MAIN_FORMATS
 from pokeladder.battle.showdown import engines
 from pokeladder.battle.showdown.install import ENGINE_VERSION
 from pokeladder.battle.showdown.simulator import Simulator
+from pokeladder.bots.reference import REFERENCE_BOTS, can_play
 from tests.support.games import EVERY_MAIN_FORMAT, play
 
 HERE = Path(__file__).parent
@@ -23,6 +24,12 @@ RECORDS = {"0.11.11": HERE / "frozen.json"}
 RECORDS |= {path.stem.removeprefix("frozen-"): path for path in HERE.glob("frozen-*.json")}
 RECORD = RECORDS.get(ENGINE_VERSION, HERE / f"frozen-{ENGINE_VERSION}.json")
 PAIRINGS = [("minimax", "heuristic"), ("heuristic", "max-damage"), ("random", "minimax")]
+RUNG_PAIRINGS = [
+    ("blunder-90", "blunder-25", 20),
+    ("blunder-80", "blunder-50", 20),
+    ("blunder-65", "half-minimax", 20),
+    ("glance", "half-minimax", 10),
+]
 SEEDS = range(2)
 FROZEN_FORMATS = (*MAIN_FORMATS, TWO_AGAINST_TWO)
 
@@ -52,6 +59,27 @@ async def test_lookahead_makes_its_recorded_choices(simulator, format_id):
     assert await lookaheads_choices(simulator, format_id) == recorded
 
 
+async def rungs_choices(simulator, format_id):
+    made = {}
+    for p1, p2, turn_cap in RUNG_PAIRINGS:
+        if can_play(p1, format_id):
+            log = await play(simulator, p1, p2, format=format_id, seed=p1, turn_cap=turn_cap)
+            made[f"{p1} against {p2}"] = "".join(log.input_log[1 + len(log.players) :])
+    return made
+
+
+@pytest.mark.stack
+@pytest.mark.parametrize("format_id", FROZEN_FORMATS)
+async def test_the_rungs_make_their_recorded_choices(simulator, format_id):
+    recorded = json.loads(RECORD.read_text())["rungs"][format_id]
+    assert await rungs_choices(simulator, format_id) == recorded
+
+
+def test_every_bot_is_in_the_record():
+    pinned = {bot for pair in (*PAIRINGS, *RUNG_PAIRINGS) for bot in pair[:2]}
+    assert {"lookahead", *pinned} == set(REFERENCE_BOTS)
+
+
 @pytest.mark.stack
 @pytest.mark.parametrize("engine", sorted(RECORDS.keys() - {ENGINE_VERSION}))
 async def test_the_bots_are_frozen_on_the_other_engines_too(engine):
@@ -60,6 +88,8 @@ async def test_the_bots_are_frozen_on_the_other_engines_too(engine):
     async with aclosing(await Simulator.start(engine)) as simulator:
         for format_id, made in recorded.pop("lookahead").items():
             assert await lookaheads_choices(simulator, format_id) == made
+        for format_id, made in recorded.pop("rungs", {}).items():
+            assert await rungs_choices(simulator, format_id) == made
         for format_id, made in recorded.items():
             assert await choices(simulator, format_id) == made
 
@@ -69,6 +99,9 @@ async def record_what_is_new():
     async with aclosing(await Simulator.start()) as simulator:
         for format_id in FROZEN_FORMATS:
             recorded[format_id] = await choices(simulator, format_id) | recorded.get(format_id, {})
+        rungs = recorded.setdefault("rungs", {})
+        for format_id in FROZEN_FORMATS:
+            rungs[format_id] = await rungs_choices(simulator, format_id) | rungs.get(format_id, {})
         costly = recorded.setdefault("lookahead", {})
         for format_id in (name for name in MAIN_FORMATS if name not in costly):
             costly[format_id] = await lookaheads_choices(simulator, format_id)

@@ -6,7 +6,7 @@ from math import inf
 import numpy as np
 import pytest
 
-from benchmarks import scheduling, verdicts
+from benchmarks import newcomer, scheduling, verdicts
 from benchmarks.worlds import World
 from pokeladder.bots.reference import COSTLY_BOTS
 from pokeladder.rating.bradley_terry import fit
@@ -58,6 +58,12 @@ def test_matches_under_way_count_toward_the_target():
 def test_the_ladder_matches_a_round_robin_on_far_fewer_games():
     """One board, so the bound is loose. The benchmark measures the figure itself."""
     assert scheduling.measure(boards=1, even=True).games_to_match_it < 0.75 * 8700
+
+
+@pytest.mark.stack
+def test_a_paid_newcomer_needs_few_more_games_than_even_odds_would():
+    """Few entrants, so the bound is loose. Without rungs it took 249."""
+    assert 185 < newcomer.measure(30, scheduling.GAME_CAP).games < 220
 
 
 @pytest.mark.parametrize("paid", [False, True])
