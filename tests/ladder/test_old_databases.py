@@ -28,6 +28,18 @@ game = Exhibition.objects.get(ended=False)
 Client(SERVER_NAME="localhost").post(game.get_absolute_url(), {"number": game.asked, "resign": 1})
 print(game.asked > game.answered)
 """
+# The games that an upgrade adds would move the ratings from where that release left them.
+UPGRADE = """
+from pokeladder.server.startup import open_site
+from django.core.management import call_command
+call_command("migrate", verbosity=0)
+old = list(Match.objects.values_list("pk", flat=True))
+open_site()
+Entrant.objects.filter(agent__bot="glance").update(paused=True)
+added = Match.objects.exclude(pk__in=old)
+print(sorted({(m.ladder.slug, m.first.agent.is_reference) for m in added}))
+added.delete()
+"""
 
 
 def unpacked(release, folder):
@@ -73,6 +85,8 @@ def test_what_was_under_way_ends_as_it_did_in_that_release(kind, new_database, t
     else:
         succeed("restore", SECOND.backup, env=(env := new_database(kind)))
     shown = SECOND.shown["played_on"]
+    added = succeed("shell", "-v0", "-c", UPGRADE, env=env)
+    assert added == f"{sorted((slug, True) for slug in shown['boards'])}\n"
 
     def wrong_figures():
         boards = {

@@ -23,6 +23,7 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 
 import pytest
 
+from pokeladder.bots.reference import RUNGS
 from tests.support.cast import Server
 from tests.support.processes import LADDER, ROOT, pokeladder, until
 from tests.support.providers import Provider
@@ -101,6 +102,21 @@ print(json.dumps({
 """
 
 
+def without_rungs(api):
+    """They have joined every ladder since, and so its board and each entrant's matchups."""
+    rungs = {row["id"] for body in api.values() for row in body.get("entrants", ()) if row["rung"]}
+    lists = {"entrants": "id", "matchups": "opponent"}
+    return {
+        route: body
+        | {
+            name: [row for row in body[name] if row[key] not in rungs]
+            for name, key in lists.items()
+            if name in body
+        }
+        for route, body in api.items()
+    }
+
+
 def assert_whole(release, env):
     shown = release.shown
     api, board = shown.get("api", {}), f"/{LADDER}/leaderboard"
@@ -108,7 +124,9 @@ def assert_whole(release, env):
     wanted |= {name: shown[name] for name in ("token", "password")}
     script = ["shell", "-v0", "-c", LOOK_AROUND]
     found = json.loads(succeed(*script, env=env | {"WANTED": json.dumps(wanted)}))
-    assert differences(api, found["api"]) == []
+    rungs = {row["name"]: row["games"] for row in found["api"][board]["entrants"] if row["rung"]}
+    assert rungs == dict.fromkeys(RUNGS, 0)
+    assert not (changed := differences(api, without_rungs(found["api"]))), changed
     # Of the first release only these were kept, and bots have joined since.
     entrants = {row["name"]: row for row in found["api"][board]["entrants"]}
     for name, figures in shown.get("entrants", {}).items():
