@@ -144,7 +144,7 @@ def _queue(ladder: Ladder, pairs: list[tuple[Entrant, Entrant]]) -> None:
         unplanned = Ladder.objects.filter(pk=ladder.pk, plans=ladder.plans)
         if not unplanned.update(plans=F("plans") + 1):
             return
-        Match.objects.bulk_create(
+        matches = (
             Match(
                 ladder=ladder,
                 first=first,
@@ -155,6 +155,8 @@ def _queue(ladder: Ladder, pairs: list[tuple[Entrant, Entrant]]) -> None:
             )
             for (first, second), deal in zip(pairs, _next_deals(ladder, pairs), strict=True)
         )
+        # Another process may have just given a costly bot the same deal, for its first rating.
+        Match.objects.bulk_create(matches, ignore_conflicts=True)
 
 
 def _next_deals(ladder: Ladder, pairs: list[tuple[Entrant, Entrant]]) -> list[int]:
