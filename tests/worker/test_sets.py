@@ -35,6 +35,7 @@ def problems(folder):
     return [entry.problem for entry in read_logs(folder) if entry.problem]
 
 
+@pytest.mark.stack
 def test_a_set_is_one_result_in_the_totals_the_pages_and_the_bundle(serve, client, tmp_path):
     def decide(message):
         # It forfeits the first game of each set, and the others reach the turn cap.
@@ -121,6 +122,18 @@ def test_a_ladder_of_the_second_release_goes_on_playing_single_games(serve):
     assert [log["game_id"][16:] for log in logs()] == ["-1", "-2"]
     assert not [each for each in (*logs(), *server.messages) if "set" in each]
     assert "best_of" not in logs()[0]["rules"]
+
+
+@pytest.mark.stack
+def test_a_hosted_baseline_plays_sets_with_own_teams(tmp_path):
+    ladder = open_bo3_ladder(turn_cap=3, own_teams=True)
+    entrant = enter(ladder, "stock", bot="poke_env:RandomPlayer", matches=2)
+    with lane_running(Match.Lane.COMPUTING) as wait:
+        wait(all_finished)
+    assert (len(logs()), sources()) == (12, {"agent"})
+    assert sum(record.draws for record in entrant.team_records.all()) == 4
+    zipfile.ZipFile(io.BytesIO(b"".join(stream_bundle(fresh(ladder))))).extractall(tmp_path)
+    assert problems(tmp_path) == []
 
 
 @pytest.fixture

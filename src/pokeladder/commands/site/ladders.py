@@ -67,7 +67,8 @@ def run(arguments: argparse.Namespace) -> None:
             ),
             f"{ladder.rules.clock}{'; open sheets' * ladder.open_sheets}"
             f"{'; sealed' * ladder.sealed}{'; hidden choices' * ladder.hidden_choices}"
-            f"{'; own teams' * ladder.own_teams}",
+            f"{'; own teams' * ladder.own_teams}"
+            + (f"; sets, best of {ladder.best_of}" if ladder.best_of else ""),
         ]
         for ladder in ladders
     ]
