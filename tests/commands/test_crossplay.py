@@ -8,7 +8,7 @@ from itertools import cycle
 import pytest
 
 from pokeladder.files.archives import game_logs
-from tests.support.cast import first_action
+from tests.support.cast import first_action, in_turn
 from tests.support.own_teams import FURRET, PIKACHU, previewed
 from tests.support.processes import COMMAND, environment, pokeladder, running
 
@@ -154,6 +154,8 @@ def test_a_folder_never_mixes_rules_seeds_or_versions(crossplay, serve, tmp_path
     assert "Two agents are called" in refusal(out, f"{server.url}?model=b", *options)
     server.hello = {"version": "2"}
     assert "at version '1', and it is now at '2'" in refusal(out, *options)
+    server.hello = in_turn({"version": "1"}, then={"version": "2"})
+    assert "went from version '1' to '2'" in refusal(out, *options, "--games", 4)
     server.hello = {"version": "1"}
     code.write_text(code.read_text() + "# A remark.\n")
     assert "before its file was edited" in refusal(out, *options)

@@ -91,6 +91,7 @@ def test_a_bundle_says_who_is_out_of_the_fit_and_verifies(ladder, placed, admin_
     assert verdict == "32 games replayed exactly, and 5 ratings refitted exactly.\n"
 
 
+@pytest.mark.stack
 def test_rate_gives_a_bundle_the_ratings_of_its_board(
     ladder, placed, record, admin_client, tmp_path
 ):

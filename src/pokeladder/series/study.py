@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass, replace
 
+from pokeladder.battle.base.errors import UserError
+from pokeladder.battle.play.agent import Player
 from pokeladder.battle.play.game import GAMES_IN_A_MATCH
 from pokeladder.battle.play.journal import Journal
 from pokeladder.battle.play.log import GameLog
@@ -16,6 +18,8 @@ from pokeladder.battle.rules.talk import Mode
 from pokeladder.battle.rules.teams import Team
 from pokeladder.battle.showdown.simulator import Simulator
 from pokeladder.battle.timing.garbage_collection import settle
+from pokeladder.bots.kinds import Connection
+from pokeladder.bots.remote.protocol import Hello
 from pokeladder.files.study_folder import StudyFolder
 from pokeladder.series.budget import Budget, CapReached, label
 from pokeladder.series.games import PlayedGame, Series, together
@@ -48,6 +52,23 @@ class Terms:
     folder: StudyFolder | None = None
 
 
+@dataclass(frozen=True, slots=True)
+class _OneVersion:
+    """Stops the run if an agent is deployed anew, since its games would go under the old name."""
+
+    server: Connection
+    known: Player
+
+    async def hello(self) -> Hello:
+        hello, was = await self.server.hello(), self.known.version
+        if hello.version not in (was, None):
+            raise UserError(f"{self.known.name} went from version {was!r} to {hello.version!r}.")
+        return hello
+
+    def player(self, name: str, version: str | None) -> Player:
+        return self.server.player(name, version)
+
+
 class Study:
     def __init__(self, terms: Terms, stack: AsyncExitStack, budget: Budget | None = None) -> None:
         """The agents that it opens are closed with `stack`."""
@@ -68,7 +89,11 @@ class Study:
     async def _open(self, agent: str, role: str) -> Contender:
         if (agent, role) not in self._opened:
             format_id, at_once = self.terms.setup.rules.format, self.terms.at_once
-            self._opened[agent, role] = await contender(agent, format_id, at_once, self._stack)
+            opened = await contender(agent, format_id, at_once, self._stack)
+            if self.terms.folder:
+                steady = (_OneVersion(server, opened.player) for server in opened.servers)
+                opened = replace(opened, servers=tuple(steady))
+            self._opened[agent, role] = opened
         return self._opened[agent, role]
 
     async def add(self, name: str, first: Side, second: Side) -> Series:

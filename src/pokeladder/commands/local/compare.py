@@ -2,6 +2,7 @@ import argparse
 import asyncio
 from contextlib import AsyncExitStack
 from math import isfinite
+from pathlib import Path
 from typing import Any
 
 from pokeladder.battle.base.errors import UserError
@@ -86,7 +87,7 @@ async def _compare(arguments: argparse.Namespace) -> tuple[Trials, Verdict | Non
             for agent, role, paths in (
                 (arguments.old, "old", arguments.team_a),
                 (arguments.new, "new", arguments.team_b),
-                *((agent, "panel", []) for agent in arguments.against),
+                *((agent, "panel", list[Path]()) for agent in arguments.against),
             )
         ]
         budget = None if arguments.max_cost is None else Budget(arguments.max_cost)

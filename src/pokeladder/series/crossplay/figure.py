@@ -1,12 +1,14 @@
 """A cross-play's ratings and win rates, at the width of a printed page and legible in grey."""
 
 import io
-import textwrap
+import re
+from bisect import bisect
 
 import numpy as np
 from matplotlib import font_manager, style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.textpath import TextToPath
 from matplotlib.ticker import MaxNLocator
 
 from pokeladder.series.crossplay.markup import within_a_font
@@ -14,7 +16,7 @@ from pokeladder.series.crossplay.summary import Summary
 from pokeladder.series.plot import INK
 
 WIDTH_INCHES = 6.8
-LETTERS_A_LINE = 28
+NAME_POINTS = 125
 # With more agents a cell has no room for its number.
 MOST_WITH_NUMBERS = 20
 STYLE = {
@@ -39,9 +41,10 @@ def figure_files(summary: Summary) -> dict[str, bytes]:
 
 
 def _figure(summary: Summary) -> Figure:
-    names = [_label(number, agent.name) for number, agent in enumerate(summary.agents, 1)]
-    count, is_wrapped = len(names), any("\n" in name for name in names)
-    row_inches = 0.3 if is_wrapped or count <= 6 else 0.24 if count <= MOST_WITH_NUMBERS else 0.16
+    may_wrap = (count := len(summary.agents)) <= MOST_WITH_NUMBERS
+    names = [f"{_fitted(a.name, may_wrap)} ({n})" for n, a in enumerate(summary.agents, 1)]
+    is_wrapped = any("\n" in name for name in names)
+    row_inches = 0.3 if is_wrapped or count <= 6 else 0.24 if may_wrap else 0.16
     figure = Figure(figsize=(WIDTH_INCHES, 0.65 + row_inches * count), layout="constrained")
     widths = [1, min(0.15 * count, 1.7 if count <= 14 else 2.4)]
     left, right = figure.subplots(1, 2, sharey=True, width_ratios=widths)
@@ -52,14 +55,25 @@ def _figure(summary: Summary) -> Figure:
     return figure
 
 
-def _label(number: int, name: str) -> str:
-    """On two lines at most. A name's two ends say most, and its number tells it apart."""
+def _fitted(name: str, may_wrap: bool) -> str:
+    """On two lines at most, broken after a sign if it can be. A name's two ends say most."""
     font = font_manager.get_font(font_manager.findfont(font_manager.FontProperties()))
     name = within_a_font(name, lambda letter: font.get_char_index(ord(letter)))
-    lines = textwrap.wrap(f"{name} ({number})", LETTERS_A_LINE)
-    if len(lines) > 2:
-        lines = [name[: LETTERS_A_LINE - 1] + "…", f"{name[5 - LETTERS_A_LINE :]} ({number})"]
-    return "\n".join(lines)
+    room = NAME_POINTS if may_wrap else NAME_POINTS / 2
+    if _room_for(name, NAME_POINTS) == len(name):
+        return name
+    head, tail = _room_for(name, room), len(name) - _room_for(name[::-1], room - 15)
+    if not may_wrap or tail > head:
+        return name[: head - 1] + "…" + "\n" * may_wrap + name[tail:]
+    signs = (sign.end() for sign in re.finditer(r"[\W_]", name))
+    cut = max((place for place in signs if tail <= place <= head), default=(head + tail) // 2)
+    return f"{name[:cut].rstrip()}\n{name[cut:]}"
+
+
+def _room_for(text: str, points: float) -> int:
+    """How many of its letters fit."""
+    measure, font = TextToPath().get_text_width_height_descent, font_manager.FontProperties()
+    return bisect(range(1, len(text) + 1), points, key=lambda n: measure(text[:n], font, False)[0])
 
 
 def _ratings(axes: Axes, summary: Summary) -> None:

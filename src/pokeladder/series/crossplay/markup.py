@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Callable
+from string import ascii_letters
 
 from tabulate import tabulate
 
@@ -68,9 +69,9 @@ def _latex_letter(letter: str) -> str:
     """Empty if there is no way to set it."""
     if letter in LATEX_SIGNS or letter.isascii():
         return LATEX_SIGNS.get(letter, letter)
-    base, *marks = unicodedata.normalize("NFD", letter)
-    if base.isascii() and base.isalpha() and len(marks) == 1 and marks[0] in LATEX_ACCENTS:
-        return f"\\{LATEX_ACCENTS[marks[0]]}{{{base}}}"
+    parts = unicodedata.normalize("NFD", letter)
+    if parts[0] in ascii_letters and (accent := LATEX_ACCENTS.get(parts[1:])):
+        return f"\\{accent}{{{parts[0]}}}"
     return ""
 
 

@@ -100,7 +100,7 @@ def _change(
     if not (was := stored.get(member.label)):
         gone = (m for m in stored.values() if m.name == member.name and m.label not in given)
         was = next(gone, None)
-        return was and f"at version {was.version!r}, and it is now at {member.version!r}"
+        return f"at version {was.version!r}, and it is now at {member.version!r}" if was else None
     if trusts_edits or was == member:
         return None
     if was.agent != member.agent:
