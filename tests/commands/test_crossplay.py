@@ -7,6 +7,7 @@ from itertools import cycle
 
 import pytest
 
+from pokeladder.cli import main
 from pokeladder.files.archives import game_logs
 from tests.support.cast import first_action, in_turn
 from tests.support.own_teams import FURRET, PIKACHU, previewed
@@ -43,7 +44,7 @@ def asked(server):
     return [message["decision_id"] for message in server.received("decide")]
 
 
-def test_every_pair_meets_on_the_same_deals_and_rate_agrees(crossplay, serve, tmp_path):
+def test_every_pair_meets_on_the_same_deals_and_rate_agrees(crossplay, serve, tmp_path, capsys):
     found = crossplay(f"mine={serve().url}", "random", "max-damage", "--games", 1, "--seed", 1)
     assert "--games is taken as 2" in found["notes"]
     logs = [*game_logs(out := tmp_path / "out")]
@@ -55,7 +56,8 @@ def test_every_pair_meets_on_the_same_deals_and_rate_agrees(crossplay, serve, tm
         *(("max-damage", "mine"), ("max-damage", "random"), ("mine", "random"))
     ]
     assert first["wins"] + second["wins"] == winners.count("max-damage") > 2
-    rated = json.loads(pokeladder("rate", out, "--json").stdout)
+    assert main(["rate", str(out), "--json"]) == 0
+    rated = json.loads(capsys.readouterr().out)
     assert (rated["anchor"], rated["ratings"]) == ("max-damage", found["ratings"])
     costs = {agent["name"]: agent["cost_usd"] for agent in found["agents"]}
     assert costs == {"max-damage": 0, "random": 0, "mine": None}

@@ -91,7 +91,7 @@ def next_manifest(
     agents = [members[label] for label in sorted(members)]
     releases = [*dict.fromkeys([*stored.releases, version("pokeladder")])]
     anchor = _anchor(agents, anchor, stored.anchor)
-    return replace(stored, agents=agents, anchor=anchor, releases=releases)
+    return replace(stored, rules=rules, agents=agents, anchor=anchor, releases=releases)
 
 
 def _change(
