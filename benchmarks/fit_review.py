@@ -13,6 +13,7 @@ from contextlib import aclosing
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from scipy.optimize import minimize
@@ -102,7 +103,8 @@ async def measure(kept: Path, write: bool, others: list[str]) -> None:
         async def logs_of(batches: list[games.Batch]) -> list[GameLog]:
             return [log for b in batches for log in await games.logs_of(simulator, b, kept)]
 
-        refitted, material, samples = {}, {}, {}
+        refitted: dict[str, dict[str, Any]] = {}
+        material, samples = {}, {}
         for kind, format_id in games.FORMATS.items():
             weights, material[kind] = await refit(
                 simulator, await logs_of(games.for_fitting(format_id))

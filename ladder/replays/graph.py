@@ -60,7 +60,7 @@ def graph_of(found: Review, log: GameLog, frames: list[Frame], step: int) -> Gra
     def step_of(point: TurningPoint) -> int:
         """The one with the choice that is advised against, if there is one."""
         steps = [place for place, frame in enumerate(frames) if frame.turn == point.turn]
-        wanted = (point.side, point.advice and point.advice.played)
+        wanted = (point.side, point.advice.played if point.advice else "")
         for place in steps:
             if wanted in ((c.decision.side, c.decision.action) for c in frames[place].choices):
                 return place

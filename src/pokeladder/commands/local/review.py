@@ -95,7 +95,8 @@ def _ask_again(game: Listed, side: str, turn: int) -> str:
 
 def _game_lines(game: Listed, review: Review) -> list[str]:
     names = game.players
-    result = {1: f"{names['p1']} won", 0: f"{names['p2']} won"}.get(game.points_of_p1, "a draw")
+    winner = {1.0: "p1", 0.0: "p2"}.get(game.points_of_p1)
+    result = f"{names[winner]} won" if winner else "a draw"
     lines = [f"{game.game_id}: {names['p1']} against {names['p2']}; {result}."]
     if review.chances:
         bars = "".join(BARS[int(chance * len(BARS))] for chance in review.chances)
