@@ -53,7 +53,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="pass unless NEW is weaker: the test is between 0 and -POINTS, not 0 and +POINTS",
     )
     parser.add_argument(
-        "--max-games", type=number(int, 4), default=2000, metavar="N", help="(default: %(default)s)"
+        "--max-games",
+        type=number(int, 4),
+        default=2000,
+        metavar="N",
+        help="or sets, in a best-of-three format (default: %(default)s)",
     )
     add_cost_argument(parser)
     add_team_argument(parser, "--team-a", "OLD's")
@@ -108,12 +112,13 @@ def _results(
     arguments: argparse.Namespace, trials: Trials, verdict: Verdict | None
 ) -> tuple[dict[str, Any], str]:
     tally, found, margin = trials.tally, trials.test.difference(), arguments.margin
+    units = "sets" if tally.best_of else "games"
     word, meaning = {
         (False, "above"): ("stronger", "NEW is stronger than OLD"),
         (False, "below"): ("not_stronger", f"NEW gains less than {margin:g} points, if anything"),
         (True, "above"): ("no_worse", f"NEW loses less than {margin:g} points, if anything"),
         (True, "below"): ("weaker", "NEW is weaker than OLD"),
-    }.get((arguments.no_worse, verdict or ""), ("undecided", "it would take more games to tell"))
+    }.get((arguments.no_worse, verdict or ""), ("undecided", f"it would take more {units} to tell"))
     usage = tally.usage
     unpriced = [
         s.contender.name for s in tally.players if s.usage.priced_decisions < s.usage.decisions
@@ -133,7 +138,7 @@ def _results(
     lines = [
         str(tally),
         f"NEW - OLD: {found.points:+.0f} points, 95% interval {found.low:+.0f} to {found.high:+.0f}"
-        + f" (the first {tested} games decided it)" * (tested < tally.games and bool(verdict)),
+        + f" (the first {tested} {units} decided it)" * (tested < tally.games and bool(verdict)),
         f"Cost: {cost}",
         f"Verdict: {word.replace('_', ' ')}; {meaning}.",
     ]

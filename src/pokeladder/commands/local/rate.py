@@ -3,13 +3,14 @@ from pathlib import Path
 from typing import Any
 
 from pokeladder.battle.base.errors import UserError
+from pokeladder.battle.play.log import GameLog
 from pokeladder.bots.reference import DEFAULT_ANCHOR
 from pokeladder.files.logged_results import LoggedResults, holds_logs, read_results
 from pokeladder.files.rated_tables import choose_anchor, rating_rows
 from pokeladder.files.result_tables import read_table
 from pokeladder.rating.bradley_terry import PRIOR_DRAWS
 from pokeladder.terminal import console
-from pokeladder.terminal.console import note, number, progress, report
+from pokeladder.terminal.console import note, note_once, number, progress, report
 
 LEAST_PRIOR = 0.001
 LONGEST_NAME_SHOWN = 200
@@ -59,8 +60,14 @@ def run(arguments: argparse.Namespace) -> None:
 def _read(path: Path) -> LoggedResults:
     if not holds_logs(path):
         return LoggedResults(read_table(path))
+
+    def on_log(log: GameLog) -> None:
+        bar.update()
+        if log.set:
+            note_once("These games were played in sets, and each set counts as one game.")
+
     with progress(None, "log") as bar:
-        found = read_results(path, lambda _: bar.update())
+        found = read_results(path, on_log)
     for name, reason in found.excluded.items():
         note(f"As on its board, the games of {name!r} are left out: {reason!r}")
     for line in found.notes:
