@@ -1,7 +1,6 @@
 """Reference bots with one flaw planted in them. They borrow nothing from the review."""
 
 from pokeladder.battle.play.agent import Answer, Player
-from pokeladder.battle.rules.deal import draw
 from pokeladder.bots.reference import REFERENCE_BOTS, seen_by
 
 
@@ -65,11 +64,10 @@ FLAWS = {
 }
 
 
-def flawed(flaw, bot="heuristic", one_in=1):
+def flawed(flaw, bot="heuristic"):
     async def decide(observation):
         seen = seen_by(bot, observation)
         usual = REFERENCE_BOTS[bot](seen)
-        is_due = seen.phase == "move" and not draw(seen.random_seed, one_in)
-        return Answer(((is_due and flaw(seen, usual)) or usual).id)
+        return Answer(((seen.phase == "move" and flaw(seen, usual)) or usual).id)
 
     return Player("flawed", None, decide, builtin=True)
