@@ -1,6 +1,6 @@
 """Stores a bundle's games in a scratch database, as a ladder that had played them would have."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from itertools import count, groupby
 from typing import Any
 
@@ -60,12 +60,15 @@ class Loader:
         if self._competition:
             self._competition.finish(self._entrant_called)
 
-    def rate(self, *, as_equals: bool = False) -> Ladder:
-        """`as_equals`, the built-in bots are ranked and charted like anyone else."""
-        if as_equals:
-            Agent.objects.update(is_reference=False)
-            free = self.ladder.entrants.exclude(agent__bot="").exclude(agent__partner__bot="")
-            free.update(priced_decisions=F("decisions"), counted_decisions=F("decisions"))
+    def rank_the_bots(self, free: Container[str]) -> None:
+        """As in a cross-play, where they are agents like any other. `free` ones cost nothing."""
+        Agent.objects.update(is_reference=False)
+        known = [entrant.pk for label, entrant in self._entrants.items() if label in free]
+        Entrant.objects.filter(pk__in=known).update(
+            priced_decisions=F("decisions"), counted_decisions=F("decisions")
+        )
+
+    def rate(self) -> Ladder:
         for excluded in self._description.get("excluded", ()):
             if entrant := self._entrants.get(excluded["name"]):
                 reason = str(excluded["reason"]) or "no reason is given"

@@ -13,7 +13,7 @@ from django.shortcuts import render
 from django.urls import path, reverse
 from django.utils.http import content_disposition_header
 
-from pokeladder.battle.base.errors import UserError
+from pokeladder.battle.base.errors import MissingEngine, UserError
 from pokeladder.battle.base.seats import SIDES, team_of
 from pokeladder.battle.play.log import GameLog, dump_log, parse_log
 from pokeladder.battle.records.bundle import entrant_label
@@ -140,7 +140,7 @@ def game(request: HttpRequest, id: str) -> HttpResponse:
         log = parse_log(log_json)
         p1, p2 = (entrant_in(log, side, ladder_under(log.rules)) for side in SIDES)
         context = replay_context(request, compressed, p1, p2, review_of(compressed))
-    except (UserError, *ABSURDITIES) as error:
+    except (UserError, MissingEngine, *ABSURDITIES) as error:
         problem = f"{shelf.games[id].source} cannot be replayed: {_text(str(error))}"
         return refuse(request, UNPROCESSABLE, problem)
     context["log_url"] = request.build_absolute_uri(reverse("log_file", args=[id]))

@@ -33,6 +33,7 @@ CONTENTS = {
         "rollouts",
         "training",
         "site",
+        "publishing",
         "data",
     ],
     "Running a ladder": [

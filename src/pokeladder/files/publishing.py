@@ -75,6 +75,7 @@ class PublicCrossplay:
         self._kinds = Counter[str]()
         labels = {m.label: self._label(m.name, m.version) for m in manifest.agents}
         self.anchor = labels.get(manifest.anchor)
+        self.free = {labels[member.label] for member in manifest.agents if member.is_free}
 
     def logs(self) -> Iterator[GameLog]:
         begun, done = defaultdict[str, dict[str, GameLog]](dict), set[str]()

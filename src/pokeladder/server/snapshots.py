@@ -98,11 +98,16 @@ def _load_crossplay(folder: Path, manifest: Manifest, bundle: Path) -> Ladder:
         "teams": [asdict(team) for team in read_pool(folder)],
         "anchor": public.anchor,
     }
-    ladder = _load(description, public.logs()).rate(as_equals=True)
-    if not ladder.games:
-        raise UserError(f"{folder} has no finished match yet.")
+    loader = _load(description, public.logs())
+    loader.rank_the_bots(public.free)
+    if not (ladder := loader.rate()).anchor:
+        who = "its anchor has" if ladder.games else "it has"
+        raise UserError(f"{folder} cannot be rated: {who} no finished match. Resume it first.")
     if public.left_out:
-        note(f"Left out {public.left_out} of its games, whose matches are unfinished.")
+        note(
+            f"Left out of the snapshot and its ratings: {public.left_out} of its games, whose "
+            "matches are unfinished."
+        )
     for private, name in public.names.items():
         if name != private:
             note(clean_text(f"{private} is shown as {name}.", LONGEST_PROBLEM))
