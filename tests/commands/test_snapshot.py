@@ -61,8 +61,10 @@ def test_a_released_2v2_bundle_works_from_disk_and_no_database_is_touched(releas
         page.goto((out / "index.html").as_uri())
         page.click("#sort-name")
         page.click("tbody a.name")
+        page.wait_for_url("**/entrants/*")
         assert page.evaluate("Chart.getChart(document.querySelector('canvas')).width") > 100
         page.get_by_role("link", name="Replay", exact=True).first.click()
+        page.wait_for_url("**/games/*")
         page.click("#view-p3")
         page.keyboard.press("ArrowRight")
         assert page.url.endswith(".html?step=1&view=p3")

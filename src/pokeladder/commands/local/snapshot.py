@@ -54,8 +54,7 @@ def _run(arguments: argparse.Namespace) -> None:
     if isinstance(source, Path):
         set_up_django_apart()
     else:
-        with database_errors():
-            require_open_site()
+        _require_a_database(source)
     from pokeladder.server.snapshots import make_snapshot
 
     install_packages()
@@ -80,8 +79,21 @@ def _path_or_slug(source: str) -> Path | str:
     path, is_a_slug = Path(source), re.fullmatch(r"[\w-]+", source, re.ASCII)
     if path.is_file() or (path / LADDER).is_file() or read_manifest(path):
         return path
-    if is_a_slug:
+    if is_a_slug and not any(path.glob("[!.]*.json")):
         return source
     if path.is_dir():
-        raise UserError(f"{path} is not a bundle or a cross-play's folder.")
+        raise UserError(
+            f"{path} is not a bundle or a cross-play's folder. `pokeladder view` shows any logs."
+        )
     raise UserError(f"There is no file or folder {path}.")
+
+
+def _require_a_database(slug: str) -> None:
+    try:
+        with database_errors():
+            require_open_site()
+    except UserError as error:
+        raise UserError(
+            f"{slug} is not a bundle or a cross-play's folder, so it was taken for a ladder's "
+            f"slug. {error}"
+        ) from None
