@@ -164,12 +164,15 @@ class Freezer:
             route = resolve(path)
         except Resolver404:
             return None
-        if (
-            route.view_name not in FILES
-            or (route.view_name == "docs" and route.kwargs["name"] not in DOCS)
-            or ("id" in route.kwargs and route.kwargs["id"] not in self._snapshot.games_by_id)
-        ):
+        if route.view_name not in FILES:
             return None
+        if route.view_name == "docs" and route.kwargs["name"] not in DOCS:
+            return None
+        if id := route.kwargs.get("id"):
+            if not (game := self._snapshot.games_by_id.get(id)):
+                return None
+            # A set's address shows its last game, which is written once.
+            route.kwargs["id"] = game.game_ids[-1] if id == game.pk else id
         stem, suffix = posixpath.splitext(FILES[route.view_name].format(**route.kwargs))
         for part, plain in VARIANTS.items():
             stem += f"-{part}-{query[part]}" if query.get(part, plain) != plain else ""

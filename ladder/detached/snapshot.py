@@ -13,6 +13,7 @@ from django.utils import timezone
 
 from pokeladder.ladder.detached.citation import bibtex
 from pokeladder.ladder.models import Game, Ladder, Match
+from pokeladder.ladder.reports.standings import standings
 
 Origin = Literal["ladder", "bundle", "crossplay"]
 
@@ -59,10 +60,15 @@ class Snapshot:
         met, chosen = Counter[int](), []
         for _, *pair, pk in sorted(matches, key=lambda m: hashlib.sha256(m[0].encode()).digest()):
             met.update(pair)
-            if min(met[entrant] for entrant in pair) <= self.matches_each:
+            if any(met[one] <= self.matches_each and one not in self.rungs for one in pair):
                 chosen.append(pk)
         games = Game.objects.filter(match__in=chosen).select_related("p1__agent", "p2__agent")
         return list(games.order_by("number"))
+
+    @cached_property
+    def rungs(self) -> set[int]:
+        """They would be most of the sample, and nobody comes to watch them."""
+        return {row.id for row in standings(self.ladder) if row.rung and not row.anchor}
 
     @cached_property
     def games_by_id(self) -> dict[str, Game]:

@@ -137,6 +137,7 @@ def test_a_crossplay_keeps_its_ratings_and_verifies_under_public_names(tmp_path,
     }
     assert found["replays"] == 2 * len(first)
     steps = [step for script in out.glob("games/*.js") for step in steps_of(script)[""]]
+    assert all("Chance to win" in step for step in steps)
     assert any("&lt;/script&gt;&lt;img src=&quot;/x&quot;&gt;" in step for step in steps)
 
 

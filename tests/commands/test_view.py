@@ -48,6 +48,7 @@ def test_it_shows_good_logs_of_any_format_beside_bad_ones(tmp_path, real_games):
         assert [status for status, _ in pages] == [200, 200, 422, 200, 200, 200, 200]
         assert "c-runs-code.json cannot be replayed" in pages[2][1]
         assert "&lt;script&gt;x" in pages[0][1] and "<script>x" not in listing + pages[0][1]
+        assert "Chance to win" in pages[0][1] and "Turning points" in pages[0][1]
         assert 'id="view-p4"' in pages[3][1] and "Log in" not in pages[3][1]
         assert get(f"{links[0]}log.json")[1] == (logs / "a.json").read_text()
         assert "2 games" in get("/?q=VGC")[1]
