@@ -40,7 +40,7 @@ class Loader:
         )
         with transaction.atomic():
             self.ladder.save()
-            for model, alike in groupby(rows, type):
+            for model, alike in groupby(rows, lambda row: row.__class__):
                 model._base_manager.bulk_create(alike)
         self._has_history = bool(rows)
         self._entrants = {str(e): e for e in self.ladder.entrants.select_related("agent")}

@@ -112,7 +112,7 @@ class Viewer(WSGIHandler):
         self._shelf = shelf
 
     def get_response(self, request: HttpRequest) -> HttpResponseBase:
-        request.urlconf, request.META[VIEWER] = __name__, self._shelf  # type: ignore[attr-defined]
+        request.urlconf, request.META[VIEWER] = __name__, self._shelf
         # A browser also sends the cookies of a ladder on another port.
         request.COOKIES = {}
         return super().get_response(request)

@@ -44,7 +44,12 @@ def assert_self_contained(folder):
 
 
 def all_text(folder):
+    """But for the manual's pages, which are ours and have addresses as examples."""
     with zipfile.ZipFile(folder / "bundle.zip") as bundle:
         inside = [bundle.read(name) for name in bundle.namelist()]
-    files = [path.read_bytes() for path in folder.rglob("*") if path.is_file()]
+    files = [
+        path.read_bytes()
+        for path in folder.rglob("*")
+        if path.is_file() and path.parent != folder / "docs"
+    ]
     return b"".join(inside + files).decode(errors="replace")
