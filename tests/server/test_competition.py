@@ -75,7 +75,7 @@ def test_eight_entrants_of_mixed_kinds_go_from_opening_to_a_verified_champion(
     with ExitStack() as stack:
         env = {
             "POKELADDER_HOME": tmp_path / "home",
-            "POKELADDER_LEASE_SECONDS": 4,
+            "POKELADDER_LEASE_SECONDS": 8,
             "DATABASE_URL": stack.enter_context(postgres_server()),
             "REDIS_URL": stack.enter_context(redis_server()),
         }
