@@ -144,6 +144,9 @@ def change(
         check = check or agent.address != checked or bool(wanted - entered)
         if owner and (check or has_new_teams):
             spend("checks", str(owner.pk))
+        if agent.address != checked:
+            # A competition goes by when a check was asked for, and this is another one.
+            Agent.objects.filter(pk=agent.pk).update(status_since=timezone.now())
         if check:
             request_check(agent)
         elif has_new_teams:

@@ -2,9 +2,11 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 import threading
+import time
 import urllib.error
 from contextlib import ExitStack, suppress
 from datetime import datetime
@@ -13,6 +15,7 @@ import pytest
 
 from tests.support.cast import first_action
 from tests.support.clients import kept_running
+from tests.support.own_teams import FURRET, PIKACHU
 from tests.support.processes import (
     COMMAND,
     ask,
@@ -31,6 +34,9 @@ pytestmark = pytest.mark.stack
 
 CUP = "api/v1/competitions/cup"
 TERMS = ["--qualifier", "round-robin", "--matches-a-pair", 1, "--top", 6, "--best-of", 3]
+RULES = ["--format", "gen9ou", "--clock", "relaxed", "--hold-back"]
+# Teams of one, so that a game is a few turns and still has a winner.
+POOL = f"=== a ===\n\n{FURRET}\n=== b ===\n\n{PIKACHU}"
 # As the organiser would in the admin, since nothing here may depend on how fast the games go.
 MOVE = """
 from pokeladder.ladder.competitions.organising import move_dates
@@ -49,8 +55,7 @@ def test_eight_entrants_of_mixed_kinds_go_from_opening_to_a_verified_champion(
     in_mid_game, killed, port = threading.Event(), threading.Event(), free_port()
 
     def decide(message):
-        games = {m["game_id"] for m in endpoint.received("decide")}
-        if message["turn"] == 3 and len(games) >= 8 and not message["game_id"].startswith("check"):
+        if message["turn"] == 1 and re.fullmatch(r"m\w+-2", message["game_id"]):
             in_mid_game.set()
             killed.wait()
         return first_action(message)
@@ -64,6 +69,8 @@ def test_eight_entrants_of_mixed_kinds_go_from_opening_to_a_verified_champion(
         return json.loads(command("register", name, agent, "--ladder", "cup", "--json", *more))
 
     def cup():
+        # Or asking would take more of the machine than the games do.
+        time.sleep(1)
         return json.loads(up.read(CUP))
 
     endpoint, model = serve(decide=decide, hello={"version": "1"}), provider()
@@ -79,7 +86,9 @@ def test_eight_entrants_of_mixed_kinds_go_from_opening_to_a_verified_champion(
             "DATABASE_URL": stack.enter_context(postgres_server()),
             "REDIS_URL": stack.enter_context(redis_server()),
         }
-        command("competitions", "create", "cup", "--locks=1d", "--closes=2d", "--hold-back", *TERMS)
+        (pool := tmp_path / "pool.txt").write_text(POOL)
+        dates = ["--locks", "1d", "--closes", "2d"]
+        command("competitions", "create", "cup", *dates, *TERMS, *RULES, "--teams", pool)
         # The default ladder's bots would only slow this down.
         command("shell", "-c", "Match.objects.all().delete()")
         token = command("shell", "-v0", "-c", TOKEN).strip()
@@ -89,7 +98,8 @@ def test_eight_entrants_of_mixed_kinds_go_from_opening_to_a_verified_champion(
             assert ask(port, "/api/v1/agents", body, Authorization=f"Bearer {token}")[0] == 201
             register("example", stack.enter_context(example_agent()))
             register("model", tmp_path / "model.toml", "--dollar-cap", 50)
-            stack.enter_context(kept_running(register("client", "inbound")["connect_url"]))
+            url = register("client", "inbound")["connect_url"]
+            stack.enter_context(kept_running(url, format="gen9ou"))
             url = register("function", "inbound", "--games-at-once", 2)["connect_url"]
             relay = [*COMMAND, "connect", f"{tmp_path}/mine.py:first", url]
             quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
@@ -99,7 +109,7 @@ def test_eight_entrants_of_mixed_kinds_go_from_opening_to_a_verified_champion(
             until(lambda: len(cup()["entrants"]) == 8)
             command("shell", "-c", IMPORTS + MOVE.format("locks_at"))
 
-            until(in_mid_game.is_set)
+            until(lambda: in_mid_game.is_set() and any(r["games"] for r in cup()["standings"]))
             before = json.loads(up.read("api/v1/ladders/cup/games"))["items"]
             for pid in [*up.descendants(), up.process.pid]:
                 with suppress(ProcessLookupError):
@@ -112,7 +122,7 @@ def test_eight_entrants_of_mixed_kinds_go_from_opening_to_a_verified_champion(
         with site(env["POKELADDER_HOME"], port=port, **env) as up:
             until(lambda: all(row["games"] == 14 for row in cup()["standings"]), 300)
             games = json.loads(up.read("api/v1/ladders/cup/games"))["items"]
-            assert all(game in games for game in before) and len(before) < len(games) == 56
+            assert all(game in games for game in before) and 0 < len(before) < len(games) == 56
             with pytest.raises(urllib.error.HTTPError, match="403"):
                 up.read(f"api/v1/games/{games[0]['id']}/log")
             command("shell", "-c", IMPORTS + MOVE.format("closes_at"))

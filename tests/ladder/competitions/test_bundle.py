@@ -164,6 +164,23 @@ def test_the_bundle_gives_the_champion_again_and_shows_what_is_forged(
         assert expected in " ".join(entry.problem or "" for entry in read_logs(folder)), number
 
 
+@pytest.mark.stack
+def test_a_ladders_seeds_follow_from_its_bundle_and_stay_as_they_froze(
+    monkeypatch, own_teams, tmp_path
+):
+    monkeypatch.setattr("pokeladder.ladder.scheduling.placement.REFERENCE_MATCHES", 0)
+    monkeypatch.setattr("pokeladder.worker.upkeep.plan_ladders", lambda: None)
+    monkeypatch.setattr("pokeladder.worker.upkeep.rate_the_costly_bots", lambda: None)
+    cup = play_to_the_knockout(monkeypatch, own_teams, qualifier="ladder", top=2)
+    frozen = cup.record.standings
+    play_out(cup)
+    *_, verdict = read_logs(download(tmp_path / "cup.zip"))
+    assert verdict.competition.standings == frozen
+    board = Client().get("/api/v1/ladders/cup/leaderboard").json()["entrants"]
+    lows = sorted((row["low"] for row in board if not row["reference"]), reverse=True)
+    assert [row.score for row in frozen] == pytest.approx(lows, abs=0.01)
+
+
 @pytest.fixture
 async def sets(simulator):
     return await set_up(simulator, Rules("gen9championsvgc2026regmbbo3", turn_cap=30))

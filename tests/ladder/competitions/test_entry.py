@@ -8,6 +8,7 @@ from pokeladder.ladder.agents import lifecycle, pausing, registration
 from pokeladder.ladder.competitions.upkeep import run_competitions
 from pokeladder.ladder.models import Agent, Ladder, Match
 from pokeladder.ladder.scheduling.placement import open_ladder
+from pokeladder.worker.queue.claims import claimable
 from pokeladder.worker.upkeep import upkeep
 from tests.support.competitions import HOUR
 from tests.support.lanes import enter, fresh
@@ -98,6 +99,15 @@ def test_a_check_that_was_asked_for_in_time_is_waited_for_but_not_for_ever(new_c
     assert not stalling.entrants.exists() and not stalling.ladders.exists()
 
 
+def test_a_check_that_is_still_due_lets_no_later_change_in(new_cup):
+    cup = new_cup()
+    agent = registration.register("a", [cup.ladder], url=URL)
+    cup.be_down(HOUR + 60)
+    agent = registration.change(agent, {"url": f"{URL}newer"})
+    lifecycle.record_checkup(agent.pk, agent.address, Checkup([]))
+    assert not agent.entrants.exists()
+
+
 def test_teams_lock(new_cup, owner):
     cup, call = new_cup(), caller(owner)
     Ladder.objects.update(format="gen9ou", own_teams=True)
@@ -111,8 +121,6 @@ def test_teams_lock(new_cup, owner):
 
 
 def test_one_accounts_agents_meet_in_a_competition_on_a_public_site(new_cup, owner, settings):
-    from pokeladder.worker.queue.claims import claimable
-
     cup = new_cup()
     cup.lock("a", "b")
     Agent.objects.update(owner=owner)
