@@ -44,11 +44,11 @@ def test_a_panel_is_played_on_identical_deals_and_an_unknown_cost_is_not_zero(tm
 
 @pytest.fixture
 def trials(simulator):
-    async def trials(old, new, at_once=4, most_usd=None, most_games=200):
+    async def trials(old, new, at_once=4, most_usd=None, most_games=200, panel=()):
         async with AsyncExitStack() as stack:
             terms = Terms(await set_up(simulator, Rules(turn_cap=5)), "seed", at_once)
-            study = Study(terms, stack, most_usd and Budget(most_usd))
-            sides = [Side(old.url, "old"), Side(new.url, "new")]
+            study = Study(terms, stack, None if most_usd is None else Budget(most_usd))
+            sides = [Side(getattr(a, "url", a), str(n)) for n, a in enumerate([old, new, *panel])]
             tally = Tally("", "", [await study.contender(side) for side in sides])
             run = Trials(study, sides, tally, lambda *_: None)
             return run, await run.decide(simulator, (0, 50), most_games)
@@ -81,6 +81,15 @@ async def test_it_stays_within_its_dollars(trials, serve):
     assert verdict is None
     assert 0.35 < run.tally.usage.cost_usd == pytest.approx(0.01 * len(new.received("decide")))
     assert run.tally.usage.cost_usd <= 0.5
+
+
+@pytest.mark.parametrize(("most_usd", "games"), [(0, 4), (0.3, 4)])
+async def test_a_panel_that_is_yet_to_be_met_is_not_taken_for_free(trials, serve, most_usd, games):
+    """A trial costs about 20 cents, and the first is always allowed."""
+    url = serve(decide=lambda message: first_action(message, usage={"cost_usd": 0.0125})).url
+    panel = [f"{url}{n}" for n in range(6)]
+    run, _ = await trials("random", "max-damage", most_usd=most_usd, panel=panel)
+    assert run.tally.games == games
 
 
 async def test_exported_decisions_are_what_the_player_was_asked(

@@ -43,7 +43,8 @@ class Budget:
         """Whether these games, by agent, are expected to stay within the cap."""
         unknown = [agent for agent in games if not self._games[agent]]
         # Until one has finished, nobody knows what its games cost.
-        if any(self.begun[agent] for agent in unknown):
+        is_blind = unknown and self.begun and not self._games
+        if is_blind or any(self.begun[agent] for agent in unknown):
             return False
         if not unknown and not self._expected(games):
             return True
@@ -73,9 +74,10 @@ class Budget:
         return sum(self._dollars.values()) + dollars <= self.most_usd + CRUMB_USD
 
     def _expected(self, games: Counter[str]) -> float:
-        return sum(
-            n * self._dollars[agent] / (self._games[agent] or 1) for agent, n in games.items()
-        )
+        """An agent that has finished no game is taken to cost as much as the dearest."""
+        means = {agent: self._dollars[agent] / n for agent, n in self._games.items()}
+        dearest = max(means.values(), default=0)
+        return sum(n * means.get(agent, dearest) for agent, n in games.items())
 
     def _unfinished(self) -> float:
         kept = (one for journal in self.journals.values() for one in journal.outcomes.values())
