@@ -2,6 +2,7 @@
 
 import json
 import signal
+import sys
 import threading
 from itertools import cycle
 
@@ -140,6 +141,28 @@ def test_the_cap_counts_every_run_and_stops_even_a_first_game(crossplay, serve):
     assert crossplay(*options, 0.2)["games"] == found["games"] and asked(server) == before
     found = crossplay(*options, 5)
     assert (found["games"], found["met_the_cap"]) == (10, False)
+    assert len(asked(server)) == len(set(asked(server)))
+
+
+@pytest.mark.stack
+@pytest.mark.parametrize("format_id", ["gen9randombattle", "gen9championsvgc2026regmbbo3"])
+def test_a_game_that_the_cap_stops_frees_the_client_that_others_wait_for(
+    crossplay, serve, format_id
+):
+    matches = []
+
+    def dearer_later(message):
+        matches.append(match := message["game_id"].partition("-")[0])
+        return paid(0.0001 if match == matches[0] else 0.1)(message)
+
+    server, sets = serve(decide=dearer_later), "bo3" in format_id
+    client = "sets {url} ladder 99" if sets else "clients {url}"
+    options = [f"paid={server.url}", f"client=showdown:{sys.executable} -m tests.support.{client}"]
+    options += ["--games", 6, "--format", format_id, "--turn-cap", 3, "--seed", 1]
+    found = crossplay(*options, "--max-cost", 0.25)
+    assert (found["games"], found["met_the_cap"]) == (2, True)
+    found = crossplay(*options)
+    assert (found["games"], [agent["autopilots"] for agent in found["agents"]]) == (6, [0, 0])
     assert len(asked(server)) == len(set(asked(server)))
 
 

@@ -5,12 +5,14 @@ With a folder it can be stopped at any point, and goes on from there.
 
 import asyncio
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AsyncExitStack, suppress
+from contextlib import AsyncExitStack
 from dataclasses import dataclass, replace
+from itertools import product
 
 from pokeladder.battle.base.errors import UserError
+from pokeladder.battle.base.seats import SIDES
 from pokeladder.battle.play.agent import Player
-from pokeladder.battle.play.game import GAMES_IN_A_MATCH
+from pokeladder.battle.play.game import GAMES_IN_A_MATCH, game_id
 from pokeladder.battle.play.journal import Journal
 from pokeladder.battle.play.log import GameLog
 from pokeladder.battle.rules.setup import Setup
@@ -18,6 +20,7 @@ from pokeladder.battle.rules.talk import Mode
 from pokeladder.battle.rules.teams import Team
 from pokeladder.battle.showdown.simulator import Simulator
 from pokeladder.battle.timing.garbage_collection import settle
+from pokeladder.battle.view.feed import Feed
 from pokeladder.bots.kinds import Connection
 from pokeladder.bots.remote.protocol import Hello
 from pokeladder.files.study_folder import StudyFolder
@@ -154,8 +157,10 @@ class Study:
                     await changed.wait_for(has_room)
                     playing += 1
                 if match := await source.take():
-                    with suppress(CapReached):
+                    try:
                         await self._play_match(simulator, match, source)
+                    except CapReached:
+                        self._abandon(match)
                     source.end(match)
                 async with changed:
                     playing -= 1
@@ -174,6 +179,14 @@ class Study:
                 folder.keep_teams(match_id, brought)
         async for game in series.play_match(simulator, match.deal, match.games, brought):
             source.count(match, game)
+
+    def _abandon(self, match: Match) -> None:
+        """Or a client that plays one game at a time would keep the others waiting for ever."""
+        match_id = self.series[match.series].match_id(match.deal)
+        for opened, place, side in product(self._opened.values(), match.games, SIDES):
+            opened.abandon(
+                Feed(game_id(match_id, place + 1), self.terms.setup.rules.format, side, "")
+            )
 
     def _journal(self, game_id: str) -> Journal:
         """With no folder, a game that the cap stopped would be lost. So it is played out."""

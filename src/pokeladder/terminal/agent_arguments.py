@@ -1,5 +1,6 @@
 """Turns a command's AGENT argument into something that plays."""
 
+from collections.abc import Callable
 from contextlib import AsyncExitStack, aclosing
 from dataclasses import dataclass, replace
 from typing import Self
@@ -11,6 +12,7 @@ from pokeladder.battle.play.log import GameLog
 from pokeladder.battle.rules.setup import Setup
 from pokeladder.battle.rules.talk import DEFAULT_MODE, Mode
 from pokeladder.battle.rules.teams import Team, pool_digest
+from pokeladder.battle.view.feed import Feed
 from pokeladder.bots.arguments import kind_of, local_guard, name_of
 from pokeladder.bots.hosting.baselines import baseline_id
 from pokeladder.bots.kinds import (
@@ -31,6 +33,8 @@ class Contender:
     servers: tuple[Connection, ...] = ()
     # Packed. With own teams, it plays one of these unless it chooses another.
     teams: tuple[str, ...] = ()
+    # Frees whatever a game that will not go on holds of it. A team's partners each have their own.
+    abandon: Callable[[Feed], None] = lambda game: None
 
     @property
     def name(self) -> str:
@@ -94,7 +98,7 @@ async def contender(agent: str, format_id: str, at_once: int, stack: AsyncExitSt
         hello = await connection.hello()
     except Unreachable as error:
         raise UserError(f"{name} is unreachable. {error}") from None
-    return Contender(connection.player(name, hello.version), (connection,))
+    return Contender(connection.player(name, hello.version), (connection,), abandon=kind.abandon)
 
 
 async def posable(agent: str, format_id: str, at_once: int, stack: AsyncExitStack) -> Player:
