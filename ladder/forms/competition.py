@@ -14,14 +14,18 @@ OWN_FIELDS = ["description", "locks_at", "closes_at", *TERMS, "invited"]
 LADDER_LIMITS = ["target_margin", "game_cap"]
 # A competition is always sealed.
 LADDER_FIELDS = {
-    **{name: field for name, field in NewLadderForm.base_fields.items() if name != "sealed"},
+    **{
+        name: NewLadderForm.base_fields[name]
+        for name in NewLadderForm.field_order
+        if name != "sealed"
+    },
     **forms.fields_for_model(Ladder, LADDER_LIMITS),
 }
 # As declared fields, so that they stand on one form with the competition's own.
 _WithALadder: Any = type("WithALadder", (forms.Form,), dict(LADDER_FIELDS))
 
 
-class NewCompetitionForm(forms.ModelForm, _WithALadder):  # type: ignore[type-arg]
+class NewCompetitionForm(forms.ModelForm, _WithALadder):  # type: ignore[type-arg, misc]
     ladder_form: NewLadderForm
 
     class Meta:
