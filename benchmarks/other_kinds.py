@@ -41,6 +41,9 @@ async def any_move(observation: Observation) -> Answer:
     return Answer(moves[draw(observation.random_seed, len(moves))].id)
 
 
+SIMPLE = {"any_move": any_move, "first_action": first_action}
+
+
 async def rate(
     simulator: Simulator, setup: Setup, player: Player, bots: list[str], games: int
 ) -> Rating:
@@ -68,16 +71,15 @@ async def rate(
     return rated
 
 
-async def main(games: int) -> None:
+async def main(agents: list[str], games: int) -> None:
     print("| agent | with rungs | without | difference |\n| --- | ---: | ---: | ---: |")
     async with aclosing(await Simulator.start()) as simulator, AsyncExitStack() as stack:
         setup = await prepare(simulator, Rules(DEFAULT_FORMAT), [])
-        players = [Player(f.__name__, None, f, builtin=True) for f in (any_move, first_action)]
-        for agent in POKE_ENV:
-            players.append(
-                (await contender(agent, DEFAULT_FORMAT, 2 * GAMES_AT_ONCE, stack)).player
-            )
-        for player in players:
+        for agent in agents:
+            if agent in SIMPLE:
+                player = Player(agent, None, SIMPLE[agent], builtin=True)
+            else:
+                player = (await contender(agent, DEFAULT_FORMAT, 2 * GAMES_AT_ONCE, stack)).player
             both = list(QUICK_BOTS), [bot for bot in QUICK_BOTS if bot not in RUNGS]
             new, old = [await rate(simulator, setup, player, bots, games) for bots in both]
             cells = [f"{r.rating:.0f} ± {margin(r.low, r.high):.0f}" for r in (new, old)]
@@ -87,5 +89,6 @@ async def main(games: int) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--games", type=int, default=300, help="for each rating")
-    asyncio.run(main(parser.parse_args().games))
+    parser.add_argument("agents", nargs="*", default=[*SIMPLE, *POKE_ENV])
+    parser.add_argument("--games", type=int, default=150, help="for each rating")
+    asyncio.run(main(**vars(parser.parse_args())))

@@ -9,6 +9,7 @@ rungs.csv holds the results so far, beginning with the other bots' win rates in 
 import argparse
 import asyncio
 import csv
+import sys
 from collections import defaultdict
 from contextlib import aclosing
 from itertools import chain, pairwise
@@ -19,7 +20,7 @@ import numpy as np
 from pokeladder.battle.base.seats import TWO_AGAINST_TWO
 from pokeladder.battle.play.agent import Player
 from pokeladder.battle.play.game import match_fixtures, play_game
-from pokeladder.battle.rules.deal import make_deal
+from pokeladder.battle.rules.deal import derive, make_deal
 from pokeladder.battle.rules.formats import MAIN_FORMATS
 from pokeladder.battle.rules.rules import Rules
 from pokeladder.battle.rules.setup import Setup, prepare
@@ -57,8 +58,11 @@ def totals_of(format_id: str) -> list[tuple[str, str, float, float, float]]:
 async def match(simulator: Simulator, setup: Setup, seed: str, *players: Player) -> list[float]:
     """The first player's scores, on one deal from both sides."""
     deal = await make_deal(simulator, setup, seed, seed)
-    fixtures = match_fixtures("m", seed, setup.rules, deal, *players)
-    winners = [(await play_game(simulator, fixture)).winner for fixture in fixtures]
+    fixtures = match_fixtures(f"m{derive(seed)[:15]}", seed, setup.rules, deal, *players)
+    logs = [await play_game(simulator, fixture) for fixture in fixtures]
+    if any(decision.source == "autopilot" for log in logs for decision in log.decisions):
+        print(f"A player failed to answer in the match seeded {seed!r}.", file=sys.stderr)
+    winners = [log.winner for log in logs]
     return [float(w == side) if w else 0.5 for w, side in zip(winners, ("p1", "p2"), strict=True)]
 
 
