@@ -60,7 +60,7 @@ async def rate(
         for bot, (first, second) in zip(opponents, await asyncio.gather(*matches), strict=True):
             own[bot] += (2, first + second, first * second)
         played += 2 * len(opponents)
-        totals = [(name, bot, *sums.tolist()) for bot, sums in own.items()]
+        totals = [(name, bot, n, won, products) for bot, (n, won, products) in own.items()]
         fitted = fit(from_match_totals(known + totals), DEFAULT_ANCHOR)
         assert fitted
         rated = ratings(fitted)[name]

@@ -80,7 +80,7 @@ def ladder(world: World, paid: bool, game_cap: int = GAME_CAP) -> Iterator[tuple
         fitted = fit(world.results(), 0)
         assert fitted
         yield total, fitted
-        seats, wanting = bots_seats(), {}
+        seats, wanting = bots_seats(), dict[int, bool]()
         for player, rated in ratings(fitted).items():
             wide, left = margin(rated.low, rated.high), (game_cap - games[player]) // 2
             if player >= len(BOTS) and left:

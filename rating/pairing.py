@@ -250,7 +250,9 @@ def _calibration(
     pairs = np.array(np.triu_indices(len(places), 1))
     efforts = np.maximum(SLOW_EFFORT * slow[pairs].sum(axis=0), 1)
     while True:
-        values = (outlook.savings(*places[pairs], players) * worths).max(axis=1) / efforts
+        values = (outlook.savings(places[pairs[0]], places[pairs[1]], players) * worths).max(
+            axis=1
+        ) / efforts
         values *= room[pairs].min(axis=0) >= 1
         if values.max() < 1:
             return
