@@ -1,4 +1,4 @@
-"""The rungs' ratings, and the largest gap, in each format.
+"""The rungs' ratings, and the largest gap between quick bots, in each format.
 
 python -m benchmarks.rungs [FORMAT ...] [--games N --bots BOT BOT ...]
 
@@ -84,7 +84,8 @@ def row(format_id: str) -> str:
     totals = totals_of(format_id)
     fitted = fit(from_match_totals(totals), DEFAULT_ANCHOR)
     assert fitted
-    rated, order = ratings(fitted), np.argsort(fitted.strengths)
+    rated, quick = ratings(fitted), [fitted.index[b] for b in QUICK_BOTS if b in fitted.index]
+    order = np.array(sorted(quick, key=lambda place: fitted.strengths[place]))
     gaps = POINTS_PER_LOG * np.diff(fitted.strengths[order])
     errors = np.sqrt(gap_variances(fitted.plain_covariance, order[1:], order[:-1]))
     widest = int(gaps.argmax())
