@@ -27,6 +27,10 @@ NAMES = [
     'Poké--"ピ"',
     "http://x/" + "long" * 30,
 ]
+ESCAPES = re.compile(
+    r"\\[#$%&_{}]|\{[\[\]]?\}|\\text[a-z]+\{(\\char34)?\}|\\'\{e\}|\\raggedright"
+    r"|\\hspace\{0pt plus 0\.5em\}"
+)
 
 
 def write(folder, real_games, names):
@@ -76,7 +80,20 @@ def test_names_stay_text_in_latex(out):
         == r"\$\textbackslash{}bad\textasciicircum{}\$ \& 5\% \#\_\{\textasciitilde{}"
     )
     assert latex("Poké---ピ") == r"Pok\'{e}-{}-{}-{[}U+30D4{]}"
-    assert all((out / name).read_text().isascii() for name in ("tables.tex", "methods.tex"))
+    assert latex('<a|b> `"*') == (
+        r"\textless{}a\textbar{}b\textgreater{} \textasciigrave{}\texttt{\char34}*"
+    )
+    tables, methods = ((out / name).read_text() for name in ("tables.tex", "methods.tex"))
+    assert (tables + methods).isascii()
+    # CI has no TeX, so this holds every place where a name or a seed goes.
+    for name in NAMES:
+        assert tables.count(f"& \\raggedright {latex(name)} & ") == 2 and latex(name) in methods
+    captions = re.findall(r"\\caption\{(.*)\}", tables)
+    assert f"with {latex(NAMES[1])} held" in captions[0] and r"seed was \#seed\_1," in methods
+    rows = [line[:-2].split(" & ") for line in tables.splitlines() if line.endswith(r"\\")]
+    assert [*map(len, rows)] == [8] * 6 + [7] * 6
+    for text in (methods, *captions, *(cell for row in rows for cell in row)):
+        assert not re.search(r"[\\{}#$%&_~^<>|`\"\[\]]|--", ESCAPES.sub(" ", text)), text
 
 
 @pytest.mark.stack
