@@ -189,6 +189,17 @@ def test_a_folder_never_mixes_rules_seeds_or_versions(crossplay, serve, tmp_path
 
 
 @pytest.mark.stack
+def test_an_agent_whose_games_are_deleted_is_forgotten(crossplay, serve, tmp_path):
+    server, options = serve(hello={"version": "1"}), ["random", "minimax", "--games", 2, *SHORT]
+    assert crossplay(f"buggy={server.url}", *options)["anchor"] == "buggy@1"
+    for path in (tmp_path / "out/games").glob("*buggy*"):
+        path.unlink()
+    server.hello = {"version": "2"}
+    found = crossplay(f"buggy={server.url}", *options)
+    assert (found["games"], found["anchor"], found["notes"]) == (6, "buggy@2", "")
+
+
+@pytest.mark.stack
 def test_one_agent_plays_under_two_names_with_two_teams(crossplay, tmp_path):
     (tmp_path / "furret.txt").write_text(FURRET), (tmp_path / "pikachu.txt").write_text(PIKACHU)
     teams = ["--team", "a", tmp_path / "furret.txt", "--team", "b", tmp_path / "pikachu.txt"]

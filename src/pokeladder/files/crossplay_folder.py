@@ -49,7 +49,7 @@ class Member:
 class Manifest:
     seed: str
     rules: Rules
-    # All that have ever been named, whether or not they have finished a game.
+    # Those that the last run named, and any others that may have games.
     agents: list[Member]
     # A member's label.
     anchor: str

@@ -142,6 +142,13 @@ class StudyFolder:
                 for path in filter(Path.exists, paths):
                     path.replace(path.with_suffix(".unfinished"))
 
+    def series(self) -> set[str] | None:
+        """Those that have a game. None if games are under way, whose files do not say whose."""
+        if any((self.path / UNDER_WAY).glob("[!.]*")):
+            return None
+        names = (path.name for path in (self.path / GAMES_FOLDER).glob("*.json"))
+        return {found[2] for name in names if (found := GAME_FILE.fullmatch(name))}
+
     def _forget_answers(self, last: GameLog) -> None:
         self._under_way(result_of(last).id, "journal").unlink(missing_ok=True)
 

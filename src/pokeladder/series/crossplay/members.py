@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, replace
 from datetime import UTC, datetime
 from importlib.metadata import version
+from itertools import combinations
 from pathlib import Path
 
 from pokeladder.battle.base.errors import UserError
@@ -78,7 +79,7 @@ def next_manifest(
     folder.require_same(
         {"seed": stored.seed, **asdict(stored.rules)}, {"seed": seed, **asdict(rules)}
     )
-    members, labels = {m.label: m for m in stored.agents}, {m.label for m in given}
+    members, labels = {m.label: m for m in _with_games(folder, stored)}, {m.label for m in given}
     for member in given:
         if change := _change(member, members, labels, trusts_edits):
             raise UserError(
@@ -90,8 +91,17 @@ def next_manifest(
         raise UserError(f"A cross-play has at most {MOST_AGENTS} agents.")
     agents = [members[label] for label in sorted(members)]
     releases = [*dict.fromkeys([*stored.releases, version("pokeladder")])]
-    anchor = _anchor(agents, anchor, stored.anchor)
+    anchor = _anchor(agents, anchor, stored.anchor if stored.anchor in members else "")
     return replace(stored, rules=rules, agents=agents, anchor=anchor, releases=releases)
+
+
+def _with_games(folder: StudyFolder, stored: Manifest) -> list[Member]:
+    """One that never got to play, or whose games were deleted, may come back changed."""
+    if (series := folder.series()) is None:
+        return stored.agents
+    pairs = combinations(sorted(stored.agents, key=lambda member: member.label), 2)
+    played = {member for pair in pairs if pair_name(*pair) in series for member in pair}
+    return [member for member in stored.agents if member in played]
 
 
 def _change(
