@@ -27,6 +27,8 @@ MOST_ABOVE = 3
 FRESH_FOR = timedelta(minutes=10)
 MOST_AN_HOUR = 600
 MOST_WAITING = 200
+# Replays ask only while less than this share of either is used, or a crawler would use it all.
+FOR_REPLAYS = 0.5
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,7 +48,7 @@ def due() -> QuerySet[GameReview]:
 def of_game(game: Game) -> tuple[Review | None, bool]:
     """Its review if that is made, and whether it is on its way. `game` is public."""
     if not (row := GameReview.objects.filter(game=game.set_id or game.pk).first()):
-        return None, bool(_ask([game]))
+        return None, bool(_ask([game], FOR_REPLAYS))
     # A set stands for its last game.
     found = _read(row)
     return next((r for r in found if game.pk == r.game_id or r is found[-1]), None), row.waiting
@@ -105,7 +107,7 @@ def _read(row: GameReview) -> list[Review]:
     return [REVIEW.validate_json(line) for line in row.findings.split("\n") if line]
 
 
-def _ask(games: list[Game]) -> int:
+def _ask(games: list[Game], share: float = 1) -> int:
     """Queues as many of the first as there is room for, and says how many."""
     if not games:
         return 0
@@ -114,12 +116,12 @@ def _ask(games: list[Game]) -> int:
     counts = GameReview.objects.filter(is_recent | is_waiting).aggregate(
         recent=Count("pk", filter=is_recent), queued=Count("pk", filter=is_waiting)
     )
-    room = max(min(MOST_AN_HOUR - counts["recent"], MOST_WAITING - counts["queued"]), 0)
+    left = min(share * MOST_AN_HOUR - counts["recent"], share * MOST_WAITING - counts["queued"])
     rows = [
         GameReview(
             game_id=game.set_id or game.pk, p1_id=game.p1_id, p2_id=game.p2_id, number=game.number
         )
-        for game in games[:room]
+        for game in games[: max(int(left), 0)]
     ]
     for place, row in enumerate(rows):
         row.asked_at = now - timedelta(microseconds=place)
