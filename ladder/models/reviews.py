@@ -20,6 +20,7 @@ class GameReview(Leased):
     # In JSON, with a line for each game of a set. Empty until it is made.
     findings = models.TextField(blank=True)
     waiting = models.BooleanField(default=True, db_index=True)
+    # Once it no longer waits, more than 0 means that it was given up.
     failures = models.PositiveSmallIntegerField(default=0)
 
     class Meta:

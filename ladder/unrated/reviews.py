@@ -25,6 +25,8 @@ OWN_GAMES, GAMES_OF_EACH_ABOVE = 15, 5
 MOST_ABOVE = 3
 # An entrant that has its full number is brought up to date this often at most.
 FRESH_FOR = timedelta(minutes=10)
+# A review may have failed for want of CPU or of an engine, so that is not held against it for good.
+FAILED_FOR = timedelta(hours=1)
 MOST_AN_HOUR = 600
 MOST_WAITING = 200
 # Replays ask only while less than this share of either is used, or a crawler would use it all.
@@ -47,8 +49,9 @@ def due() -> QuerySet[GameReview]:
 
 def of_game(game: Game) -> tuple[Review | None, bool]:
     """Its review if that is made, and whether it is on its way. `game` is public."""
-    if not (row := GameReview.objects.filter(game=game.set_id or game.pk).first()):
+    if not (rows := _less_old_failures([*GameReview.objects.filter(game=game.set_id or game.pk)])):
         return None, bool(_ask([game], FOR_REPLAYS))
+    [row] = rows
     # A set stands for its last game.
     found = _read(row)
     return next((r for r in found if game.pk == r.game_id or r is found[-1]), None), row.waiting
@@ -59,6 +62,7 @@ def of_entrant(entrant: Entrant, above: Sequence[int], *, ask: bool) -> EntrantR
     wanted = {entrant.pk: OWN_GAMES} | dict.fromkeys(above, GAMES_OF_EACH_ABOVE)
     # Twice as many, so that the old stay in the summary while the new ones wait.
     asked = _newest(GameReview.objects.all(), {pk: 2 * most for pk, most in wanted.items()})
+    asked = _less_old_failures(asked)
     made = [row for row in asked if not row.waiting]
     newest = _newest(Game.objects.all(), wanted, "compressed_log", "earlier_logs")
     missing: dict[str, Game] = {}
@@ -101,6 +105,15 @@ def _in_seats(rows: list[Row], entrant: int, most: int) -> list[tuple[Row, str]]
         for row in [row for row in rows if getattr(row, f"{side}_id") == entrant][:most]
     ]
     return sorted(seated, key=lambda each: -(each[0].number or 0))
+
+
+def _less_old_failures(rows: list[GameReview]) -> list[GameReview]:
+    """Forgets those, so that they are asked for again."""
+    before = timezone.now() - FAILED_FOR
+    if old := [r.pk for r in rows if r.failures and not r.waiting and r.asked_at < before]:
+        with suppress(DatabaseError), transaction.atomic():
+            GameReview.objects.filter(pk__in=old).delete()
+    return [row for row in rows if row.pk not in old]
 
 
 def _read(row: GameReview) -> list[Review]:

@@ -9,9 +9,10 @@ FAILED = "The ladder failed to review a game. `pokeladder review` on its log may
 
 
 async def review_game(context: Context, row: GameReview) -> None:
-    if row.failures >= FAILURES_TO_GIVE_UP:
+    if has_failed := row.failures >= FAILURES_TO_GIVE_UP:
         findings = REVIEW.dump_json(Review(row.game_id, note=FAILED)).decode()
     else:
         game = await context.database(lambda: Game.objects.get(pk=row.game_id))
         findings = "\n".join([await context.reviewer.review(log) for log in game.logs_json])
-    await context.database(lambda: REVIEWS.release(row, findings=findings, waiting=False))
+    made = {"findings": findings, "waiting": False, "failures": row.failures * has_failed}
+    await context.database(lambda: REVIEWS.release(row, seconds=0, **made))

@@ -7,6 +7,7 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
+from pokeladder.battle.play.log import parse_log
 from pokeladder.bots.review.advice import Advice
 from pokeladder.bots.review.game import REVIEW, Review
 from pokeladder.bots.review.habits import Count
@@ -15,10 +16,18 @@ from pokeladder.ladder.models import Game, GameReview, Match
 from pokeladder.ladder.replays.graph import outline_of
 from pokeladder.ladder.unrated import reviews
 from pokeladder.worker.queue.unrated import claim_review
+from tests.support.cast import Raw
 from tests.support.competitions import Cup
-from tests.support.lanes import enter, fresh, lane_running
+from tests.support.lanes import all_finished, enter, fresh, lane_running
+from tests.support.sets import counting, open_bo3_ladder
 
 ADVICE = Advice("move 1", "Use <b>Splash</b>", False, "move 2", "Use Surf", 0.8, 0.2)
+
+
+@pytest.fixture(autouse=True)
+def usual_priority(monkeypatch):
+    """At the lowest, a review would wait for every other test that is running."""
+    monkeypatch.setattr("pokeladder.bots.review.process.LOWEST_PRIORITY", 0)
 
 
 def text(client, url):
@@ -112,6 +121,30 @@ def test_visitors_can_ask_for_only_so_much(ladder, record, client, monkeypatch, 
     assert sorted(GameReview.objects.values_list("number", flat=True)) == [4, 5, 6]
 
 
+@pytest.mark.parametrize("limit", ["MOST_AN_HOUR", "MOST_WAITING"])
+def test_a_crawl_of_the_replays_leaves_room_for_an_entrants_summary(
+    ladder, record, monkeypatch, limit
+):
+    monkeypatch.setattr(reviews, limit, 4)
+    record(enter(ladder, "crawled"), [True] * 2)
+    for game in Game.objects.all():
+        reviews.of_game(game)
+    entrant = record(enter(ladder, "agent"), [True])
+    assert reviews.of_entrant(entrant, [], ask=True).waiting == 2
+
+
+def test_a_review_that_failed_is_asked_for_again_later(ladder, record, monkeypatch):
+    entrant = record(enter(ladder, "agent"), [True] * 2)
+    reviews.of_entrant(entrant, [], ask=True)
+    finish_all(entrant)
+    GameReview.objects.filter(number__lte=2).update(failures=3)
+    assert not reviews.of_entrant(entrant, [], ask=True).waiting
+    monkeypatch.setattr(reviews, "FAILED_FOR", -reviews.FAILED_FOR)
+    assert reviews.of_game(Game.objects.get(number=1)) == (None, True)
+    assert reviews.of_entrant(entrant, [], ask=True).waiting == 2
+    assert sorted(reviews.due().values_list("number", flat=True)) == [1, 2]
+
+
 def test_an_entrant_that_plays_on_is_not_reviewed_at_every_look(
     ladder, record, client, monkeypatch
 ):
@@ -145,8 +178,10 @@ def test_a_worker_makes_what_was_asked_for_and_gives_up_on_what_fails(ladder, re
     entrant = record(enter(ladder, "agent", matches=1), [True])
     reviews.of_entrant(entrant, [], ask=True)
     GameReview.objects.filter(number=1).update(failures=3)
+    GameReview.objects.filter(number=2).update(failures=2)
     with lane_running(Match.Lane.COMPUTING) as until:
         until(lambda: not reviews.due().exists())
+    assert dict(GameReview.objects.values_list("number", "failures")) == {1: 3, 2: 0}
     failed, game = Game.objects.order_by("number")[:2]
     made, _ = reviews.of_game(game)
     assert made.chances == outline_of(bytes(game.compressed_log)).chances
@@ -154,3 +189,24 @@ def test_a_worker_makes_what_was_asked_for_and_gives_up_on_what_fails(ladder, re
     note = reviews.of_game(failed)[0]
     assert replace(note, note=None) == Review(failed.pk)
     assert reviews.of_entrant(entrant, [], ask=False).summary.games == 1
+
+
+@pytest.mark.stack
+@pytest.mark.django_db(transaction=True)
+def test_a_worker_reviews_each_game_of_a_set_with_its_forfeits(serve, client):
+    def decide(message):
+        return Raw(b"?") if message["set"]["game"] == 1 else counting(message)
+
+    entrant = enter(open_bo3_ladder(turn_cap=3), "agent", serve(decide=decide), matches=1)
+    with lane_running() as until:
+        until(all_finished)
+    ids = Game.objects.get(number=1).game_ids
+    assert "every 3s" in text(client, f"/games/{ids[0]}/")
+    with lane_running(Match.Lane.COMPUTING) as until:
+        until(lambda: not reviews.due().exists())
+    for id in ids:
+        game = Game.find(Game.objects.all(), id)
+        made, _ = reviews.of_game(game)
+        assert (made.game_id, len(made.chances)) == (id, parse_log(game.log_json).turns)
+        assert "every 3s" not in text(client, f"/games/{id}/")
+    assert "From 3 recent games" in text(client, entrant.get_absolute_url())
