@@ -16,7 +16,7 @@ from pokeladder.battle.showdown.simulator import Simulator
 from pokeladder.bots.review.advice import Advice, grade
 from pokeladder.bots.review.chances import estimate, fitted, kind_of, survey
 from pokeladder.bots.review.habits import Count, Habits
-from pokeladder.bots.review.turning_points import TurningPoint, steepest, turning_point
+from pokeladder.bots.review.turning_points import TurningPoint, steepest, swings_of, turning_point
 
 NOT_2V2 = "2v2 games are not reviewed: the estimate and the rollouts know only two players."
 
@@ -47,13 +47,15 @@ async def outline(simulator: Simulator, log: GameLog) -> Review:
     if log.rules.is_2v2:
         return Review(log.game_id, note=NOT_2V2)
     kind = kind_of(log)
+    weights = fitted(kind)["weights"]
     try:
         turns = await survey(simulator, log)
-        chances = estimate(fitted(kind)["weights"], turns)
+        chances = estimate(weights, turns)
         line = line_of(chances, log)
+        swings = swings_of(line, turns, weights)
         points = [
-            await turning_point(simulator, log, turns[n - 1].care_after, n, line[n - 1], line[n])
-            for n in steepest(line)
+            await turning_point(simulator, log, turns[n - 1].care_after, n, line, swings[n])
+            for n in steepest(swings)
         ]
     except SimulatorError:
         if not simulator.alive:

@@ -2,14 +2,14 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from statistics import fmean
+from statistics import fmean, median
 from typing import Literal
 
 from pokeladder.battle.play.log import GameLog
 from pokeladder.battle.showdown.channels import ALL_SEEING, channel
 from pokeladder.battle.showdown.simulator import Simulator
 from pokeladder.bots.review.advice import Advice
-from pokeladder.bots.review.chances import chance, fitted, kind_of
+from pokeladder.bots.review.chances import Turn, chance, fitted, kind_of
 
 MOST_POINTS = 3
 LEAST_SWING = 0.15
@@ -41,17 +41,30 @@ class TurningPoint:
     advice: Advice | None = None
 
 
-def steepest(line: list[float]) -> list[int]:
-    """`line` is the chances, and then the result if the game was played out."""
-    swings = {turn: abs(line[turn] - line[turn - 1]) for turn in range(1, len(line))}
+def swings_of(line: list[float], turns: list[Turn], weights: dict[str, float]) -> dict[int, float]:
+    """By turn, as much of the chance's move as the position bears out.
+
+    The rest is what the choices told of the players, which turns no game. `line` is the chances,
+    and then the result if the game was played out.
+    """
+    swings = {}
+    for number, (turn, before, after) in enumerate(zip(turns, line, line[1:], strict=False), 1):
+        on_the_field = after - chance(weights, turn.measures, turn.care_after)
+        swings[number] = median((0, after - before, on_the_field))
+    return swings
+
+
+def steepest(swings: dict[int, float]) -> list[int]:
+    swings = {turn: abs(swing) for turn, swing in swings.items()}
     ranked = sorted(swings, key=lambda turn: -swings[turn])[:MOST_POINTS]
     large = [turn for turn in ranked if swings[turn] >= LEAST_SWING]
     return sorted(large or [turn for turn in ranked[:1] if swings[turn] >= LEAST_SWING_ALONE])
 
 
 async def turning_point(
-    simulator: Simulator, log: GameLog, care: float, turn: int, before: float, after: float
+    simulator: Simulator, log: GameLog, care: float, turn: int, line: list[float], swing: float
 ) -> TurningPoint:
+    before, after = line[turn - 1], line[turn]
     real, *others = plays = await simulator.call(
         "review", format=log.format, task="reroll", lines=log.input_log, turn=turn, count=REROLLS
     )
@@ -61,7 +74,7 @@ async def turning_point(
         for play in plays
     ]
     side, dice = "p1" if after < before else "p2", round(ends[0] - fmean(ends[1:]), 3)
-    if dice / (after - before) < 0.5:
+    if dice / swing < 0.5:
         return TurningPoint(turn, side, before, after, "choice", dice, ())
     luck = _bad_luck(side, real["log"], [play["log"] for play in others])
     return TurningPoint(turn, side, before, after, "dice", dice, luck)

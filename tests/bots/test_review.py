@@ -42,9 +42,17 @@ async def test_a_chance_knows_nothing_of_later_turns(simulator, real_games):
 
 
 def test_only_a_few_steep_turns_are_marked():
-    assert steepest([0.5, 0.7, 0.72, 0.3, 0.6, 0.85, 1]) == [3, 4, 5]
-    assert steepest([0.5, 0.56, 0.63, 0.65]) == [2]
-    assert steepest([0.5, 0.51, 0.52]) == steepest([0.5]) == steepest([]) == []
+    assert steepest({1: 0.2, 2: 0.02, 3: -0.42, 4: 0.3, 5: 0.25, 6: 0.15}) == [3, 4, 5]
+    assert steepest({1: 0.06, 2: 0.07, 3: 0.02}) == [2]
+    assert steepest({1: 0.01, 2: 0.01}) == steepest({}) == []
+
+
+async def test_a_careless_choice_that_cost_nothing_is_no_turning_point(simulator):
+    rules = {"format": "gen9championsvgc2026regmb", "seed": "c8", "match": "c8"}
+    found = await outline(simulator, await play(simulator, "blunder-25", "heuristic", **rules))
+    # The chance falls for what turn 1 told of p1, though p1 gained ground in it.
+    assert found.chances[1] < found.chances[0] - 0.2
+    assert 1 not in [point.turn for point in found.turning_points]
 
 
 async def test_a_miss_that_loses_the_game_is_put_down_to_the_dice(simulator):
