@@ -1,6 +1,7 @@
 """Best-of-three sets: their rules, what an agent is told, and what their logs prove."""
 
 import json
+from contextlib import suppress
 from dataclasses import replace
 
 import pytest
@@ -16,6 +17,7 @@ from pokeladder.battle.rules.sets import SetRecord
 from pokeladder.bots.harnesses.player import Model
 from pokeladder.bots.remote.protocol import decide_message, end_message
 from pokeladder.files.archives import read_logs
+from pokeladder.series.budget import Budget
 from tests.support.games import fixture
 from tests.support.providers import KEY, prompt
 from tests.support.releases import FIXTURES
@@ -115,6 +117,19 @@ async def test_a_set_resumes_from_anywhere_and_a_resignation_stands(simulator, p
     assert tries == 3
     assert [log.input_log for log in again] == [log.input_log for log in logs]
     assert (one.answered, one.ends) == (steady.answered, steady.ends)
+
+
+@pytest.mark.parametrize("is_capped", [False, True])
+async def test_each_game_excuses_its_own_absences(simulator, is_capped):
+    # Both decisions of the first game are broken off, and the first of the second.
+    agent, journal = Agent(away=(1, 3, 5)), Journal()
+    journal = Budget(100).guard("test-1", journal) if is_capped else journal
+    setting, logs = await short_set(simulator, agent.player, "random"), None
+    while not logs:
+        with suppress(Unreachable):
+            logs = await play_set(simulator, setting, journal)
+    first = logs[1].asked("p1")[0]
+    assert (first.source, first.excused_ms is None) == ("agent", False)
 
 
 async def test_a_model_reads_its_notes_from_the_game_before(simulator, session, provider):

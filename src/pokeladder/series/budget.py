@@ -88,6 +88,7 @@ class _Guarded(Journal):
     def __init__(self, journal: Journal, budget: Budget) -> None:
         super().__init__()
         self.outcomes, self.waited = journal.outcomes, journal.waited
+        self.in_earlier_games = journal.in_earlier_games
         self._journal, self._budget = journal, budget
 
     async def record(self, side: str, number: int, outcome: Outcome) -> None:

@@ -79,7 +79,7 @@ async def play_set(
         earlier, seats = seats, await _take_seats(simulator, game, record)
         for seat, before in zip(seats, earlier, strict=False):
             seat.go_on_from(before)
-        journal.in_earlier_games = {seat.side: seat.decisions for seat in seats}
+        journal.in_earlier_games.update((seat.side, seat.decisions) for seat in seats)
         log = await _play(simulator, game, seats, journal, spectator)
         record = record.after(log.winner, fixture.rules.best_of)
         logs.append(replace(log, set=record))
