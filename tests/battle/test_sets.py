@@ -162,11 +162,20 @@ def test_the_games_of_a_set_must_go_together(played, tmp_path):
     first, second, third = played[1]
     start, p1, p2, *choices = second.input_log
     assert break_in_set(first, second) is None
-    assert "score" in break_in_set(first, third)
+    assert break_in_set(first, third) is None
+    assert "score" in break_in_set(second, second) and "score" in break_in_set(third, first)
     assert "teams" in break_in_set(first, replace(second, input_log=[start, p2, p1, *choices]))
     for log in (first, replace(second, input_log=[first.input_log[0], p1, p2, *choices])):
         (tmp_path / f"{log.game_id}.json").write_bytes(dump_log(log))
     assert ["dice" in (entry.problem or "") for entry in read_logs(tmp_path)] == [False, True]
+
+
+def test_dropping_a_game_does_not_hide_a_change_of_teams(played, tmp_path):
+    first, _, third = played[1]
+    start, p1, p2, *choices = third.input_log
+    for log in (first, replace(third, input_log=[start, p2, p1, *choices])):
+        (tmp_path / f"{log.game_id}.json").write_bytes(dump_log(log))
+    assert ["teams" in (entry.problem or "") for entry in read_logs(tmp_path)] == [False, True]
 
 
 async def test_the_second_releases_single_games_keep_their_meaning(simulator):

@@ -41,7 +41,10 @@ def test_games_counts_sets_and_every_game_is_saved(tmp_path):
     logs = [json.loads(path.read_bytes()) for path in tmp_path.iterdir()]
     assert (tally["games"], tally["best_of"], tally["players"][0]["wins"]) == (3, 3, 3)
     assert (len(logs), sum(log["set"]["over"] for log in logs)) == (6, 3)
-    assert json.loads(pokeladder("verify", tmp_path, "--json").stdout)["verified"] == 6
+    done = pokeladder("verify", tmp_path, "--json")
+    assert (json.loads(done.stdout)["verified"], done.stderr) == (6, "")
+    (first := min(tmp_path.iterdir())).unlink()
+    assert f"missing: 1, such as {first.stem[6:]}." in pokeladder("verify", tmp_path).stderr
 
 
 @pytest.mark.parametrize("how", ["ladder", "accept"])

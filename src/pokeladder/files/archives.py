@@ -19,7 +19,6 @@ from pokeladder.battle.base.errors import UserError
 from pokeladder.battle.play.log import GameLog, parse_log
 from pokeladder.battle.records.bundle import GAMES, LADDER, RESULT_COLUMNS, RESULTS, result_row
 from pokeladder.battle.records.verify import break_in_set
-from pokeladder.battle.rules.sets import game_in_set
 from pokeladder.competition.record import COMPETITION, KNOCKOUT, RECORD, Record
 from pokeladder.files.audit import Audit, misfit
 from pokeladder.files.competition_audit import CompetitionAudit
@@ -80,18 +79,19 @@ def read_logs(path: Path, *, whole: bool = True) -> Iterator[Entry]:
     before = None
     for entry in _read_path(path, whole, ()):
         log = entry.log
-        if log and before and not entry.problem and _is_next_in_set(before, log):
+        if log and before and not entry.problem and _is_later_in_set(before, log):
             entry = replace(entry, problem=break_in_set(before, log))
         before = log
         yield entry
 
 
-def _is_next_in_set(before: GameLog, log: GameLog) -> bool:
+def _is_later_in_set(before: GameLog, log: GameLog) -> bool:
     """Outside a bundle any game may be absent, so only neighbours are held against each other."""
     return bool(
         before.set
         and log.set
-        and log.game_id == game_in_set(before.set.id, len(before.set.winners) + 1)
+        and log.set.id == before.set.id
+        and len(log.set.winners) > len(before.set.winners)
     )
 
 

@@ -65,8 +65,10 @@ class Audit:
             return self._add_result(log, log)
         earlier, problem = self._set, None
         if len(log.set.winners) > 1:
-            missing = "the earlier games of its set are missing"
-            problem = break_in_set(earlier[-1], log) if earlier else missing
+            last = earlier[-1].set if earlier else None
+            is_next = last and len(last.winners) + 1 == len(log.set.winners)
+            missing = "it does not come straight after the game before it in its set"
+            problem = break_in_set(earlier[-1], log) if is_next else missing
         elif earlier:
             earlier, problem = [], f"the set of {earlier[-1].game_id} should have ended first"
         self._set = [] if log.set.over else [*earlier[:1], log]

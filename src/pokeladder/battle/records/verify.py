@@ -184,9 +184,10 @@ def _check_set(log: GameLog) -> str | None:
 
 
 def break_in_set(before: GameLog, log: GameLog) -> str | None:
-    """What keeps a game from being the next of `before`'s set. Neither has to have been checked."""
+    """What keeps a game from coming later in `before`'s set. Neither has to have been checked."""
     assert before.set and log.set
-    if (log.set.id, log.set.winners[:-1]) != (before.set.id, before.set.winners):
+    so_far = len(before.set.winners)
+    if (log.set.id, log.set.winners[:-1][:so_far]) != (before.set.id, before.set.winners):
         return f"it does not go on from the score after {before.game_id}"
     if (log.players, log.rules) != (before.players, before.rules):
         return f"its players and rules are not those of {before.game_id}"
@@ -196,7 +197,12 @@ def break_in_set(before: GameLog, log: GameLog) -> str | None:
         _options("".join(one.input_log[:1]), ">start ", {"formatid", "seed"})
         for one in (before, log)
     )
-    if first and second and second["seed"] != next_seed(first["seed"]):
+    if not (first and second):
+        return None
+    seed = first["seed"]
+    for _ in log.set.winners[so_far:]:
+        seed = next_seed(seed)
+    if second["seed"] != seed:
         return f"its dice do not follow from those of {before.game_id}"
     return None
 

@@ -54,6 +54,10 @@ class SetRecord:
         """That of the last game played."""
         return game_in_set(self.id, len(self.winners))
 
+    @property
+    def game_ids(self) -> list[str]:
+        return [game_in_set(self.id, n + 1) for n in range(len(self.winners))]
+
     def after(self, winner: str | None, best_of: int) -> Self:
         """As on Showdown's server, a drawn game is not played again."""
         winners = (*self.winners, winner)

@@ -43,10 +43,14 @@ def run(arguments: argparse.Namespace) -> int:
 
 async def _verify(paths: list[Path]) -> tuple[int, int, list[dict[str, str]], list[Record]]:
     verified, ratings, problems, competitions = 0, 0, [], []
+    # Games of sets, by id: those that are here, and those that a later game's score speaks of.
+    found, counted_on = set[str](), set[str]()
     async with aclosing(installing_simulators(stock=True)) as simulators:
         with progress(None, "game") as bar:
             for entry in (entry for path in paths for entry in read_logs(path)):
                 problem = entry.problem
+                if entry.log and entry.log.set:
+                    found.add(entry.log.game_id)
                 if entry.log and not problem:
                     try:
                         simulator = await simulators.get(entry.log.engine)
@@ -62,9 +66,17 @@ async def _verify(paths: list[Path]) -> tuple[int, int, list[dict[str, str]], li
                 else:
                     verified += entry.log is not None
                     ratings += entry.ratings
+                    if entry.log and entry.log.set:
+                        counted_on.update(entry.log.set.game_ids)
                     if entry.competition:
                         competitions.append(entry.competition)
                     elif not entry.log and not entry.ratings:
                         note(f"{entry.source} states no ratings, so none were checked.")
                 bar.update()
+    if missing := counted_on - found:
+        first = clean_text(min(missing), LONGEST_PROBLEM)
+        note(
+            f"Earlier games of sets are missing: {len(missing)}, such as {first}. "
+            "The scores of those sets were not checked."
+        )
     return verified, ratings, problems, competitions
