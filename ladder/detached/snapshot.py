@@ -72,5 +72,5 @@ class Snapshot:
 
     @cached_property
     def games_by_id(self) -> dict[str, Game]:
-        """A set stands under its own id, and under that of each of its games."""
-        return {id: game for game in self.games for id in (game.pk, *game.game_ids)}
+        """A set stands under the id of each of its games."""
+        return {id: game for game in self.games for id in game.game_ids}

@@ -12,6 +12,7 @@ from django.utils.http import content_disposition_header
 from pokeladder.battle.base.seats import SIDES, first_position, partner_of, team_of
 from pokeladder.battle.play.game import game_id
 from pokeladder.battle.play.log import GameLog, parse_log
+from pokeladder.battle.rules.sets import game_in_set
 from pokeladder.battle.showdown import engines
 from pokeladder.battle.view.narration import narrate
 from pokeladder.battle.view.state import Seat
@@ -42,7 +43,9 @@ def game(request: HttpRequest, id: str) -> HttpResponse:
     context = replay_context(request, bytes(shown.compressed_log), shown.p1, shown.p2, review)
     context |= about_review
     other = game_id(shown.match.key, 2 if (shown.set_id or shown.id).endswith("-1") else 1)
-    context |= _set_of(shown) if shown.set_winners else {}
+    if shown.set_winners:
+        context |= _set_of(shown)
+        other = game_in_set(other, 1)
     context |= {"game": shown, "ladder": shown.ladder, "other_game": other}
     return render(request, "ladder/replay.html", context)
 

@@ -6,7 +6,9 @@ import sys
 import pytest
 
 from tests.support.processes import ROOT, pokeladder
+from tests.support.releases import succeed
 from tests.support.sets import BO3
+from tests.support.snapshots import assert_self_contained
 
 pytestmark = pytest.mark.stack
 
@@ -45,6 +47,19 @@ def test_games_counts_sets_and_every_game_is_saved(tmp_path):
     assert (json.loads(done.stdout)["verified"], done.stderr) == (6, "")
     (first := min(tmp_path.iterdir())).unlink()
     assert f"missing: 1, such as {first.stem[6:]}." in pokeladder("verify", tmp_path).stderr
+
+
+def test_a_cross_play_counts_sets_and_its_snapshot_has_each_game_once(tmp_path):
+    study, out = tmp_path / "study", tmp_path / "out"
+    rules = "--format", BO3, "--turn-cap", 2, "--games", 2
+    succeed("crossplay", "max-damage", "random", *rules, "--out", study)
+    assert json.loads(succeed("rate", study, "--json"))["games"] == 2
+    assert json.loads(succeed("snapshot", study, "--out", out, "--json"))["games"] == 2
+    ids = sorted(json.loads(path.read_bytes())["game_id"] for path in study.glob("games/*"))
+    for suffix in ("html", "js", "json"):
+        assert sorted(path.stem for path in out.glob(f"games/*.{suffix}")) == ids
+    assert f'href="{ids[3]}.html">the same deal' in (out / f"games/{ids[2]}.html").read_text()
+    assert_self_contained(out)
 
 
 @pytest.mark.parametrize("how", ["ladder", "accept"])
