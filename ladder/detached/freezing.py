@@ -7,7 +7,9 @@ import re
 from collections import deque
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import count
 from pathlib import Path
+from typing import Any
 from urllib.parse import parse_qsl, urljoin, urlsplit
 
 from django.conf import settings
@@ -21,8 +23,10 @@ from django.urls import Resolver404, resolve
 from pokeladder.battle.base.errors import UserError
 from pokeladder.ladder.detached.logs import ABSURDITIES, require_replayable
 from pokeladder.ladder.detached.snapshot import Snapshot
+from pokeladder.ladder.models import Game
 from pokeladder.ladder.reports.spreadsheet import leaderboard_sheet
 from pokeladder.ladder.reports.standings import standings
+from pokeladder.ladder.views.replays import game_context, published
 from pokeladder.ladder.web import manual
 from pokeladder.ladder.web.detached import SNAPSHOT
 from pokeladder.ladder.web.scripts import library_path
@@ -53,10 +57,8 @@ VARIANTS = {"sort": "-rating", "page": "1"}
 # Users' text is escaped, and so holds no quote or angle bracket that these could take for markup.
 ANCHOR = re.compile(r'<a(\s[^>]*?)(?<=\s)href="([^"]*)"([^>]*)>(.*?)</a>', re.DOTALL)
 ASSET = re.compile(r'(<(?:link|script|img)\s[^>]*?(?<=\s)(?:href|src)=")([^"]*)')
-HTMX = re.compile(r'\s+hx-[\w-]+="[^"]*"')
+HTMX = re.compile(r'\shx-[\w-]+="[^"]*"')
 PIECE = re.compile(r"(?=<(?:a|article|div|li|ol|p|section|ul)[\s>])")
-LAST_STEP = re.compile(r'id="seek"[^>]*\smax="(\d+)"')
-TURN = re.compile(r'id="seek"[^>]*\sdata-turn="(\d+)"')
 
 
 class Freezer:
@@ -92,27 +94,34 @@ class Freezer:
                 self._write(name, self._relinked(content, url, name) if is_a_page else content)
 
     def _replay(self, id: str, url: str, name: str) -> None:
-        """One page, and a script with every step of every view, in which no piece stands twice."""
-        pieces, turns, views = dict[str, int](), dict[int, int](), dict[str, list[list[int]]]()
+        """One page, and a script with its steps."""
         try:
             for log in self._snapshot.games_by_id[id].logs_json:
                 require_replayable(log)
-            first = self._get(url)
-            for view in ("", *self._snapshot.ladder.rules.seats):
-                for step in range(int(_found(LAST_STEP, first)) + 1):
-                    stage = _stage(self._get(f"{url}?step={step}&view={view}"))
-                    cut = PIECE.split(self._relinked(stage, url, name))
-                    numbers = [pieces.setdefault(piece, len(pieces)) for piece in cut]
-                    views.setdefault(view, []).append(numbers)
-                    turns[step] = int(_found(TURN, stage))
+            first, steps = self._get(url), self._steps(published(id), url, name)
         except (UserError, *ABSURDITIES) as error:
             raise UserError(f"The game {id} cannot be replayed: {error}") from None
-        steps = {"pieces": [*pieces], "views": views, "turns": [*turns.values()]}
         script = name.removesuffix(".html") + ".js"
         self._write(script, f"const STEPS = {json.dumps(steps, separators=(',', ':'))};\n")
         tag = f'<script src="{posixpath.basename(script)}" defer></script>'
         page = _without_forms(first).replace("</title>", f"</title>\n    {tag}", 1)
         self._write(name, self._relinked(page, url, name))
+
+    def _steps(self, game: Game, url: str, name: str) -> dict[str, object]:
+        """Every step of every view, in which no piece stands twice."""
+        pieces, turns, views = dict[str, int](), dict[int, int](), dict[str, list[list[int]]]()
+        for view in ("", *self._snapshot.ladder.rules.seats):
+            for step in count():
+                request = self._request(f"{url}?step={step}&view={view}")
+                context: dict[str, Any] = game_context(request, game)
+                stage = HTMX.sub("", render_to_string("ladder/_replay.html", context, request))
+                cut = PIECE.split(self._relinked(_without_forms(stage), url, name))
+                numbers = [pieces.setdefault(piece, len(pieces)) for piece in cut]
+                views.setdefault(view, []).append(numbers)
+                turns[step] = context["frame"].turn
+                if step == context["last_step"]:
+                    break
+        return {"pieces": [*pieces], "views": views, "turns": [*turns.values()]}
 
     def _get(self, url: str) -> str:
         route = resolve(urlsplit(url).path)
@@ -190,19 +199,6 @@ def _fragment(file: str, fragment: str) -> str:
     folder, _, name = file.removesuffix(".html").partition("/")
     is_absent = folder == "docs" and f' id="{fragment}"' not in manual.page(name).html
     return f"#{fragment}" if fragment and not is_absent else ""
-
-
-def _found(pattern: re.Pattern[str], page: str) -> str:
-    return str(pattern.findall(page)[0])
-
-
-def _stage(page: str) -> str:
-    """What a step changes: the inside of the element whose id is `replay`."""
-    start, depth = page.index(">", page.index(' id="replay"')) + 1, 1
-    for tag in re.compile("<(/?)div").finditer(page, start):
-        if not (depth := depth + (-1 if tag[1] else 1)):
-            return _without_forms(page[start : tag.start()])
-    raise ValueError("its page is cut short")
 
 
 def _without_forms(page: str) -> str:

@@ -28,7 +28,7 @@ from pokeladder.ladder.unrated import reviews
 from pokeladder.ladder.web.detached import SNAPSHOT
 
 
-def _published(id: str) -> Game:
+def published(id: str) -> Game:
     if not (found := Game.find(finished_games(), id)):
         raise Http404
     require_shown(found.ladder)
@@ -36,9 +36,13 @@ def _published(id: str) -> Game:
 
 
 def game(request: HttpRequest, id: str) -> HttpResponse:
-    shown = _published(id)
+    shown = published(id)
     if shown.ladder.engine not in engines.installed():
         return render(request, "ladder/missing_engine.html", {"game": shown})
+    return render(request, "ladder/replay.html", game_context(request, shown))
+
+
+def game_context(request: HttpRequest, shown: Game) -> dict[str, object]:
     review, about_review = _review_of(request, shown)
     context = replay_context(request, bytes(shown.compressed_log), shown.p1, shown.p2, review)
     context |= about_review
@@ -46,8 +50,7 @@ def game(request: HttpRequest, id: str) -> HttpResponse:
     if shown.set_winners:
         context |= _set_of(shown)
         other = game_in_set(other, 1)
-    context |= {"game": shown, "ladder": shown.ladder, "other_game": other}
-    return render(request, "ladder/replay.html", context)
+    return context | {"game": shown, "ladder": shown.ladder, "other_game": other}
 
 
 def _review_of(request: HttpRequest, shown: Game) -> tuple[Review | None, dict[str, object]]:
@@ -187,7 +190,7 @@ def outcome_of(log: GameLog) -> str:
 
 
 def showdown_file(request: HttpRequest, id: str) -> HttpResponse:
-    return showdown_response(request, parse_log(_published(id).log_json))
+    return showdown_response(request, parse_log(published(id).log_json))
 
 
 def showdown_response(request: HttpRequest, log: GameLog) -> HttpResponse:
