@@ -4,7 +4,7 @@ import io
 import json
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from typing import Self
@@ -61,13 +61,16 @@ class _PieceByPiece:
         return zlib.compressobj(wbits=-zlib.MAX_WBITS).flush()
 
 
-def stream_bundle(ladder: Ladder) -> Iterator[bytes]:
-    """Holds the games and ratings of one moment, however long it takes to send."""
+def stream_bundle(ladder: Ladder, edit: Callable[[bytes], bytes] = bytes) -> Iterator[bytes]:
+    """Holds the games and ratings of one moment, however long it takes to send.
+
+    `edit` is given its files, some whole lines at a time.
+    """
     require_shown(ladder)
-    return _zipped(ladder)
+    return _zipped(ladder, edit)
 
 
-def _zipped(ladder: Ladder) -> Iterator[bytes]:
+def _zipped(ladder: Ladder, edit: Callable[[bytes], bytes]) -> Iterator[bytes]:
     outbox = _Outbox()
     with zipfile.ZipFile(outbox, "w", zipfile.ZIP_DEFLATED) as bundle:
         for name, pieces in _members(ladder).items():
@@ -75,7 +78,7 @@ def _zipped(ladder: Ladder) -> Iterator[bytes]:
                 # zipfile has no public way to choose one.
                 vars(member)["_compressor"] = _PieceByPiece()
                 # No variable keeps a piece while the reader is waited for.
-                for _ in map(member.write, pieces):
+                for _ in map(member.write, map(edit, pieces)):
                     yield outbox.take()
     yield outbox.take()
 

@@ -6,6 +6,7 @@ import json
 import re
 import sqlite3
 import zipfile
+import zlib
 from contextlib import closing
 
 import pytest
@@ -27,6 +28,11 @@ def printed(*arguments, env=None):
 def board(folder):
     with (folder / "leaderboard.csv").open(encoding="utf-8-sig") as file:
         return {row["name"]: row for row in csv.DictReader(file)}
+
+
+def from_a_file(compressed_log):
+    log = zlib.decompress(compressed_log)
+    return zlib.compress(log.replace(b'"model":"', rb'"model":"C:\\Users\\ash\\'))
 
 
 @pytest.fixture
@@ -84,6 +90,12 @@ def test_a_ladder_in_mid_play_gives_its_own_figures_and_nothing_private(tmp_path
     env, out = home(tmp_path, SECOND.shown["secret_key"]), tmp_path / "out"
     with SECOND.database(tmp_path / "ladder.db") as database, database:
         database.execute("UPDATE auth_user SET username = 'misty@gym.example'")
+        # As llama.cpp's server names a model, and answers.
+        database.execute(
+            "UPDATE ladder_backend SET settings = replace(settings, 'gpt-', '/home/ash/gpt-')"
+        )
+        database.create_function("from_a_file", 1, from_a_file)
+        database.execute("UPDATE ladder_game SET compressed_log = from_a_file(compressed_log)")
     succeed("prepare", env=env)
     succeed("snapshot", "gen9randombattle", "--out", out, "--replays", 0, env=env)
     assert_self_contained(out)
@@ -107,6 +119,8 @@ def test_a_ladder_in_mid_play_gives_its_own_figures_and_nothing_private(tmp_path
     assert "held for sleeper" in (out / "index.html").read_text()
     secrets = [value for (value,) in private if value] + ["127.0.0.1", "misty@", str(tmp_path)]
     assert [secret for secret in secrets if secret in text] == []
+    assert not re.search(r"/home/ash|Users\\+ash", text)
+    assert "Answered as gpt-4o-mini-2024-07-18." in text
     done = pokeladder("snapshot", "nope", "--out", tmp_path / "other", env=env)
     assert done.returncode == 1 and "ladders: gen9randombattle" in done.stderr
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from pokeladder.battle.base.errors import UserError
+from pokeladder.battle.base.usage import without_folders
 from pokeladder.battle.play.game import GAMES_IN_A_MATCH
 from pokeladder.battle.play.log import GameLog, LoggedPlayer
 from pokeladder.battle.records.bundle import LADDER, entrant_label
@@ -22,8 +23,6 @@ from pokeladder.files.archives import BUNDLE_PARTS, game_logs, read_logs
 from pokeladder.files.crossplay_folder import Manifest
 
 LONGEST_PROBLEM = 1000
-# A local server may name its model by the file's path. `org/model` is no path.
-LOCAL_FOLDERS = re.compile(r"^(?:[A-Za-z]:|~|\.\.?)?[/\\](?:.*[/\\])?")
 
 
 def checked_logs(bundle: Path) -> Iterator[GameLog]:
@@ -92,11 +91,11 @@ class PublicCrossplay:
 
     def _public(self, log: GameLog) -> GameLog:
         players = [
-            LoggedPlayer(p.side, self._name(p.name), _without_folders(p.version))
+            LoggedPlayer(p.side, self._name(p.name), without_folders(p.version))
             for p in log.players
         ]
         decisions = [
-            replace(d, usage=replace(d.usage, model=_without_folders(d.usage.model)))
+            replace(d, usage=replace(d.usage, model=without_folders(d.usage.model)))
             if d.usage and d.usage.model
             else d
             for d in log.decisions
@@ -104,7 +103,7 @@ class PublicCrossplay:
         return replace(log, players=players, decisions=decisions)
 
     def _label(self, name: str, version: str | None) -> str:
-        return entrant_label(self._name(name), _without_folders(version))
+        return entrant_label(self._name(name), without_folders(version))
 
     def _name(self, name: str) -> str:
         if name not in self.names:
@@ -122,7 +121,3 @@ class PublicCrossplay:
 def _is_whole(games: list[GameLog]) -> bool:
     ends = [len(log.set.winners) if log.set else 1 for log in games if log.has_the_result]
     return len(ends) == GAMES_IN_A_MATCH and sum(ends) == len(games)
-
-
-def _without_folders(name: str | None) -> str | None:
-    return name and LOCAL_FOLDERS.sub("", name)

@@ -28,7 +28,7 @@ from pokeladder.ladder.backups.saving import one_moment
 from pokeladder.ladder.detached.freezing import BUNDLE, Freezer
 from pokeladder.ladder.detached.loading import Loader
 from pokeladder.ladder.detached.logs import ABSURDITIES
-from pokeladder.ladder.detached.public import held_matches, public_rows
+from pokeladder.ladder.detached.public import held_matches, public_rows, without_models_folders
 from pokeladder.ladder.detached.scratch import scratch_database
 from pokeladder.ladder.detached.snapshot import Origin, Snapshot
 from pokeladder.ladder.models import Competition, Ladder, competition_on
@@ -79,7 +79,7 @@ def _read_ladder(slug: str, bundle: Path) -> tuple[list[Model], list[tuple[str, 
 
 def _write_bundle(ladder: Ladder, bundle: Path) -> None:
     with bundle.open("wb") as file:
-        file.writelines(stream_bundle(ladder))
+        file.writelines(stream_bundle(ladder, without_models_folders))
 
 
 def _load_bundle(bundle: Path, rows: Sequence[Model] = ()) -> Ladder:

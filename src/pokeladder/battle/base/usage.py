@@ -1,5 +1,6 @@
 """What answers consume, in tokens and dollars."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import astuple, dataclass
 from typing import Self, TypeVar
@@ -111,3 +112,8 @@ class UsageTotal:
 
 
 _UNKNOWN = Usage()
+
+
+def without_folders(model: str | None) -> str | None:
+    """A local server may name its model by the file's path. `org/model` is no path."""
+    return model and re.sub(r"^(?:[A-Za-z]:|~|\.\.?)?[/\\](?:.*[/\\])?", "", model)
