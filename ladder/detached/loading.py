@@ -51,8 +51,8 @@ class Loader:
         """The games of a match stand together, in their order."""
         played: list[Played] = []
         for _, games in groupby(logs, lambda log: log.match_id):
-            played += self._match(match := list(games))
-            on_games(len(match))
+            played += (results := self._match(list(games)))
+            on_games(len(results))
             if len(played) >= GAMES_A_WRITE:
                 store_games(played)
                 played = []

@@ -53,7 +53,7 @@ def make_snapshot(source: Path | str, work: Path, matches_each: int) -> tuple[Sn
                 origin, ladder = "bundle", _load_bundle(source)
                 copy_bundle(source, bundle)
             snapshot = Snapshot(ladder, origin, sha256_of(bundle), matches_each, held)
-            with progress(None, "replay") as bar:
+            with progress(sum(len(game.game_ids) for game in snapshot.games), "replay") as bar:
                 Freezer(snapshot, staged).freeze(bar.update)
         except (*ABSURDITIES, IntegrityError) as error:
             reason = clean_text(repr(error), LONGEST_PROBLEM)
@@ -113,8 +113,9 @@ def _load_crossplay(folder: Path, manifest: Manifest, bundle: Path) -> Ladder:
             note(clean_text(f"{private} is shown as {name}.", LONGEST_PROBLEM))
     _write_bundle(ladder, bundle)
     # Anyone can have changed the folder.
-    for _ in checked_logs(bundle):
-        pass
+    with progress(None, "game") as bar:
+        for _ in checked_logs(bundle):
+            bar.update()
     return ladder
 
 
@@ -126,6 +127,7 @@ def _load(
 ) -> Loader:
     loader = Loader(description, rows, record)
     engines.install(loader.ladder.engine)
-    with progress(None, "game") as bar:
+    stated = description.get("games")
+    with progress(stated if isinstance(stated, int) else None, loader.ladder.unit) as bar:
         loader.store(logs, bar.update)
     return loader
