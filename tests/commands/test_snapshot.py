@@ -168,3 +168,11 @@ def test_a_changed_bundle_is_refused_and_nothing_is_written(released, tmp_path, 
     done = pokeladder("snapshot", unzipped(bundle, old, new), "--out", tmp_path / "out")
     assert done.returncode == 1 and problem in done.stderr
     assert not (tmp_path / "out").exists()
+
+
+def test_a_bundle_from_before_its_anchor_played_is_refused(released, tmp_path):
+    description = unzipped(released / "vgc.zip") / "ladder.json"
+    early = json.loads(description.read_text()) | {"anchor": "minimax", "ratings": []}
+    description.write_text(json.dumps(early))
+    done = pokeladder("snapshot", description.parent, "--out", tmp_path / "out")
+    assert done.returncode == 1 and "its anchor has no finished match" in done.stderr

@@ -51,6 +51,8 @@ def make_snapshot(source: Path | str, work: Path, matches_each: int) -> tuple[Sn
                 origin, ladder = "crossplay", _load_crossplay(source, manifest, bundle)
             else:
                 origin, ladder = "bundle", _load_bundle(source)
+                if not (ladder.anchor or competition_on(ladder)):
+                    raise UserError(f"{source} has no ratings: its anchor has no finished match.")
                 copy_bundle(source, bundle)
             snapshot = Snapshot(ladder, origin, sha256_of(bundle), matches_each, held)
             with progress(sum(len(game.game_ids) for game in snapshot.games), "replay") as bar:
