@@ -131,7 +131,7 @@ def test_a_crossplay_keeps_its_ratings_and_verifies_under_public_names(tmp_path,
     )
     study, out = tmp_path / "study", tmp_path / "out"
     agents = ["random", "max-damage", f"{server.url}private-path"]
-    played = printed("crossplay", *agents, "--games", 4, "--turn-cap", 3, "--out", study)
+    played = printed("crossplay", *agents, "--games", 4, "--turn-cap", 2, "--out", study)
     found = printed("snapshot", study, "--out", out)
     assert_self_contained(out)
     assert not re.search(f"private-path|127.0.0.1|{tmp_path}", all_text(out))

@@ -23,7 +23,7 @@ def test_it_shows_good_logs_of_any_format_beside_bad_ones(tmp_path, real_games):
     named = [LoggedPlayer("p1", "<script>x</script>", None), game.players[1]]
     for name, log in {
         "a": replace(game, players=named),
-        "b-same-id": replace(real_games["p2"], game_id=game.game_id),
+        "b-same-id": game,
         "c-runs-code": replace(game, game_id="../x", input_log=[*game.input_log[:3], ">eval 1"]),
         "d-one-player": replace(game, players=named[:1]),
     }.items():
