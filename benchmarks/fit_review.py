@@ -55,7 +55,7 @@ async def refit(simulator: Simulator, logs: list[GameLog]) -> list[dict[str, flo
     rows, won = [], []
     for log in logs:
         turns = await survey(simulator, log)
-        rows += [features(turn.measures, turn.care_before) for turn in turns]
+        rows += [features(turn.measures, turn.care) for turn in turns]
         won += [log.points_for("p1")] * len(turns)
     fits = []
     for names in (list(rows[0]), [name for name in rows[0] if name.startswith("material")]):

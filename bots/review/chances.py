@@ -36,22 +36,21 @@ def kind_of(log: GameLog) -> str:
 @dataclass(frozen=True, slots=True)
 class Turn:
     measures: Measures
-    # How much more carefully p1 had played than p2: before this turn, and once both had chosen.
-    care_before: float
-    care_after: float
+    # How much more carefully p1 had played than p2, before this turn.
+    care: float
 
 
 async def survey(simulator: Simulator, log: GameLog) -> list[Turn]:
     found = await simulator.call("review", format=log.format, task="survey", lines=log.input_log)
     # For each side, how likely each share of careless choices is: Bayes' rule, choice by choice.
-    beliefs, care, turns = np.array([PRIOR, PRIOR]), 0.0, []
+    beliefs, turns = np.array([PRIOR, PRIOR]), []
     for turn in found:
+        first, second = beliefs @ CARELESS
+        turns.append(Turn(turn["measures"], float(second - first)))
         for belief, senses in zip(beliefs, turn["senses"], strict=True):
             for sense in senses:
                 belief *= CARELESS + (1 - CARELESS) * sense
                 belief /= belief.sum()
-        first, second = beliefs @ CARELESS
-        turns.append(Turn(turn["measures"], care, care := float(second - first)))
     return turns
 
 
@@ -71,4 +70,4 @@ def chance(weights: dict[str, float], measures: Measures, care: float) -> float:
 
 
 def estimate(weights: dict[str, float], turns: list[Turn]) -> list[float]:
-    return [round(chance(weights, turn.measures, turn.care_before), 3) for turn in turns]
+    return [round(chance(weights, turn.measures, turn.care), 3) for turn in turns]

@@ -54,7 +54,7 @@ async def outline(simulator: Simulator, log: GameLog) -> Review:
         line = line_of(chances, log)
         swings = swings_of(line, turns, weights)
         points = [
-            await turning_point(simulator, log, turns[n - 1].care_after, n, line, swings[n])
+            await turning_point(simulator, log, turns[n - 1].care, n, line, swings[n])
             for n in steepest(swings)
         ]
     except SimulatorError:

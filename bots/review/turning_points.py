@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from itertools import pairwise
 from statistics import fmean, median
 from typing import Literal
 
@@ -47,11 +48,12 @@ def swings_of(line: list[float], turns: list[Turn], weights: dict[str, float]) -
     The rest is what the choices told of the players, which turns no game. `line` is the chances,
     and then the result if the game was played out.
     """
-    swings = {}
-    for number, (turn, before, after) in enumerate(zip(turns, line, line[1:], strict=False), 1):
-        on_the_field = after - chance(weights, turn.measures, turn.care_after)
-        swings[number] = median((0, after - before, on_the_field))
-    return swings
+    whole, swings = {}, {}
+    for n, (before, after) in enumerate(pairwise(line), 1):
+        held = chance(weights, turns[n].measures, turns[n - 1].care) if n < len(turns) else after
+        whole[n], swings[n] = after - before, median((0, after - before, held - before))
+    # A game that was lost by carelessness alone still shows where that came to light.
+    return swings if steepest(swings) else whole
 
 
 def steepest(swings: dict[int, float]) -> list[int]:
