@@ -7,6 +7,7 @@ from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
+from math import inf
 from typing import Any, Generic
 
 import aiohttp
@@ -18,6 +19,8 @@ from pokeladder.battle.showdown.simulator import Simulator
 from pokeladder.battle.showdown.simulators import Simulators
 from pokeladder.battle.situations.suite import SUITE_ENGINE
 from pokeladder.bots.remote.address_guard import Guard
+from pokeladder.ladder.competitions.lost_time import REPORT_SECONDS
+from pokeladder.ladder.competitions.upkeep import report_up
 from pokeladder.ladder.models import Leased, Match
 from pokeladder.ladder.monitoring import troubles
 from pokeladder.ladder.unrated import exhibitions, situations
@@ -109,6 +112,8 @@ class _Lane:
         self._lane = lane
         self._tasks: dict[asyncio.Task[None], tuple[Job[Any], Leased]] = {}
         self._renewed_at = time.monotonic()
+        # A report is owed while a qualifier has matches for this lane, and after any news.
+        self._reported_at, self._owes_a_report = -inf, True
         self._wake = asyncio.Event()
         self._lookout = Lookout()
         self._context = Context(
@@ -165,10 +170,16 @@ class _Lane:
     async def _fill(self, should_stop: Callable[[], bool]) -> None:
         # With no work in hand, nothing else needs the database's thread.
         change = await self._context.database(
-            self._lookout.watch, POLL_SECONDS, lambda: bool(self._tasks) or should_stop()
+            self._lookout.watch,
+            POLL_SECONDS,
+            lambda: bool(self._tasks) or self._is_report_due() or should_stop(),
         )
         # Nothing is claimed while that cannot start.
         await self._context.simulators.get(ENGINE_VERSION)
+        self._owes_a_report |= change is Change.NEWS
+        if self._is_report_due():
+            self._owes_a_report = await self._context.database(self._report)
+            self._reported_at = time.monotonic()
         for job in JOBS:
             # The others cost little to look for.
             if change < (Change.NEWS if job is MATCH else Change.SLIGHT):
@@ -180,6 +191,13 @@ class _Lane:
                 )
                 self._tasks[task] = job, row
                 task.add_done_callback(self._finished)
+
+    def _is_report_due(self) -> bool:
+        return self._owes_a_report and time.monotonic() - self._reported_at >= REPORT_SECONDS
+
+    def _report(self) -> bool:
+        """A lane in trouble is as good as down."""
+        return report_up(self._lane, lambda: troubles.GAMES not in troubles.recent())
 
     async def _work(self, job: Job[Any], row: Leased) -> None:
         simulator = await self._context.simulators.get(job.engine(row))

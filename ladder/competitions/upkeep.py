@@ -1,5 +1,6 @@
 """Moves each competition on. Every step is one transaction, and follows from what is stored."""
 
+from collections.abc import Callable
 from datetime import datetime, timedelta
 from math import ceil
 
@@ -7,14 +8,16 @@ from django.db import transaction
 from django.db.models import Exists, F, OuterRef, Q
 from django.utils import timezone
 
+from pokeladder.battle.showdown import engines
 from pokeladder.ladder.competitions import qualifier, series
 from pokeladder.ladder.competitions.attendance import end_spells, unplayed
+from pokeladder.ladder.competitions.lost_time import CHORES, make_up_lost_time
 from pokeladder.ladder.models import Competition, Match
 from pokeladder.ladder.results.fitting import alone
 from pokeladder.ladder.scheduling.eligibility import open_waits
 
 Stage = Competition.Stage
-# A look that is later than this shows that we were down.
+# A look that is later than this shows that nobody was watching.
 LATE = timedelta(seconds=5)
 # While games are played, and while all that is left waits for somebody.
 SOONEST_LOOK, LATEST_LOOK = timedelta(seconds=2), timedelta(seconds=30)
@@ -26,6 +29,20 @@ def run_competitions() -> None:
     wanted = Q(due_at__lte=timezone.now()) | Q(stage=Stage.KNOCKOUT) | has_matches
     for pk in Competition.objects.filter(wanted, due_at__isnull=False).values_list("pk", flat=True):
         advance(pk)
+
+
+def report_up(lane: str, can_play: Callable[[], bool] = lambda: True) -> bool:
+    """Tells each qualifier with matches in this lane that it is up. Whether there is one."""
+    matches = Match.objects.filter(ladder=OuterRef("ladder"), state__in=Match.UNPLAYED, lane=lane)
+    served = Competition.objects.filter(
+        Exists(matches), stage=Stage.QUALIFIER, ladder__engine__in=engines.installed()
+    )
+    found = list(served.values_list("pk", flat=True))
+    for pk in found if found and can_play() else ():
+        with transaction.atomic():
+            if (competition := locked(pk)).stage == Stage.QUALIFIER:
+                make_up_lost_time(competition, timezone.now(), lane)
+    return bool(found)
 
 
 def locked(pk: int) -> Competition:
@@ -43,6 +60,7 @@ def advance(pk: int) -> None:
     if competition.stage == Stage.ENTRY:
         _close_entry(competition, now)
     if competition.stage == Stage.QUALIFIER:
+        make_up_lost_time(competition, now, CHORES)
         with alone(competition.ladder):
             qualifier.look(competition, now)
     if competition.stage == Stage.KNOCKOUT:
@@ -55,12 +73,11 @@ def advance(pk: int) -> None:
 
 
 def _give_back(competition: Competition, since: datetime, now: datetime) -> None:
-    """The time for which we were down is nobody's absence, and is not taken from the qualifier."""
+    """The time for which we were down is nobody's absence, and no part of the wait for checks."""
     end_spells(competition, since)
     waits = open_waits().filter(match__ladder=competition.ladder_id)
     waits.update(counted_at=F("counted_at") + (now - since))
-    was_qualifying = competition.stage == Stage.QUALIFIER and since < competition.qualifier_ends_at
-    if competition.stage == Stage.ENTRY or (was_qualifying and unplayed(competition).exists()):
+    if competition.stage == Stage.ENTRY:
         competition.delay += _whole_seconds(now - since)
 
 

@@ -144,6 +144,7 @@ class Migration(migrations.Migration):
                 ),
                 ("due_at", models.DateTimeField(editable=False, null=True)),
                 ("delay", models.DurationField(default=datetime.timedelta, editable=False)),
+                ("heard_at", models.JSONField(default=dict, editable=False)),
                 ("standings", models.JSONField(default=list, editable=False)),
                 ("walkovers", models.JSONField(default=list, editable=False)),
                 (

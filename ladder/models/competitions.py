@@ -92,10 +92,12 @@ class Competition(models.Model):
     holds_back = models.BooleanField("hold logs and teams back until the end", default=False)
 
     stage = models.CharField(max_length=9, choices=Stage, default=Stage.ENTRY, editable=False)
-    # When upkeep next owes it a look. If that look comes late, we were down.
+    # When upkeep next owes it a look. If that look comes late, nobody was watched.
     due_at = models.DateTimeField(null=True, editable=False)
     # Time that the qualifier lost through us, which is added to its end.
     delay = models.DurationField(default=timedelta, editable=False)
+    # When each lane that the qualifier has matches for was last known to be up, as a timestamp.
+    heard_at = models.JSONField(default=dict, editable=False)
     # Both are frozen as the qualifier ends.
     standings = models.JSONField(default=list, editable=False)
     walkovers = models.JSONField(default=list, editable=False)

@@ -65,6 +65,7 @@ class Cup:
         run_competitions()
         self.ahead += moment - timezone.now()
         Competition.objects.filter(due_at__lt=moment).update(due_at=moment)
+        Competition.objects.update(heard_at=dict.fromkeys(self.row.heard_at, moment.timestamp()))
         run_competitions()
 
     def wait(self, seconds):

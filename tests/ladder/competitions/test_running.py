@@ -1,6 +1,7 @@
 """A competition runs to its end, whatever an owner who is losing does, and whenever we are down."""
 
 from datetime import timedelta
+from functools import partial
 
 import pytest
 from django.utils import timezone
@@ -9,7 +10,7 @@ from pokeladder.battle.base.errors import UserError
 from pokeladder.battle.play.agent import Busy, Unreachable
 from pokeladder.ladder.agents import closing, lifecycle, pausing
 from pokeladder.ladder.competitions import organising
-from pokeladder.ladder.competitions.upkeep import run_competitions
+from pokeladder.ladder.competitions.upkeep import report_up, run_competitions
 from pokeladder.ladder.models import Agent, Entrant, Entry, Exhibition, Gateway, Match
 from pokeladder.ladder.monitoring.queue_status import requeue
 from pokeladder.ladder.results.fitting import read_totals
@@ -18,6 +19,7 @@ from pokeladder.worker.queue.changes import Change, Lookout
 from pokeladder.worker.upkeep import upkeep
 from tests.support.competitions import HOUR
 from tests.support.lanes import enter, fresh, lane_running
+from tests.support.processes import until
 
 
 def disqualify(cup, *names):
@@ -73,6 +75,58 @@ def test_downtime_across_a_deadline_takes_nothing_from_the_qualifier(new_cup, do
     assert left == pytest.approx(HOUR - max(down_from, 0), abs=35)
     assert cup.record.entrants[2].absent_seconds == pytest.approx(max(down_from, 0), abs=35)
     assert claims.claimable("computing").count() == 1
+
+
+@pytest.mark.parametrize("qualifier", ["round-robin", "ladder"])
+def test_a_busy_machine_does_not_move_the_close(new_cup, qualifier):
+    cup = new_cup(qualifier=qualifier)
+    cup.lock("a", "b")
+    cup.skip_to(cup.row.closes_at - timedelta(seconds=100))
+    for _ in range(3):
+        for _ in range(7):
+            cup.be_down(5)
+            report_up("computing")
+        run_competitions()
+    assert (cup.record.delay_seconds, cup.row.is_qualifying, cup.unplayed()) == (0, False, [])
+
+
+@pytest.mark.parametrize(
+    ("qualifier", "up"),
+    [
+        ("round-robin", [run_competitions]),
+        ("round-robin", [run_competitions, partial(report_up, "computing")]),
+        ("round-robin", []),
+        ("ladder", [partial(report_up, "computing"), partial(report_up, "waiting")]),
+        ("ladder", []),
+    ],
+    ids=["no lane", "one lane", "nothing", "no planner", "nothing on a ladder"],
+)
+def test_whichever_part_is_down_across_the_close_its_time_is_given_back_once(
+    new_cup, serve, qualifier, up
+):
+    cup = new_cup(qualifier=qualifier)
+    cup.enter("a", serve())
+    cup.lock("b", "c")
+    cup.skip_to(cup.row.closes_at - timedelta(seconds=70))
+    for _ in range(21):
+        cup.be_down(6)
+        for part in up:
+            part()
+    # The lanes may well be back before the chores.
+    assert report_up("waiting") and report_up("computing")
+    run_competitions()
+    left = (cup.row.qualifier_ends_at - timezone.now()).total_seconds()
+    assert left == pytest.approx(70, abs=20) and claims.claimable("waiting").exists()
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_lane_with_nothing_that_it_can_begin_still_says_that_it_is_up(new_cup):
+    cup = new_cup()
+    pausing.control(cup.enter("a"), "pause")
+    cup.lock("b")
+    heard = set()
+    with lane_running(Match.Lane.COMPUTING):
+        until(lambda: heard.add(cup.row.heard_at["computing"]) or len(heard) == 3, 25)
 
 
 def test_the_close_does_not_move_if_nothing_was_left_to_play(new_cup):
@@ -209,8 +263,8 @@ def test_an_endpoint_that_names_another_version_plays_no_game_and_is_a_no_show(n
     cup, server = new_cup(patience_seconds=1), serve(hello={"version": "2"})
     cup.enter("a", server, version="1")
     cup.qualify("b")
-    with lane_running() as until:
-        until(lambda: cup.row.stage == "ended")
+    with lane_running() as with_upkeep_until:
+        with_upkeep_until(lambda: cup.row.stage == "ended")
     assert (cup.outcome(1), server.received("decide")) == (("no_show", "b"), [])
 
 
