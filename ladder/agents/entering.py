@@ -48,6 +48,24 @@ def admit(agent: Agent, ladders: Iterable[Ladder], owner: User | None) -> None:
             raise UserError(problem)
 
 
+def require_a_cap(
+    ladders: Iterable[Ladder], game_cap: int | None, dollar_cap: float | None, *, is_model: bool
+) -> None:
+    """Elsewhere an agent with no cap stops after its first games. Here that would be a no-show.
+
+    A dollar cap alone holds nothing of an endpoint that reports no cost.
+    """
+    if game_cap is not None or (is_model and dollar_cap is not None):
+        return
+    playing = Competition.objects.exclude(stage=Competition.Stage.ENDED)
+    if competition := playing.filter(ladder__in=ladders).first():
+        raise UserError(
+            f"An agent in {competition} needs a game cap{' or a dollar cap' * is_model}, since "
+            "its games may cost you money. At its cap it is a no-show, so leave room for the "
+            f"qualifier, and for up to {competition.most_knockout_games:,} games in the knockout."
+        )
+
+
 def require_unlocked(ladder: Ladder) -> None:
     if any(competition.is_locked for competition in _on([ladder])):
         raise UserError(f"The teams for {ladder} were locked at its entry deadline.")

@@ -19,7 +19,7 @@ from pokeladder.bots.remote.address_guard import LONGEST_URL
 from pokeladder.ladder.accounts.quotas import within_quotas
 from pokeladder.ladder.accounts.rate_limits import spend
 from pokeladder.ladder.agents.backends import check_cap, holds_key, set_backend
-from pokeladder.ladder.agents.entering import admit
+from pokeladder.ladder.agents.entering import admit, require_a_cap
 from pokeladder.ladder.agents.lifecycle import record_new_teams, request_check
 from pokeladder.ladder.agents.partners import check_team, find_partner
 from pokeladder.ladder.agents.pausing import clean_line
@@ -193,6 +193,10 @@ def _complete(agent: Agent, ladders: Iterable[Ladder], model: KeyedModel | None)
         set_backend(agent, *model)
     if agent.backend:
         check_cap(agent.backend.spec, agent.dollar_cap)
+    if not agent.bot:
+        left = agent.entrants.filter(retired=True, superseded=False).values("ladder")
+        playing = agent.ladders.exclude(pk__in=left)
+        require_a_cap(playing, agent.game_cap, agent.dollar_cap, is_model=bool(agent.backend))
     if agent.is_inbound and agent.open_to_visitors:
         raise UserError("Visitors cannot play an agent that connects to us.")
     check_team(agent, agent.ladders.all())

@@ -10,7 +10,7 @@ from django.db.models import F, Q
 from django.urls import reverse
 from django.utils import timezone
 
-from pokeladder.competition import record
+from pokeladder.competition import knockout, record
 from pokeladder.ladder.models.agents import LONGEST_LINE
 from pokeladder.ladder.models.entrants import Entrant
 from pokeladder.ladder.models.ladders import Ladder
@@ -125,6 +125,13 @@ class Competition(models.Model):
     @property
     def is_holding_back(self) -> bool:
         return self.holds_back and self.stage != self.Stage.ENDED
+
+    @property
+    def most_knockout_games(self) -> int:
+        """For one entrant, with every game of a set counted, as a cap does."""
+        rounds = (self.top - 1).bit_length()
+        # A series ends with a whole match.
+        return rounds * (self.best_of + knockout.EXTRA_GAMES + 1) * (self.ladder.best_of or 1)
 
     @property
     def qualifier_ends_at(self) -> datetime:

@@ -66,7 +66,8 @@ def test_eight_entrants_of_mixed_kinds_go_from_opening_to_a_verified_champion(
         return done.stdout
 
     def register(name, agent, *more):
-        return json.loads(command("register", name, agent, "--ladder", "cup", "--json", *more))
+        where = ["--ladder", "cup", "--game-cap", 200]
+        return json.loads(command("register", name, agent, *where, "--json", *more))
 
     def cup():
         # Or asking would take more of the machine than the games do.
@@ -94,7 +95,9 @@ def test_eight_entrants_of_mixed_kinds_go_from_opening_to_a_verified_champion(
         token = command("shell", "-v0", "-c", TOKEN).strip()
 
         with site(env["POKELADDER_HOME"], port=port, **env) as up:
-            body = json.dumps({"name": "endpoint", "url": endpoint.url, "ladders": ["cup"]})
+            body = json.dumps(
+                {"name": "endpoint", "url": endpoint.url, "ladders": ["cup"], "game_cap": 200}
+            )
             assert ask(port, "/api/v1/agents", body, Authorization=f"Bearer {token}")[0] == 201
             register("example", stack.enter_context(example_agent()))
             register("model", tmp_path / "model.toml", "--dollar-cap", 50)

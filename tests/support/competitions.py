@@ -46,7 +46,8 @@ class Cup:
         return record_of(self.row)
 
     def enter(self, name, server=None, **options):
-        options = options if server or "model" in options else {"bot": "random"} | options
+        is_a_bot = not (server or "model" in options)
+        options = ({"bot": "random"} if is_a_bot else {"game_cap": 1000}) | options
         self.entrants[name] = enter(self.ladder, name, server, **options)
         return self.entrants[name]
 

@@ -19,7 +19,7 @@ URL = "http://127.0.0.1:9/"
 
 
 def post(user, name):
-    return caller(user)("POST", "agents", name=name, inbound=True, ladders=["cup"])
+    return caller(user)("POST", "agents", name=name, inbound=True, ladders=["cup"], game_cap=99)
 
 
 def test_an_account_has_its_limit_and_the_operator_has_none(new_cup, owner, outsider):
@@ -37,13 +37,28 @@ def test_only_the_invited_enter_from_the_page(new_cup, ladder, owner, outsider, 
     cup = new_cup(by_invitation=True)
     cup.row.invited.add(owner)
     for user, is_let_in in ((outsider, False), (owner, True)):
-        agent = enter(ladder, user.username, owner=user, is_inbound=True).agent
+        agent = enter(ladder, user.username, owner=user, is_inbound=True, game_cap=99).agent
         client.force_login(user)
         page = client.post("/competitions/cup/enter/", {"agent": agent.pk}, follow=True)
         assert ("this account has none" not in page.text) == is_let_in
         assert agent.entrants.filter(ladder=cup.ladder).exists() == is_let_in
     theirs = client.post("/competitions/cup/enter/", {"agent": agent.pk - 1}, follow=True)
     assert "Choose one of your agents" in theirs.text
+
+
+def test_an_agent_that_may_cost_money_is_in_it_only_with_a_cap(new_cup, ladder, owner, client):
+    cup, call = new_cup(top=8, best_of=99), caller(owner)
+    for caps in ({}, {"dollar_cap": 5}):
+        refused = call("POST", "agents", name="a", inbound=True, ladders=["cup"], **caps)
+        assert "up to 330 games in the knockout" in refused.json()["detail"]
+    elsewhere = enter(ladder, "b", owner=owner, is_inbound=True).agent
+    client.force_login(owner)
+    page = client.post("/competitions/cup/enter/", {"agent": elsewhere.pk}, follow=True)
+    assert "since its games may cost you money" in page.text and not cup.ladder.agents.exists()
+    made = post(owner, "a").json()
+    assert call("PATCH", f"agents/{made['id']}", game_cap=None).status_code >= 400
+    call("POST", f"entrants/{made['entrants'][0]}/retire")
+    assert call("PATCH", f"agents/{made['id']}", game_cap=None).json()["game_cap"] is None
 
 
 def test_nothing_is_played_before_the_deadline(new_cup):
@@ -86,7 +101,9 @@ def test_a_model_plays_as_it_was_at_the_deadline(new_cup, provider):
 
 def test_a_check_that_was_asked_for_in_time_is_waited_for_but_not_for_ever(new_cup):
     cup = new_cup()
-    checked, stalling = (registration.register(n, [cup.ladder], url=URL) for n in ("a", "b"))
+    checked, stalling = (
+        registration.register(n, [cup.ladder], url=URL, game_cap=99) for n in ("a", "b")
+    )
     cup.be_down(HOUR + 600)
     run_competitions()
     lifecycle.record_checkup(checked.pk, checked.address, Checkup([]))
@@ -101,7 +118,7 @@ def test_a_check_that_was_asked_for_in_time_is_waited_for_but_not_for_ever(new_c
 
 def test_a_check_that_is_still_due_lets_no_later_change_in(new_cup):
     cup = new_cup()
-    agent = registration.register("a", [cup.ladder], url=URL)
+    agent = registration.register("a", [cup.ladder], url=URL, game_cap=99)
     cup.be_down(HOUR + 60)
     agent = registration.change(agent, {"url": f"{URL}newer"})
     lifecycle.record_checkup(agent.pk, agent.address, Checkup([]))
@@ -112,7 +129,9 @@ def test_teams_lock(new_cup, owner):
     cup, call = new_cup(), caller(owner)
     Ladder.objects.update(format="gen9ou", own_teams=True)
     team = "Pikachu\nAbility: Static\nEVs: 252 SpA\n- Thunderbolt\n"
-    made = call("POST", "agents", name="a", inbound=True, ladders=["cup"], teams={"cup": team})
+    made = call(
+        "POST", "agents", name="a", inbound=True, ladders=["cup"], teams={"cup": team}, game_cap=99
+    )
     cup.be_down(HOUR)
     path = f"agents/{made.json()['id']}"
     for other in (team.replace("Thunderbolt", "Surf"), ""):

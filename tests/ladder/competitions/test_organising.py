@@ -100,5 +100,7 @@ def test_the_command_opens_and_lists_them_and_says_what_is_wrong(tmp_path):
     assert json.loads(run("list", "--json").stdout) == {"competitions": []}
     assert run("create", "cup", *when, "--best-of", 99).returncode == 0
     assert "exists" in run("create", "cup", *when).stderr
+    entry = ["register", "mine", "inbound", "--ladder", "cup"]
+    assert "needs a game cap" in pokeladder(*entry, env={"POKELADDER_HOME": tmp_path}).stderr
     [made] = json.loads(run("list", "--json").stdout)["competitions"]
     assert (made["locks_at"], made["terms"]["best_of"]) == ("2999-05-01T16:00:00Z", 99)

@@ -123,9 +123,12 @@ def run(arguments: argparse.Namespace) -> None:
     if not kind and not agent:
         fields = {"is_inbound": True, "games_at_once": inbound.GAMES_AT_ONCE} | fields
     cap = fields.get("dollar_cap", agent and agent.dollar_cap)
+    # Before the check, which costs money.
     if model:
-        # Before the check, which costs money.
         check_cap(model[0], cap)
+    if not bot:
+        game_cap = fields.get("game_cap", agent and agent.game_cap)
+        entering.require_a_cap([ladder], game_cap, cap, is_model=bool(model))
     hold = Hold(inf if cap is None else cap - (spent(agent) + agent.reserved_usd if agent else 0))
     with hold.in_force():
         checkup = asyncio.run(check(kind, ladder.setup)) if kind else Checkup([])
