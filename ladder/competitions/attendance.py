@@ -16,6 +16,8 @@ from pokeladder.ladder.scheduling.eligibility import at_hand, fit_to_start
 CALL_OVERDUE = timedelta(seconds=30)
 # One whose hello has failed is absent until the next has had time to fail too.
 TIME_TO_ASK_AGAIN = timedelta(seconds=2)
+# For this long, a known provider's outage costs an entrant no begun match and no series.
+LONGEST_OUTAGE = timedelta(hours=24)
 
 
 def unplayed(competition: Competition) -> QuerySet[Match]:
@@ -54,6 +56,9 @@ def _absent(competition: Competition, now: datetime) -> set[int]:
     matches = unplayed(competition)
     awaited = _seated(matches.filter(begun=False)) - _seated(_being_played(matches))
     entrants = Entrant.objects.filter(pk__in=awaited).exclude(_waits_for_us(now))
+    # In a round robin an owner who is ahead would gain by one, since games may stay unplayed.
+    if competition.stage == Competition.Stage.KNOCKOUT:
+        entrants = entrants.exclude(pk__in=_in_an_outage(entrants, now))
     # A client that is playing elsewhere is free as soon as that match ends.
     busy = _being_played(Match.objects.filter(lane=Match.Lane.WAITING))
     is_free = at_hand(is_free=True) | Q(agent__in=_seated(busy, "__agent"))
@@ -68,6 +73,18 @@ def _absent(competition: Competition, now: datetime) -> set[int]:
         if agent in left and left[agent].matches_left(pk) < 1 and not left[agent].playing
     }
     return (agents.keys() - ready) | capped
+
+
+def _in_an_outage(entrants: QuerySet[Entrant], now: datetime) -> list[int]:
+    away = entrants.filter(
+        paused=False,
+        agent__closed="",
+        agent__status=Agent.Status.UNREACHABLE,
+        agent__status_since__gt=now - LONGEST_OUTAGE,
+    )
+    # What it plays with here, which a model that was entered since the deadline does not change.
+    models = away.select_related("backend").defer("latencies")
+    return [entrant.pk for entrant in models if entrant.backend and entrant.backend.spec.is_hosted]
 
 
 def _waits_for_us(now: datetime) -> Q:

@@ -196,7 +196,7 @@ class Wait(models.Model):
     game_id = models.CharField(max_length=20)
     began_at = models.DateTimeField(default=timezone.now)
     seconds = models.FloatField(default=0)
-    # A known provider's outage, which never leads to a forfeit.
+    # A known provider's outage, which leads to a forfeit only in a competition.
     excused = models.BooleanField(default=False)
     # If it waits for a higher dollar cap: how much of the cap has to be free.
     needs_usd = models.FloatField(null=True, blank=True)

@@ -1,6 +1,6 @@
 """Says in plain words what an entrant is doing, or why it is not playing."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from typing import Literal
 
@@ -23,6 +23,9 @@ class Activity:
     detail: str
 
 
+FORFEITED = "A match that has begun is forfeited after waiting 24 hours."
+NOT_FORFEITED = "Its games wait, and none is forfeited."
+
 AGENT_ACTIVITIES: dict[str, Activity] = {
     Agent.Status.CHECKING: Activity("busy", "Checking", "It is being tried on sample decisions."),
     Agent.Status.FAILED_CHECK: Activity(
@@ -32,14 +35,13 @@ AGENT_ACTIVITIES: dict[str, Activity] = {
     Agent.Status.UNREACHABLE: Activity(
         "bad",
         "Unreachable",
-        "Its games are waiting, and resume by themselves when it answers. "
-        "A match that has begun is forfeited after waiting 24 hours.",
+        f"Its games are waiting, and resume by themselves when it answers. {FORFEITED}",
     ),
     Agent.Status.REFUSED: Activity(
         "bad",
         "Paused",
         "Its provider refuses its calls, and its owner can see why. Its games resume by themselves "
-        "once that is mended. A match that has begun is forfeited after waiting 24 hours.",
+        f"once that is mended. {FORFEITED}",
     ),
     Agent.Status.TOO_MANY_VERSIONS: Activity(
         "bad",
@@ -69,6 +71,20 @@ STOP_LABELS: dict[Stop, str] = {
 
 
 def agent_activity(agent: Agent) -> Activity:
+    activity = _agent_activity(agent)
+    if activity.detail.endswith((FORFEITED, NOT_FORFEITED)):
+        under_way = Competition.objects.filter(stage__in=Competition.UNDER_WAY)
+        if competition := under_way.filter(ladder__agents=agent).first():
+            return _with_less_patience(activity, competition)
+    return activity
+
+
+def _with_less_patience(activity: Activity, competition: Competition) -> Activity:
+    more = f"{competition} waits for less long: see its rules on no-shows."
+    return replace(activity, detail=f"{activity.detail} {more}")
+
+
+def _agent_activity(agent: Agent) -> Activity:
     if agent.closed == Agent.Closed.DELETED:
         return Activity("quiet", "Deleted", "Its owner has deleted it. Its games still count.")
     if agent.closed:
@@ -77,7 +93,7 @@ def agent_activity(agent: Agent) -> Activity:
         detail = "Its server did not answer. It is checked again by itself, for 24 hours."
         return Activity("bad", "Check failed", detail)
     if agent.status == Agent.Status.UNREACHABLE and agent.backend and agent.backend.spec.is_hosted:
-        detail = "Its provider is down, or limits its rate. Its games wait, and none is forfeited."
+        detail = f"Its provider is down, or limits its rate. {NOT_FORFEITED}"
         return Activity("busy", "Paused", detail)
     if agent.is_inbound and agent.status == Agent.Status.READY:
         return CONNECTED if agent.presences.exists() else NOT_CONNECTED
@@ -99,16 +115,18 @@ def pause_activity(entrant: Entrant) -> Activity:
 def entrant_activity(progress: Progress, due: list[Due]) -> Activity:
     """`due` are the matches that are due on its ladder."""
     entrant, stopped = progress.entrant, progress.stopped
+    competition = competition_on(entrant.ladder)
     own = [match for match in due if entrant.pk in (match.first, match.second)]
     if entrant.agent.closed and not entrant.excluded:
         return agent_activity(entrant.agent)
     if progress.held_by_cap:
-        return Activity(
+        held = Activity(
             "bad",
             STOP_LABELS["dollar_cap"],
             "Its next call could pass its owner's dollar cap. A match that has begun waits for a "
             "higher cap, and is forfeited after 24 hours.",
         )
+        return _with_less_patience(held, competition) if competition else held
     if entrant.excluded:
         detail = "The operator has taken its games out of the ratings, and it plays no new match."
         return Activity("bad", "Out of the fit", f"{detail} The reason given: {entrant.excluded}")
@@ -116,7 +134,6 @@ def entrant_activity(progress: Progress, due: list[Due]) -> Activity:
         return Activity("quiet", "Superseded", "The agent now runs another version.")
     if entrant.retired:
         return Activity("quiet", "Retired", "Its owner has retired it. Its games still count.")
-    competition = competition_on(entrant.ladder)
     if competition and not own and (idle := _idle_in(competition, progress)):
         return idle
     if entrant.ladder.engine not in engines.installed():

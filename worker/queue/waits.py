@@ -2,6 +2,7 @@
 
 from collections import Counter
 from datetime import timedelta
+from math import inf
 
 from django.db import transaction
 from django.db.models import F, QuerySet, Sum
@@ -10,6 +11,7 @@ from django.utils import timezone
 from pokeladder.battle.play.agent import Busy, Unreachable
 from pokeladder.bots.models.holds import OverCap
 from pokeladder.ladder.agents.lifecycle import record_unreachable
+from pokeladder.ladder.competitions.attendance import LONGEST_OUTAGE
 from pokeladder.ladder.models import Agent, Entrant, Gateway, Match, Wait, competition_on
 from pokeladder.ladder.scheduling.budget import dollars_left
 from pokeladder.ladder.scheduling.eligibility import open_waits
@@ -40,8 +42,7 @@ def wait_for(match: Match, entrant: Entrant, game_id: str, error: Unreachable) -
             entrant=entrant,
             game_id=game_id,
             seconds=error.seconds,
-            # An owner can bring an outage about, and a competition has to end.
-            excused=isinstance(error, Busy) and not competition_on(match.ladder),
+            excused=isinstance(error, Busy),
             needs_usd=needs_usd,
         )
 
@@ -118,11 +119,9 @@ def _count(wait: Wait, match: Match, gap: float, running: Counter[int]) -> None:
     wait.seconds += (
         gap if (is_away or is_full) and not is_shut_out and 0 < gap <= LONGEST_GAP_SECONDS else 0
     )
-    earlier = match.waits.filter(entrant=wait.entrant_id, excused=False).exclude(pk=wait.pk)
+    earlier = match.waits.filter(entrant=wait.entrant_id, excused=wait.excused).exclude(pk=wait.pk)
     waited = earlier.aggregate(total=Sum("seconds", default=0))["total"] + wait.seconds
-    competition = competition_on(match.ladder)
-    longest = competition.patience_seconds if competition else LONGEST_WAIT_SECONDS
-    out_of_time = (is_away or is_full) and not wait.excused and waited >= longest
+    out_of_time = (is_away or is_full) and waited >= _longest(wait, match)
     wait.counted_at = now if match.state in Match.UNPLAYED and not out_of_time else None
     wait.save()
     if out_of_time or (is_away and _may_be_back(wait, agent)):
@@ -134,6 +133,13 @@ def _count(wait: Wait, match: Match, gap: float, running: Counter[int]) -> None:
     elif is_away and wait.entrant.backend_id is None:
         # Whatever else has become of the agent, someone must keep knocking.
         Agent.objects.filter(pk=agent.pk, contact_at=None).update(contact_at=now + KNOCK_AFTER)
+
+
+def _longest(wait: Wait, match: Match) -> float:
+    """A provider's outage is nobody's fault, but a competition has to end."""
+    if competition := competition_on(match.ladder):
+        return LONGEST_OUTAGE.total_seconds() if wait.excused else competition.patience_seconds
+    return inf if wait.excused else LONGEST_WAIT_SECONDS
 
 
 def _may_be_back(wait: Wait, agent: Agent) -> bool:

@@ -13,6 +13,7 @@ from pokeladder.ladder.competitions import organising
 from pokeladder.ladder.competitions.upkeep import report_up, run_competitions
 from pokeladder.ladder.models import Agent, Entrant, Entry, Exhibition, Gateway, Match
 from pokeladder.ladder.monitoring.queue_status import requeue
+from pokeladder.ladder.reports.activity import agent_activity
 from pokeladder.ladder.results.fitting import read_totals
 from pokeladder.worker.queue import claims, waits
 from pokeladder.worker.queue.changes import Change, Lookout
@@ -20,6 +21,7 @@ from pokeladder.worker.upkeep import upkeep
 from tests.support.competitions import HOUR
 from tests.support.lanes import enter, fresh, lane_running
 from tests.support.processes import until
+from tests.support.providers import KEY
 
 
 def disqualify(cup, *names):
@@ -242,14 +244,32 @@ def test_what_waits_for_us_is_no_no_show(new_cup, ours):
     assert cup.outcome(1) == (None, None)
 
 
-def test_a_begun_match_is_given_up_after_the_patience_even_in_an_outage(new_cup, serve):
-    cup = new_cup(patience_seconds=100)
+def test_a_known_providers_outage_loses_a_series_only_after_a_day(new_cup, provider):
+    cup, spec = new_cup(), provider(hosted_as="openai").spec(provider="openai")
+    entrant = cup.enter("a", version=spec.version, model=(spec, KEY))
+    cup.qualify("b")
+    go_away(entrant)
+    cup.wait(23 * HOUR)
+    assert cup.outcome(1) == (None, None)
+    assert "see its rules on no-shows" in agent_activity(fresh(entrant.agent)).detail
+    cup.wait(HOUR + 1)
+    cup.wait(HOUR + 1)
+    assert cup.outcome(1) == ("no_show", "b")
+
+
+@pytest.mark.parametrize(
+    ("error", "patience", "waited"), [(Unreachable, 100, 0), (Busy, 10, 24 * HOUR - 100)]
+)
+def test_a_begun_match_is_given_up_after_the_patience_or_a_day_of_outage(
+    new_cup, serve, error, patience, waited
+):
+    cup = new_cup(patience_seconds=patience)
     cup.enter("a", serve())
     cup.qualify("b")
     [match] = claims.claim("waiting", 1)
     Match.objects.filter(pk=match.pk).update(begun=True)
-    waits.wait_for(fresh(match), cup.entrants["a"], f"{match.key}-1", Busy("429"))
-    match.waits.update(counted_at=timezone.now())
+    waits.wait_for(fresh(match), cup.entrants["a"], f"{match.key}-1", error("429"))
+    match.waits.update(counted_at=timezone.now(), seconds=waited)
     given_up = []
     for pass_time in (cup.wait, cup.be_down, cup.wait, cup.wait):
         pass_time(40)
