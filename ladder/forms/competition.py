@@ -21,11 +21,9 @@ LADDER_FIELDS = {
     },
     **forms.fields_for_model(Ladder, LADDER_LIMITS),
 }
-# As declared fields, so that they stand on one form with the competition's own.
-_WithALadder: Any = type("WithALadder", (forms.Form,), dict(LADDER_FIELDS))
 
 
-class NewCompetitionForm(forms.ModelForm, _WithALadder):  # type: ignore[type-arg, misc]
+class NewCompetitionForm(forms.ModelForm):  # type: ignore[type-arg]
     ladder_form: NewLadderForm
 
     class Meta:
@@ -46,6 +44,10 @@ class NewCompetitionForm(forms.ModelForm, _WithALadder):  # type: ignore[type-ar
         for name in LADDER_LIMITS:
             setattr(self.ladder_form.instance, name, data[name])
         return data
+
+
+# The admin makes a subclass, on which these stand with the competition's own.
+NewCompetitionForm.declared_fields.update(LADDER_FIELDS)
 
 
 class CompetitionForm(forms.ModelForm):  # type: ignore[type-arg]
