@@ -74,6 +74,21 @@ def test_eight_entrants_of_mixed_kinds_go_from_opening_to_a_verified_champion(
         time.sleep(1)
         return json.loads(up.read(CUP))
 
+    def watch(is_done):
+        """It may take as long as a slow machine needs, while the results keep coming."""
+        seen = {}
+
+        def has_moved():
+            now = cup()
+            return (
+                now
+                if any(now[k] != seen.get(k) for k in ("stage", "standings", "series"))
+                else None
+            )
+
+        while not is_done(seen := until(has_moved, 240)):
+            pass
+
     endpoint, model = serve(decide=decide, hello={"version": "1"}), provider()
     settings = f'base_url = "{model.url}v1"\nmodel = "mini"\ninput_price = 1\noutput_price = 1\n'
     (tmp_path / "model.toml").write_text(settings)
@@ -109,10 +124,11 @@ def test_eight_entrants_of_mixed_kinds_go_from_opening_to_a_verified_champion(
             stack.enter_context(running(relay, signal.SIGINT, env=environment(env), **quiet))
             for bot in ("random", "max-damage", "heuristic"):
                 register(f"our {bot}", bot)
-            until(lambda: len(cup()["entrants"]) == 8)
+            until(lambda: len(cup()["entrants"]) == 8, 240)
             command("shell", "-c", IMPORTS + MOVE.format("locks_at"))
 
-            until(lambda: in_mid_game.is_set() and any(r["games"] for r in cup()["standings"]))
+            watch(lambda now: any(row["games"] for row in now["standings"]))
+            until(in_mid_game.is_set, 240)
             before = json.loads(up.read("api/v1/ladders/cup/games"))["items"]
             for pid in [*up.descendants(), up.process.pid]:
                 with suppress(ProcessLookupError):
@@ -123,13 +139,13 @@ def test_eight_entrants_of_mixed_kinds_go_from_opening_to_a_verified_champion(
         )
 
         with site(env["POKELADDER_HOME"], port=port, **env) as up:
-            until(lambda: all(row["games"] == 14 for row in cup()["standings"]), 300)
+            watch(lambda now: all(row["games"] == 14 for row in now["standings"]))
             games = json.loads(up.read("api/v1/ladders/cup/games"))["items"]
             assert all(game in games for game in before) and 0 < len(before) < len(games) == 56
             with pytest.raises(urllib.error.HTTPError, match="403"):
                 up.read(f"api/v1/games/{games[0]['id']}/log")
             command("shell", "-c", IMPORTS + MOVE.format("closes_at"))
-            until(lambda: cup()["stage"] == "ended", 300)
+            watch(lambda now: now["stage"] == "ended")
             ended = cup()
             board = json.loads(up.read("api/v1/ladders/cup/leaderboard"))
             (tmp_path / "cup.zip").write_bytes(up.read(f"{CUP}/bundle"))

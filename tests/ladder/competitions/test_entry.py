@@ -3,15 +3,19 @@
 import pytest
 
 from pokeladder.battle.base.errors import UserError
+from pokeladder.battle.rules.rules import Rules
 from pokeladder.bots.remote.checkup import Checkup
 from pokeladder.ladder.agents import lifecycle, pausing, registration
 from pokeladder.ladder.competitions.upkeep import run_competitions
+from pokeladder.ladder.forms.teams import pasted, read_teams
 from pokeladder.ladder.models import Agent, Ladder, Match
 from pokeladder.ladder.scheduling.placement import open_ladder
 from pokeladder.worker.queue.claims import claimable
 from pokeladder.worker.upkeep import upkeep
 from tests.support.competitions import HOUR
-from tests.support.lanes import enter, fresh
+from tests.support.games import set_up
+from tests.support.lanes import enter, fresh, lane_running
+from tests.support.own_teams import FURRET, PIKACHU
 from tests.support.owners import caller
 from tests.support.providers import KEY
 
@@ -154,3 +158,20 @@ def test_an_entrant_cannot_leave_the_field(new_cup, ladder):
         registration.change(cup.entrants["a"].agent, {}, ladders=[ladder])
     pausing.control(fresh(cup.entrants["a"]), "retire")
     assert [row.out for row in cup.record.standings] == ["withdrew", None]
+
+
+@pytest.fixture
+async def own_teams(simulator):
+    return await set_up(simulator, Rules("gen9ou", own_teams=True, turn_cap=2))
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_team_sent_in_hello_after_the_lock_is_not_played(new_cup, own_teams, serve):
+    cup = new_cup(setup=own_teams)
+    given = {cup.ladder: read_teams(cup.ladder, pasted(PIKACHU))}
+    entrant = cup.enter("a", serve(hello={"team": FURRET}), teams=given)
+    cup.lock("b")
+    with lane_running() as until:
+        until(lambda: not cup.unplayed())
+    brought = Match.objects.get().brought[0]
+    assert brought["packed"] in entrant.roster.packed and "before the deadline" in brought["fault"]
