@@ -87,9 +87,13 @@ def _in_an_outage(entrants: QuerySet[Entrant], now: datetime) -> list[int]:
     return [entrant.pk for entrant in models if entrant.backend and entrant.backend.spec.is_hosted]
 
 
+def uncalled(now: datetime) -> Q:
+    """The entrants that may be back, for all that we know."""
+    return Q(agent__contact_at__lt=now - CALL_OVERDUE, agent__held_until__lt=now, agent__closed="")
+
+
 def _waits_for_us(now: datetime) -> Q:
-    uncalled = Q(agent__contact_at__lt=now - CALL_OVERDUE, agent__held_until__lt=now)
-    ours = ~Q(operator_pause="") | (uncalled & Q(agent__closed=""))
+    ours = ~Q(operator_pause="") | uncalled(now)
     # With no web process up, a client has nowhere to connect to.
     return ours if Gateway.objects.filter(until__gt=now) else ours | Q(agent__is_inbound=True)
 

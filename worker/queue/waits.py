@@ -11,7 +11,7 @@ from django.utils import timezone
 from pokeladder.battle.play.agent import Busy, Unreachable
 from pokeladder.bots.models.holds import OverCap
 from pokeladder.ladder.agents.lifecycle import record_unreachable
-from pokeladder.ladder.competitions.attendance import LONGEST_OUTAGE
+from pokeladder.ladder.competitions.attendance import LONGEST_OUTAGE, uncalled
 from pokeladder.ladder.models import Agent, Entrant, Gateway, Match, Wait, competition_on
 from pokeladder.ladder.scheduling.budget import dollars_left
 from pokeladder.ladder.scheduling.eligibility import open_waits
@@ -116,6 +116,9 @@ def _count(wait: Wait, match: Match, gap: float, running: Counter[int]) -> None:
     wait.rival_is_busy = bool(full) and not is_full
     # With no web process up, it has nowhere to come back to.
     is_shut_out = agent.is_inbound and not Gateway.objects.exists()
+    # A competition's patience is short enough to run out while the lanes are down.
+    if is_away and competition_on(match.ladder):
+        is_shut_out |= Entrant.objects.filter(uncalled(now), pk=wait.entrant_id).exists()
     wait.seconds += (
         gap if (is_away or is_full) and not is_shut_out and 0 < gap <= LONGEST_GAP_SECONDS else 0
     )

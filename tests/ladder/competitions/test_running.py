@@ -270,12 +270,27 @@ def test_a_begun_match_is_given_up_after_the_patience_or_a_day_of_outage(
     Match.objects.filter(pk=match.pk).update(begun=True)
     waits.wait_for(fresh(match), cup.entrants["a"], f"{match.key}-1", error("429"))
     match.waits.update(counted_at=timezone.now(), seconds=waited)
+    cap(cup.entrants["a"], contact_at=timezone.now() + timedelta(days=9))
     given_up = []
     for pass_time in (cup.wait, cup.be_down, cup.wait, cup.wait):
         pass_time(40)
         upkeep()
         given_up.append(fresh(match).given_up_by)
     assert given_up == [None, None, None, cup.entrants["a"]]
+
+
+def test_a_begun_match_is_not_given_up_while_no_worker_calls_its_agent(new_cup, serve):
+    cup = new_cup(patience_seconds=100)
+    cup.enter("a", serve())
+    cup.qualify("b")
+    [match] = claims.claim("waiting", 1)
+    Match.objects.filter(pk=match.pk).update(begun=True)
+    waits.wait_for(fresh(match), cup.entrants["a"], f"{match.key}-1", Unreachable("gone"))
+    match.waits.update(counted_at=timezone.now())
+    for _ in range(5):
+        cup.wait(40)
+        upkeep()
+    assert (fresh(match).state, fresh(match).given_up_by) == ("waiting", None)
 
 
 @pytest.mark.django_db(transaction=True)
