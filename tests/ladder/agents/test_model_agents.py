@@ -22,7 +22,6 @@ from pokeladder.ladder.agents.keys import seal, unseal
 from pokeladder.ladder.models import Agent, Backend, JournalEntry, Match, Token, Wait
 from pokeladder.ladder.reports.bundle import stream_bundle
 from pokeladder.ladder.reports.standings import standings
-from pokeladder.ladder.scheduling import placement
 from pokeladder.ladder.scheduling.budget import spent
 from pokeladder.worker.queue.waits import LONGEST_WAIT_SECONDS, count_waits
 from tests.support.cast import in_turn
@@ -37,9 +36,8 @@ CALL_USD = 0.00021
 
 
 @pytest.fixture(autouse=True)
-def short_placement(ladder, monkeypatch):
+def short_games(ladder, monkeypatch):
     set_rules(ladder, turn_cap=3)
-    monkeypatch.setattr(placement, "PLACEMENT_MATCHES", 1)
     monkeypatch.setattr(asking, "PAUSES_WHEN_BUSY", ())
     monkeypatch.setenv("POKELADDER_ALLOWED_NETWORKS", "127.0.0.0/8")
 

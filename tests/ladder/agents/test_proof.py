@@ -16,7 +16,6 @@ from pokeladder.bots.remote.endpoint import Endpoint, Unproven, new_signing_secr
 from pokeladder.ladder.agents import lifecycle, registration, signing
 from pokeladder.ladder.agents.proof import proof_token
 from pokeladder.ladder.models import Agent, Match, Wait
-from pokeladder.ladder.scheduling import placement
 from pokeladder.worker.queue.waits import count_waits
 from tests.support.cast import Raw, first_action, in_turn
 from tests.support.games import asked, play
@@ -29,9 +28,8 @@ with_workers = pytest.mark.django_db(transaction=True)
 
 
 @pytest.fixture
-def public(ladder, settings, monkeypatch):
+def public(ladder, settings):
     settings.PUBLIC_URL = "https://ladder.test"
-    monkeypatch.setattr(placement, "PLACEMENT_MATCHES", 1)
     set_rules(ladder, turn_cap=3, game_cap=0)
     return ladder
 
