@@ -27,7 +27,6 @@ from pokeladder.ladder.models import Game
 from pokeladder.ladder.reports.spreadsheet import leaderboard_sheet
 from pokeladder.ladder.reports.standings import standings
 from pokeladder.ladder.views.replays import game_context, published
-from pokeladder.ladder.web import manual
 from pokeladder.ladder.web.detached import SNAPSHOT
 from pokeladder.ladder.web.scripts import library_path
 
@@ -145,7 +144,7 @@ class Freezer:
             relative = posixpath.relpath(f"/{file}", f"/{posixpath.dirname(name)}")
             # A replay's script reads its step from the query.
             query = f"?{parts.query}" * bool(parts.query and file.startswith("games/"))
-            return html.escape(relative + query + _fragment(file, parts.fragment))
+            return html.escape(relative + query + f"#{parts.fragment}" * bool(parts.fragment))
 
         def anchor(found: re.Match[str]) -> str:
             before, written, after, text = found.groups()
@@ -192,13 +191,6 @@ class Freezer:
         path = self._folder / name
         path.parent.mkdir(exist_ok=True)
         path.write_bytes(content.encode(errors="replace") if isinstance(content, str) else content)
-
-
-def _fragment(file: str, fragment: str) -> str:
-    """A bot's page links to a heading of its name in the manual, and not every bot has one."""
-    folder, _, name = file.removesuffix(".html").partition("/")
-    is_absent = folder == "docs" and f' id="{fragment}"' not in manual.page(name).html
-    return f"#{fragment}" if fragment and not is_absent else ""
 
 
 def _without_forms(page: str) -> str:

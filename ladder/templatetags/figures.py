@@ -9,6 +9,7 @@ from django import template
 from django.db.models import F
 
 from pokeladder.battle.view.narration import PLAIN_NAMES
+from pokeladder.bots.reference import RUNGS
 from pokeladder.ladder.models import Agent
 
 register = template.Library()
@@ -127,3 +128,8 @@ def duration(milliseconds: float) -> str:
     if milliseconds < 1000:
         return f"{milliseconds:.{1 if milliseconds < 10 else 0}f} ms"
     return f"{milliseconds / 1000:.1f} s"
+
+
+@register.filter
+def manual_heading(bot: str) -> str:
+    return "the-rungs" if bot in RUNGS else bot

@@ -101,6 +101,13 @@ def test_they_hold_no_rank_and_are_folded_away(ladder, record, client):
     assert "blunder-50" in client.get(ladder.get_absolute_url()).text.partition("<details")[0]
 
 
+def test_every_bots_page_links_to_a_heading_on_how_it_plays(ladder, client):
+    for bot in ladder.entrants.all():
+        page = client.get(bot.get_absolute_url()).text
+        path, heading = re.search('href="(.*)#(.*)">How it plays', page).groups()
+        assert f'id="{heading}"' in client.get(path).text
+
+
 def test_an_older_ladder_gains_them_and_a_half_done_placement_ends_at_40_games(ladder, record):
     take_away_the_rungs()
     entrant = record(enter(ladder, "agent", matches=20), [True, False] * 4, 0.01)
