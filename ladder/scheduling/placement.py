@@ -28,6 +28,8 @@ from pokeladder.ladder.scheduling.eligibility import fit_to_start, unplanned_lad
 PLACEMENT_MATCHES = 1
 # For each pair of neighbours among the bots. The planner adds more as entrants need them.
 REFERENCE_MATCHES = 25
+# The first so many of those give the bots a rough rating.
+ROUGH_RATING_MATCHES = 3
 # A costly bot is rated against the strongest two, with this many matches against each.
 COSTLY_BOTS_RIVALS = ("minimax", "heuristic")
 COSTLY_BOTS_MATCHES = 25

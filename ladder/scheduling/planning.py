@@ -20,7 +20,11 @@ from pokeladder.ladder.scheduling.eligibility import (
     open_waits,
     unplanned_ladders,
 )
-from pokeladder.ladder.scheduling.placement import is_costly, scheduled_matches
+from pokeladder.ladder.scheduling.placement import (
+    ROUGH_RATING_MATCHES,
+    is_costly,
+    scheduled_matches,
+)
 from pokeladder.ladder.scheduling.progress import VOIDS_TO_STOP, Progress, progress
 from pokeladder.rating.bradley_terry import Fit
 from pokeladder.rating.pairing import Seat, calibrate, entrants_seat, matches_to_target, plan
@@ -66,7 +70,13 @@ def plan_ladder(ladder: Ladder) -> None:
         return
     moving = scheduled_matches().filter(ladder=ladder).exclude(pk__in=open_waits().values("match"))
     # Sorted here: to sort them itself, SQLite would read every match that was ever played.
-    unplayed = tuple(sorted(moving.values_list("first", "second")))
+    rows = sorted(moving.values_list("first", "second", "deal", "planned"))
+    unplayed = tuple((first, second) for first, second, *_ in rows)
+    early = (pair for *pair, deal, planned in rows if deal < ROUGH_RATING_MATCHES and not planned)
+    quick = {pk for pk in bots if pk in seats and not seats[pk].slow}
+    if any(map(quick.issuperset, early)):
+        # Nobody knows yet which bot is near whom, and paid games would go on foregone conclusions.
+        seats = {pk: seat for pk, seat in seats.items() if not seat.paid}
     pairs = _plan(fitted, tuple(seats.items()), unplayed, target, bots, tuple(wanting.items()))
     if any(first in bots for first, _ in pairs) and _keep_going_void(ladder, bots):
         pairs = [pair for pair in pairs if pair[0] not in bots]

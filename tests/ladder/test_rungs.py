@@ -4,6 +4,7 @@ import re
 from unittest.mock import patch
 
 import pytest
+from django.db.models import Q
 
 from benchmarks import newcomer, scheduling
 from pokeladder.battle.base.errors import UserError
@@ -54,6 +55,25 @@ def test_after_placement_a_weak_entrant_meets_the_rungs_near_it(ladder, record):
     plan_ladders()
     met = Match.objects.filter(first=entrant, planned=True).values_list("second__agent__bot")
     assert met and set(met) <= {("blunder-80",), ("blunder-65",), ("blunder-50",)}
+
+
+@pytest.mark.parametrize("release", ["played", "paused"])
+def test_paid_games_wait_until_the_bots_have_rough_ratings(ladder, record, release):
+    take_away_the_rungs()
+    with patch.object(placement, "REFERENCE_MATCHES", placement.ROUGH_RATING_MATCHES + 1):
+        open_ladder(ladder)
+    paid = record(enter(ladder, "paid"), [True, False, False], 0.01)
+    free = record(enter(ladder, "free"), [True, False, False], 0)
+    planned = Match.objects.filter(planned=True)
+    plan_ladders()
+    assert planned.filter(first=free)
+    assert not planned.filter(Q(first=paid) | Q(second=paid))
+    if release == "played":
+        between_bots().filter(deal__lt=placement.ROUGH_RATING_MATCHES).delete()
+    else:
+        Entrant.objects.filter(agent__bot__in=[*RUNGS, "heuristic", "minimax"]).update(paused=True)
+    plan_ladders()
+    assert planned.filter(first=paid)
 
 
 def test_the_bots_play_on_only_while_that_saves_somebody_games(ladder, record):

@@ -28,6 +28,7 @@ from pokeladder.ladder.scheduling.budget import (
     uncapped_matches,
 )
 from pokeladder.ladder.scheduling.eligibility import at_hand, is_a_fixture, may_begin, open_waits
+from pokeladder.ladder.scheduling.placement import ROUGH_RATING_MATCHES
 from pokeladder.ladder.unrated import situations
 from pokeladder.worker.queue.leases import FAILURES_TO_GIVE_UP, MATCHES
 
@@ -37,7 +38,9 @@ CANDIDATES = 200
 FAILURES_IN_A_COMPETITION = 10
 SEATS = ("first__agent", "second__agent", "first__agent__partner", "second__agent__partner")
 # Once the bots have a rough rating, their matches with each other give way to any entrant's.
-CAN_WAIT = Case(When(first__agent__is_reference=True, deal__gte=3, then=1), default=0)
+CAN_WAIT = Case(
+    When(first__agent__is_reference=True, deal__gte=ROUGH_RATING_MATCHES, then=1), default=0
+)
 VISITOR_PLACE_KEPT = timedelta(minutes=2)
 
 
