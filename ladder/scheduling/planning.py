@@ -141,8 +141,9 @@ def _withdraw(ladder: Ladder, entrants: list[int]) -> bool:
     if not idle.exists():
         return False
     with transaction.atomic():
-        unclaimed = list(idle.select_for_update(skip_locked=True).values_list("pk", flat=True))
-        Match.objects.filter(pk__in=unclaimed).delete()
+        # PostgreSQL cannot lock across the outer join to an agent's partner.
+        unclaimed = idle.select_for_update(skip_locked=True, of=["self"])
+        Match.objects.filter(pk__in=list(unclaimed.values_list("pk", flat=True))).delete()
     return True
 
 

@@ -308,7 +308,7 @@ def test_upkeep_reads_no_more_for_the_matches_that_are_over(ladder, placed):
 
 
 @pytest.mark.stack
-def test_upkeep_reads_no_more_on_postgresql_either():
+def test_on_postgresql_upkeep_reads_no_more_and_withdraws_a_match():
     with postgres_server() as url:
         command, env = (
             [sys.executable, "-m", "tests.support.rows_read"],

@@ -34,3 +34,12 @@ with scratch_site(), connection.cursor() as cursor:
             (before,) = cursor.execute(READ_SO_FAR).fetchone()
             upkeep()
             print(cursor.execute(READ_SO_FAR).fetchone()[0] - before)
+
+    # Withdrawing takes locks, of which SQLite takes no notice.
+    paused, other = field[:2]
+    Entrant.objects.filter(pk=paused.pk).update(paused=True)
+    due = Match.objects.create(
+        ladder_id=paused.ladder_id, first=paused, second=other, deal=200, planned=True
+    )
+    upkeep()
+    assert not Match.objects.filter(pk=due.pk).exists()
