@@ -100,7 +100,7 @@ def test_stalled_downloads_hold_no_thread_and_are_not_made_ahead(port, visit, do
 
 
 def test_downloads_and_files_arrive_whole(port, ladder, record, client, monkeypatch):
-    entrant = enter(ladder, "agent")
+    entrant = enter(ladder, "agent", matches=6)
     for _ in range(3):
         record(entrant, [True, False])
     monkeypatch.setattr(bundle, "LOGS_A_QUERY", 4)
