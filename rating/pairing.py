@@ -34,7 +34,7 @@ LONGEST_FORECAST_MATCHES = 50_000
 # An agent's queue is this many times its games at once, so that it never waits for a plan.
 QUEUE_DEPTH = 2
 # What a player's match is worth, in matches between two quick bots; and what a slow bot's takes.
-PAID_WORTH, FREE_WORTH, SLOW_EFFORT = 2000, 10, 20
+PAID_WORTH, FREE_WORTH, SLOW_EFFORT = 2000, 100, 20
 # Matches between quick bots are planned this many at a time, and forecast in larger steps.
 CALIBRATION_STEP, FORECAST_STEP = 8, 200
 

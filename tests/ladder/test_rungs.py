@@ -3,10 +3,12 @@
 import re
 from unittest.mock import patch
 
+import numpy as np
 import pytest
 from django.db.models import Q
 
 from benchmarks import newcomer, scheduling
+from benchmarks.worlds import World
 from pokeladder.battle.base.errors import UserError
 from pokeladder.bots.reference import NEIGHBOURS, QUICK_BOTS, RUNGS
 from pokeladder.ladder.agents import registration
@@ -80,9 +82,6 @@ def test_the_bots_play_on_only_while_that_saves_somebody_games(ladder, record):
     rate_the_bots(ladder)
     plan_ladders()
     assert not Match.objects.exists()
-    record(enter(ladder, "free", matches=20), [True, False, False, False] * 5, 0)
-    plan_ladders()
-    assert not between_bots()
     # It has stopped for want of a cap, and its rating still gains.
     record(enter(ladder, "paid", matches=20), [True, False, False, False] * 5, 0.01)
     plan_ladders()
@@ -93,6 +92,15 @@ def test_the_bots_play_on_only_while_that_saves_somebody_games(ladder, record):
     rate_the_bots(ladder, 5000)
     plan_ladders()
     assert not between_bots()
+
+
+def test_a_free_entrant_far_from_the_anchor_gains_from_the_rungs_too():
+    world = World(np.append(scheduling.BOTS, 1200), np.random.default_rng(0))
+    *_, (games, _) = scheduling.ladder(world, paid=False)
+    # Against the anchor alone it would take about 370.
+    assert games < 250
+    # For a paid entrant they would play about 10,000.
+    assert scheduling.bots_games(world) < 4000
 
 
 def test_the_bots_stop_if_their_matches_keep_going_void(ladder, record):

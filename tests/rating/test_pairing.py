@@ -56,8 +56,8 @@ def test_matches_under_way_count_toward_the_target():
 
 
 def test_the_ladder_matches_a_round_robin_on_far_fewer_games():
-    """One board, so the bound is loose. The benchmark measures the figure itself."""
-    assert scheduling.measure(boards=1, even=True).games_to_match_it < 0.75 * 8700
+    """Two boards, so the bound is loose. The benchmark measures the figure itself."""
+    assert scheduling.measure(boards=2, even=True).games_to_match_it < 0.75 * 8700
 
 
 @pytest.mark.stack
