@@ -103,7 +103,7 @@ def test_an_endpoint_that_fails_its_check_plays_nothing(ladder, serve, guard):
 def test_a_silent_endpoint_stalls_nobody_else(ladder, serve):
     released = threading.Event()
     silent = serve(decide=lambda message: released.wait() and first_action(message))
-    enter(ladder, "silent", silent)
+    enter(ladder, "silent", silent, matches=6)
     with lane_running() as until:
         until(lambda: len(silent.received("decide")) == 4)
         healthy = enter(ladder, "healthy", serve(), matches=3)

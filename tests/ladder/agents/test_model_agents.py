@@ -84,7 +84,7 @@ def test_a_model_is_tried_metered_and_swapped_and_its_key_shows_nowhere(
     old, new = rows(ladder)
     assert [(row.model, row.harness, row.games, row.cost_source) for row in (old, new)] == [
         ("gpt-4o-mini", "plain-1", 2, "metered"),
-        ("gpt-4o", "hybrid-1", 8, "metered"),
+        ("gpt-4o", "hybrid-1", 6, "metered"),
     ]
     for row in (old, new):
         calls = sum(call["model"] == row.model for call in server.calls) - 1

@@ -51,7 +51,8 @@ def test_a_whole_vgc_game_is_played_by_clicking(ladder, live_server, client, mon
     def visit(page):
         page.set_viewport_size(PHONE)
         page.goto(f"{live_server}/play/")
-        page.get_by_role("region", name="VGC").get_by_role("button", name="minimax").click()
+        opponents = page.get_by_role("region", name="VGC")
+        opponents.get_by_role("button", name=re.compile("^minimax")).click()
         page.get_by_label("Pick 1").select_option("P2")
         page.get_by_role("button", name="Confirm").click()
         expect(page.get_by_role("alert")).to_have_text("No Pokémon can be picked twice.")
