@@ -1,8 +1,9 @@
 """Databases and backups of earlier releases open whole, and their games go on."""
 
 import json
+import sqlite3
 import zipfile
-from contextlib import suppress
+from contextlib import closing, suppress
 
 import pytest
 
@@ -31,12 +32,9 @@ print(game.asked > game.answered)
 # The games that an upgrade adds would move the ratings from where that release left them.
 UPGRADE = """
 from pokeladder.server.startup import open_site
-from django.core.management import call_command
-call_command("migrate", verbosity=0)
-old = list(Match.objects.values_list("pk", flat=True))
 open_site()
 Entrant.objects.filter(agent__bot="glance").update(paused=True)
-added = Match.objects.exclude(pk__in=old)
+added = Match.objects.exclude(key__in=%r)
 print(sorted({(m.ladder.slug, m.first.agent.is_reference) for m in added}))
 added.delete()
 """
@@ -80,12 +78,13 @@ def test_the_same_choices_of_rules_give_the_same_fingerprints(tmp_path):
 @pytest.mark.stack
 @pytest.mark.parametrize("kind", ["sqlite", "postgresql"])
 def test_what_was_under_way_ends_as_it_did_in_that_release(kind, new_database, tmp_path):
-    if kind == "sqlite":
-        env = unpacked(SECOND, tmp_path)
-    else:
+    env = unpacked(SECOND, tmp_path)
+    with closing(sqlite3.connect(tmp_path / "ladder.db")) as database:
+        old = [key for (key,) in database.execute("SELECT key FROM ladder_match")]
+    if kind != "sqlite":
         succeed("restore", SECOND.backup, env=(env := new_database(kind)))
     shown = SECOND.shown["played_on"]
-    added = succeed("shell", "-v0", "-c", UPGRADE, env=env)
+    added = succeed("shell", "-v0", "-c", UPGRADE % old, env=env)
     assert added == f"{sorted((slug, True) for slug in shown['boards'])}\n"
 
     def wrong_figures():
