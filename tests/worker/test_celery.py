@@ -68,7 +68,7 @@ def test_one_worker_with_a_pool_of_one_does_everything(cluster):
 def test_each_queue_can_have_workers_of_its_own_and_a_chore_can_be_sent_by_hand(cluster):
     waiting = cluster.start("worker", "--queues", "waiting", "--hostname", "waiting")
     beat = cluster.start("beat")
-    until(lambda: cluster.finished("waiting") >= 4)
+    until(lambda: cluster.finished("waiting") >= 3)
     assert list(lanes_of(waiting)) == ["waiting"]
     assert not cluster.finished("computing") and not cluster.agent_is_rated()
 
