@@ -14,7 +14,7 @@ test: install
 	$(BIN)/pytest --numprocesses=2 --dist=loadfile --no-loadscope-reorder -m "not stack"
 
 test-stack: install
-	$(BIN)/pytest -m stack
+	$(BIN)/pytest --numprocesses=2 --dist=loadfile --no-loadscope-reorder -m stack
 
 lint: install node_modules/installed
 	$(BIN)/ruff check .
